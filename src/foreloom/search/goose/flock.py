@@ -1,0 +1,58 @@
+"""What a goose sees when its turn comes to move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foreloom.search.goose.axes import Floats
+from foreloom.search.goose.stages import Box, Schedule, Stage
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Flock:
+    """N: trials, indexed by number. D: parameters."""
+
+    schedule: Schedule
+    seed: int
+    number: int  # The trial to be placed.
+    points: Floats  # (N, D) in the unit cube, NaN where a trial lacks the parameter.
+    ranking: NDArray[np.intp]  # The numbers of the finished trials, best first.
+    spans: Floats  # (D,) The cube's sides in the parameters' own units.
+    ordered: NDArray[np.bool_]  # (D,)
+
+    @property
+    def stage(self) -> Stage:
+        return self.schedule.stage(self.number)
+
+    @property
+    def turn(self) -> int:
+        """How many trials of this stage came before."""
+        return self.number - self.stage.start
+
+    @property
+    def box(self) -> Box:
+        stage = self.stage
+        return Box.around(self.best(before=stage.start), self.ordered) if stage.fine else Box.whole(len(self.spans))
+
+    def best(self, before: int | None = None) -> Floats:
+        """The best point. A parameter that it lacks comes from the best trial that has one, or else is NaN."""
+        ranking = self.ranking if before is None else self.ranking[self.ranking < before]
+        return _first_known(self.points[ranking])
+
+    def leader(self) -> Floats:
+        """The best point at the start of this iteration."""
+        return self.best(before=self.number - self.turn % self.schedule.population)
+
+    def position(self) -> Floats:
+        """Where this goose last stood. The geese take the trials of a stage in turn."""
+        population = self.schedule.population
+        return _first_known(self.points[self.stage.start + self.turn % population : self.number : population][::-1])
+
+
+def _first_known(points: Floats) -> Floats:
+    """Each column's first entry that is not NaN."""
+    rows, columns = points.shape
+    if not rows:
+        return np.full(columns, np.nan)
+    return points[np.isnan(points).argmin(axis=0), np.arange(columns)]

@@ -1,0 +1,91 @@
+"""A study's stored trials as arrays. The sampler has no other memory."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from foreloom.search.goose.axes import Floats
+
+PLAN = "goose:plan"  # A trial's system attribute: {name: [internal value, fingerprint of its distribution]}.
+
+Space = Mapping[str, BaseDistribution]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class History:
+    """N: trials, indexed by number. D: parameters."""
+
+    values: Floats  # (N, D), NaN where a trial lacks the parameter.
+    whole: NDArray[np.bool_]  # (N,) Whether what a trial lacks is inactive in it, rather than not asked for yet.
+    ranking: NDArray[np.intp]  # The numbers of the finished trials, best first.
+
+
+def read_space(trials: Sequence[FrozenTrial], current: Space) -> Space:
+    """Every parameter that can vary, with its latest distribution, in an order that no storage affects."""
+    latest: dict[str, BaseDistribution] = {}
+    for trial in trials:
+        latest.update(trial.distributions)
+    latest.update(current)
+    return {name: latest[name] for name in sorted(latest) if not latest[name].single()}
+
+
+def read_history(trials: Sequence[FrozenTrial], space: Space, current: int, *, maximise: bool) -> History:
+    """The trials as the one numbered `current` sees them: its own row is blank."""
+    params = [trial.params for trial in trials]
+    params[current] = {}
+    whole = np.ones(len(trials), dtype=np.bool_)
+    ended = (TrialState.COMPLETE, TrialState.PRUNED)
+    doubtful = [trial for trial in trials if trial.state not in ended and trial.number != current]
+    # A running or failed trial has asked for all its parameters if it has the same ones as a trial that ended well.
+    shapes = {frozenset(trial.params) for trial in trials if trial.state in ended and trial.params} if doubtful else ()
+    for trial in doubtful:
+        if frozenset(trial.params) not in shapes:
+            whole[trial.number] = False
+            params[trial.number] = _planned(trial, space) | settled(trial)
+    return History(tabulate(params, space), whole, _rank(trials, maximise=maximise))
+
+
+def settled(trial: FrozenTrial) -> dict[str, Any]:
+    """The parameters that a trial has been given, or was enqueued with."""
+    return {**trial.system_attrs.get("fixed_params", {}), **trial.params}
+
+
+def tabulate(params: Sequence[Mapping[str, Any]], space: Space) -> Floats:
+    """Internal values, a row for each set of parameters."""
+    return np.column_stack([_column(params, name, distribution) for name, distribution in space.items()])
+
+
+def _column(params: Sequence[Mapping[str, Any]], name: str, distribution: BaseDistribution) -> Floats:
+    if not isinstance(distribution, CategoricalDistribution):
+        try:
+            return np.array([row.get(name, math.nan) for row in params], dtype=np.float64)
+        except (TypeError, ValueError):
+            pass  # Someone enqueued a value that is not a number: take the values one by one.
+    return np.array([_internal(row[name], distribution) if name in row else math.nan for row in params], np.float64)
+
+
+def _internal(value: object, distribution: BaseDistribution) -> float:
+    try:
+        return distribution.to_internal_repr(value)
+    except ValueError:
+        return math.nan  # An invalid enqueued value fails its own trial and no other.
+
+
+def _planned(trial: FrozenTrial, space: Space) -> dict[str, Any]:
+    plan = trial.system_attrs.get(PLAN, {})
+    return {name: space[name].to_external_repr(value) for name, (value, _) in plan.items() if name in space}
+
+
+def _rank(trials: Sequence[FrozenTrial], *, maximise: bool) -> NDArray[np.intp]:
+    """A pruned trial's value comes from a shorter run, and an infinitely bad one points nowhere: neither is ranked."""
+    complete = TrialState.COMPLETE
+    values = np.array([trial.values[0] if trial.state == complete else math.nan for trial in trials])
+    losses = -values if maximise else values
+    ranked = np.flatnonzero(losses < math.inf)
+    return ranked[np.argsort(losses[ranked], kind="stable")]
