@@ -1,0 +1,163 @@
+"""The four methods as frozen settings. numba and the kernels are imported only when one is first run."""
+
+from abc import abstractmethod
+from functools import partial
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from foreloom.core.errors import SettingError, suggest
+from foreloom.decompose import checks
+from foreloom.decompose.arrays import Floats
+from foreloom.decompose.splitter import Splitter
+from foreloom.decompose.threads import Team
+from foreloom.decompose.units import Extractor, components
+
+__all__ = ["CEEMDAN", "EEMD", "EMD", "METHODS", "VMD", "Ensemble", "Method", "Splitter"]
+
+
+class Method(BaseModel):
+    """A way to split a signal into modes, fastest first, and a residue."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: ClassVar[str]
+
+    modes: int | None = Field(
+        default=None, ge=1, le=checks.MOST_MODES, description="Modes before the residue; by default log2(window) - 2."
+    )
+
+    @classmethod
+    def of(cls, **settings: object) -> Self:
+        """Build the method from a user's settings, raising `SettingError` for one that is unknown or out of range."""
+        try:
+            return cls.model_validate(settings)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            setting = str(problem["loc"][0])
+            if problem["type"] == "extra_forbidden":
+                raise SettingError(
+                    f"{cls.name} has no setting {setting!r}; {suggest(setting, cls.model_fields)}"
+                ) from None
+            raise SettingError(f"{cls.name} cannot use {setting}={problem['input']!r}. {problem['msg']}.") from None
+
+    def channels(self, window: int) -> int:
+        """The modes of a window of this length, plus one for the residue."""
+        return (self.modes or max(1, int(window).bit_length() - 3)) + 1
+
+    def prepare(self, window: int, seed: int = 0) -> Splitter:
+        """Do the work that all windows of one length share, and return the function that decomposes them."""
+        window = checks.whole_number("window", window, checks.SHORTEST_WINDOW, checks.LONGEST_WINDOW)
+        channels = self.channels(window)
+        noise = self._noise(window, seed, None)
+        return Splitter(window, channels, max(len(noise), 1), self._extractor(channels - 1, noise, reused=True))
+
+    def whole(self, x: ArrayLike, seed: int = 0, workers: int | None = None, noise: ArrayLike | None = None) -> Floats:
+        """Decompose all of `x` at once, into at most `channels(len(x))` rows. Each value depends on later ones."""
+        signal = checks.as_signal(x)
+        limit = self.channels(len(signal)) - 1
+        with Team(workers) as team:
+            extract = self._extractor(limit, self._noise(len(signal), seed, noise), reused=False)
+            parts = list(components(signal[None], extract, team))
+        del extract  # Frees the noise before the parts are copied together.
+        return np.concatenate(parts)
+
+    def _noise(self, length: int, seed: int, given: ArrayLike | None) -> Floats:
+        """A `(trials, length)` array of unit white noise that the method may overwrite."""
+        checks.whole_number("seed", seed, 0, checks.MOST_SEED)
+        if given is not None:
+            raise SettingError(f"{self.name} adds no noise. Leave noise= out, or use eemd or ceemdan.")
+        return np.empty((0, length))
+
+    @abstractmethod
+    def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
+        """The function that extracts up to `limit` modes. Unless `reused`, it is called only once."""
+
+
+class EMD(Method):
+    """Empirical mode decomposition."""
+
+    name: ClassVar[str] = "emd"
+
+    def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
+        from foreloom.decompose.empirical import emd
+
+        return partial(emd, limit=limit)
+
+
+class Ensemble(Method):
+    """A method that averages over trials, each with its own white noise."""
+
+    trials: int = Field(default=20, ge=1, le=checks.MOST_TRIALS, description="Noise realisations to average over.")
+
+    def _noise(self, length: int, seed: int, given: ArrayLike | None) -> Floats:
+        seed = checks.whole_number("seed", seed, 0, checks.MOST_SEED)
+        checks.require_room("Use fewer trials, or a shorter signal.", trials=self.trials, samples=length)
+        if given is not None:
+            return checks.as_noise(given, self.trials, length).copy()
+        return self._draw(length, seed)
+
+    def _draw(self, length: int, seed: int) -> Floats:
+        # NumPy never changes this generator's stream, so a saved seed keeps its meaning. It is also PyEMD's.
+        generator = np.random.RandomState(seed if seed < 2**32 else divmod(seed, 2**32))
+        return generator.standard_normal((self.trials, length))
+
+
+class EEMD(Ensemble):
+    """Ensemble EMD: the mean of the modes of noisy copies of the signal."""
+
+    name: ClassVar[str] = "eemd"
+
+    noise_width: float = Field(default=0.05, ge=0, le=10, description="The noise's deviation over the signal's range.")
+
+    def _draw(self, length: int, seed: int) -> Floats:
+        """Unit noise that sums to zero over the trials. Any mean it had would end up in the residue."""
+        noise = super()._draw(length, seed)
+        if self.trials > 1:
+            noise -= noise.mean(axis=0)
+            noise *= np.sqrt(self.trials / (self.trials - 1))
+        return noise
+
+    def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
+        from foreloom.decompose.empirical import eemd
+
+        return partial(eemd, limit=limit, noise=noise, noise_width=self.noise_width, keep_noise=reused)
+
+
+class CEEMDAN(Ensemble):
+    """Complete ensemble EMD with adaptive noise."""
+
+    name: ClassVar[str] = "ceemdan"
+
+    epsilon: float = Field(default=0.005, ge=0, le=10, description="The noise's deviation over the remainder's.")
+    form: Literal["pyemd", "improved"] = Field(default="pyemd", description="PyEMD's form, or Colominas's.")
+
+    def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
+        from foreloom.decompose.empirical import NoiseStream, ceemdan, noise_bank
+
+        if reused:
+            fix = "Use fewer trials or modes, or a shorter window."
+            checks.require_room(fix, trials=self.trials, modes=limit, samples=noise.shape[1])
+        modes = noise_bank(noise, self.form, limit) if reused else NoiseStream(noise, self.form)
+        return partial(ceemdan, limit=limit, noise=modes, trials=self.trials, epsilon=self.epsilon, form=self.form)
+
+
+class VMD(Method):
+    """Variational mode decomposition."""
+
+    name: ClassVar[str] = "vmd"
+
+    alpha: float = Field(default=2000.0, gt=0, le=1e12, description="The penalty on bandwidth: larger is narrower.")
+    tau: float = Field(default=0.0, ge=0, le=2, description="The step that makes the modes explain all the signal.")
+    tolerance: float = Field(default=1e-7, ge=0, le=1, description="The change in one sweep that ends the iteration.")
+
+    def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
+        checks.require_room("Use fewer modes, or a shorter signal.", modes=limit, samples=noise.shape[1])
+        from foreloom.decompose.variational import vmd
+
+        return partial(vmd, limit=limit, alpha=self.alpha, tau=self.tau, tolerance=self.tolerance)
+
+
+METHODS: dict[str, type[Method]] = {method.name: method for method in (EMD, EEMD, CEEMDAN, VMD)}

@@ -1,0 +1,56 @@
+"""The causal form of a decomposition, as one series for each component."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from foreloom.core.errors import DataError, SettingError, suggest
+from foreloom.decompose.arrays import Floats
+from foreloom.decompose.checks import as_signal, require_room
+from foreloom.decompose.methods import METHODS, Method
+from foreloom.decompose.threads import partition
+
+_BATCH_VALUES = 2**22  # Components held at once: 32 MB.
+
+
+def causal(
+    x: ArrayLike,
+    method: str | Method = "ceemdan",
+    window: int = 256,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Callable[[int, int], object] | None = None,
+    **settings: object,
+) -> Floats:
+    """Components that never see the future, of shape `(modes + 1, len(x))`.
+
+    Column t is the last sample of the decomposition of the `window` samples that end at t. It is NaN before the
+    first whole window, and sums to `x[t]` from there on. `settings` are the method's, such as `modes` and `trials`.
+    `progress` is called after each batch with the number of windows done and their total.
+    """
+    signal = as_signal(x)
+    splitter = _choose(method, settings).prepare(window, seed)
+    if len(signal) < window:
+        raise DataError(
+            f"The signal has {len(signal):,} samples, fewer than one window of {window:,}. "
+            f"Add {window - len(signal):,} earlier samples, or use a shorter window."
+        )
+    require_room("Use fewer modes, or a shorter signal.", channels=splitter.channels, samples=len(signal))
+    windows = sliding_window_view(signal, window)
+    result = np.full((splitter.channels, len(signal)), np.nan)
+    ends = result[:, window - 1 :]
+    for batch in partition(len(windows), _BATCH_VALUES // (splitter.channels * splitter.window)):
+        ends[:, batch] = splitter(windows[batch], workers)[:, :, -1].T
+        if progress is not None:
+            progress(batch.stop, len(windows))
+    return result
+
+
+def _choose(method: str | Method, settings: dict[str, object]) -> Method:
+    if isinstance(method, Method):
+        return method.of(**(method.model_dump() | settings))
+    if not isinstance(method, str) or method not in METHODS:
+        raise SettingError(f"There is no decomposition {method!r}; {suggest(str(method), METHODS)}")
+    return METHODS[method].of(**settings)
