@@ -1,5 +1,6 @@
 """The limits on sizes and values, and the checks that turn user input into arrays within them."""
 
+import math
 from collections.abc import Sized
 from numbers import Integral
 
@@ -27,9 +28,13 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
+def window_length(window: object) -> int:
+    return whole_number("window", window, SHORTEST_WINDOW, LONGEST_WINDOW)
+
+
 def require_room(fix: str, **sizes: int) -> None:
     """Refuse a working array whose axes have these sizes if it would be too large."""
-    total = int(np.prod(list(sizes.values()), dtype=object))
+    total = math.prod(sizes.values())
     if total > MOST_VALUES:
         product = " × ".join(f"{size:,} {name}" for name, size in sizes.items())
         raise SettingError(f"{product} make {total:,} values, and the limit is {MOST_VALUES:,}. {fix}")
@@ -37,7 +42,7 @@ def require_room(fix: str, **sizes: int) -> None:
 
 def as_signal(x: ArrayLike) -> Floats:
     """One finite series as float64. It may share memory with `x`, so it must not be written to."""
-    if isinstance(x, Sized) and getattr(x, "ndim", 1) and len(x) > MOST_SAMPLES:
+    if isinstance(x, Sized) and getattr(x, "shape", None) != () and len(x) > MOST_SAMPLES:
         raise DataError(
             f"The signal has {len(x):,} samples, and the limit is {MOST_SAMPLES:,}. "
             "Resample it, or decompose it in parts."

@@ -49,7 +49,7 @@ class Method(BaseModel):
 
     def prepare(self, window: int, seed: int = 0) -> Splitter:
         """Do the work that all windows of one length share, and return the function that decomposes them."""
-        window = checks.whole_number("window", window, checks.SHORTEST_WINDOW, checks.LONGEST_WINDOW)
+        window = checks.window_length(window)
         channels = self.channels(window)
         noise = self._noise(window, seed, None)
         return Splitter(window, channels, max(len(noise), 1), self._extractor(channels - 1, noise, reused=True))
@@ -99,6 +99,12 @@ class Ensemble(Method):
             return checks.as_noise(given, self.trials, length).copy()
         return self._draw(length, seed)
 
+    def prepare(self, window: int, seed: int = 0) -> Splitter:
+        window = checks.window_length(window)
+        fix = "Use fewer trials or modes, or a shorter window."
+        checks.require_room(fix, trials=self.trials, modes=self.channels(window) - 1, samples=window)
+        return super().prepare(window, seed)
+
     def _draw(self, length: int, seed: int) -> Floats:
         # NumPy never changes this generator's stream, so a saved seed keeps its meaning. It is also PyEMD's.
         generator = np.random.RandomState(seed if seed < 2**32 else divmod(seed, 2**32))
@@ -137,9 +143,6 @@ class CEEMDAN(Ensemble):
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
         from foreloom.decompose.empirical import NoiseStream, ceemdan, noise_bank
 
-        if reused:
-            fix = "Use fewer trials or modes, or a shorter window."
-            checks.require_room(fix, trials=self.trials, modes=limit, samples=noise.shape[1])
         modes = noise_bank(noise, self.form, limit) if reused else NoiseStream(noise, self.form)
         return partial(ceemdan, limit=limit, noise=modes, trials=self.trials, epsilon=self.epsilon, form=self.form)
 

@@ -7,17 +7,19 @@ by their standard deviation. The loops stay in this file because numba's cache m
 import numpy as np
 
 from foreloom.decompose.arrays import Flags, Floats, Indices
-from foreloom.decompose.jit import kernel, step
-from foreloom.decompose.simd import LANES, exceeds, lowest_bit, store_cubic
+from foreloom.decompose.jit import kernel, step, summing_step
+from foreloom.decompose.simd import LANES, exceeds, lowest_bit, multiply_add, store_cubic
 
 MOST_SIFTS = 999
 FEWEST_EXTREMA = 3  # With fewer there are no envelopes, and so no mode.
 
 _WORD = 7 * LANES  # Slopes packed into one int64, leaving room for a carry below the sign bit.
+_BLOCK = 32  # Rows of a spline's equations whose leading minors cannot overflow.
+_ONE = np.uint64(1)  # Unsigned indices spare numba's check for negative ones.
 _PADDING = _WORD + 2 * LANES  # Vector loads and stores run this far past a signal's end.
 
 # Rows of the scratch array: the mode being sifted, its two envelopes, and one spline's working values.
-_MODE, _ENVELOPES, _KNOT, _HEIGHT, _RECIPROCAL, _SLOPE, _FACTOR, _CURVE, _ROWS = 0, 1, 3, 4, 5, 6, 7, 8, 9
+_MODE, _ENVELOPES, _KNOT, _HEIGHT, _GAP, _RECIPROCAL, _SLOPE, _FACTOR, _CURVE, _ROWS = 0, 1, *range(3, 11)
 
 
 @step
@@ -86,7 +88,7 @@ def _reflection(h: Floats, turns: Indices, count: int, end: int, inward: int) ->
 def _place_knots(h: Floats, turns: Indices, count: int, side: int, knot: Floats, height: Floats) -> int:
     """List the knots of one envelope: the turns whose index has the parity `side`, and their reflections."""
     size = 0
-    axis, first = _reflection(h, turns, count, np.int64(0), np.int64(1))
+    axis, first = _reflection(h, turns, count, 0, 1)
     for k in range(min(first + 3, count), first - 1, -1):
         if k & 1 == side:
             knot[size], height[size] = 2 * axis - turns[k], h[turns[k]]
@@ -95,7 +97,7 @@ def _place_knots(h: Floats, turns: Indices, count: int, side: int, knot: Floats,
         at = turns[np.uint64(k)]
         knot[np.uint64(size)], height[np.uint64(size)] = at, h[np.uint64(at)]
         size += 1
-    axis, first = _reflection(h, turns, count, count + 1, np.int64(-1))
+    axis, first = _reflection(h, turns, count, count + 1, -1)
     for k in range(count + 1 - first, max(count - 3 - first, 0), -1):
         if k & 1 == side:
             knot[size], height[size] = 2 * axis - turns[k], h[turns[k]]
@@ -106,13 +108,14 @@ def _place_knots(h: Floats, turns: Indices, count: int, side: int, knot: Floats,
 @step
 def _fit_spline(scratch: Floats, size: int) -> None:
     """Find a sixth of the second derivative at each knot: not-a-knot, but natural for exactly three knots."""
-    knot, height, reciprocal = scratch[_KNOT], scratch[_HEIGHT], scratch[_RECIPROCAL]
+    knot, height, gap, reciprocal = scratch[_KNOT], scratch[_HEIGHT], scratch[_GAP], scratch[_RECIPROCAL]
     slope, factor, curve = scratch[_SLOPE], scratch[_FACTOR], scratch[_CURVE]
     last = size - 1
     for k in range(last):
-        reciprocal[k] = 1.0 / (knot[k + 1] - knot[k])
+        gap[k] = knot[k + 1] - knot[k]
+        reciprocal[k] = 1.0 / gap[k]
         slope[k] = (height[k + 1] - height[k]) * reciprocal[k]
-    outer, inner = knot[1] - knot[0], knot[2] - knot[1]
+    outer, inner = gap[0], gap[1]
     if size == 3:
         curve[0], curve[1], curve[2] = 0.0, (slope[1] - slope[0]) / (2 * (outer + inner)), 0.0
         return
@@ -123,23 +126,23 @@ def _fit_spline(scratch: Floats, size: int) -> None:
     above = inner - outer
     solved = (slope[1] - slope[0]) * inner / ((outer + inner) * minor)
     factor[1], curve[1] = above / minor, solved
-    for k in range(size - 4):
-        before, after = knot[k + 2] - knot[k + 1], knot[k + 3] - knot[k + 2]
-        previous, minor = minor, 2 * (before + after) * minor - before * above * previous
-        scale = previous / minor
-        solved = (slope[k + 2] - slope[k + 1] - before * solved) * scale
-        above = after
-        factor[k + 2], curve[k + 2] = after * scale, solved
-        if k & 15 == 15:  # Sixteen rows cannot overflow.
-            previous, minor = scale, 1.0
-    outer, inner = knot[last] - knot[last - 1], knot[last - 1] - knot[last - 2]
+    for block in range(2, last - 1, _BLOCK):
+        for k in range(np.uint64(block), np.uint64(min(block + _BLOCK, last - 1))):
+            before, after = gap[k - _ONE], gap[k]
+            previous, minor = minor, multiply_add(2 * (before + after), minor, -before * above * previous)
+            scale = previous / minor
+            solved = multiply_add(-before * scale, solved, (slope[k] - slope[k - _ONE]) * scale)
+            above = after
+            factor[k], curve[k] = after * scale, solved
+        previous, minor = previous / minor, 1.0
+    outer, inner = gap[last - 1], gap[last - 2]
     wanted = (slope[last - 1] - slope[last - 2]) * inner / (outer + inner)
     solved = (wanted - (inner - outer) * solved) / (outer + 2 * inner - (inner - outer) * factor[last - 2])
     curve[last - 1] = solved
     for k in range(last - 2, 0, -1):
         solved = curve[np.uint64(k)] - factor[np.uint64(k)] * solved
         curve[np.uint64(k)] = solved
-    curve[0] = curve[1] + (curve[1] - curve[2]) * (knot[1] - knot[0]) * reciprocal[1]
+    curve[0] = curve[1] + (curve[1] - curve[2]) * gap[0] * reciprocal[1]
     curve[last] = curve[last - 1] + (curve[last - 1] - curve[last - 2]) * outer * reciprocal[last - 2]
 
 
@@ -167,7 +170,7 @@ def _draw_spline(scratch: Floats, size: int, n: int, out: Floats) -> None:
         out[at] = height[size - 1]
 
 
-@step
+@summing_step
 def _has_settled(h: Floats, one: Floats, other: Floats, n: int) -> bool:
     """Whether subtracting the mean of two envelopes, which left `h`, changed it little by any of three measures."""
     change = before = after = 0.0

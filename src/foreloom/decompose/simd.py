@@ -1,4 +1,4 @@
-"""Three vector and bit operations that numba does not derive from plain loops.
+"""Vector and bit operations that numba does not derive from plain loops.
 
 They are portable LLVM, which each processor runs at its own vector width. None checks bounds: arrays must be
 contiguous float64, with `LANES` elements to spare. numba's cache watches only the file a kernel is in, so touch
@@ -46,6 +46,18 @@ def lowest_bit(typing: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def multiply_add(typing: Any, first: Any, second: Any, addend: Any) -> Any:
+    """`first * second + addend`, fusing this product rather than one inside `addend`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        fused = builder.module.declare_intrinsic("llvm.fmuladd", [double], ir.FunctionType(double, [double] * 3))
+        return builder.call(fused, arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
 
 
 @intrinsic
