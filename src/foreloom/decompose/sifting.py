@@ -2,6 +2,7 @@
 
 Mirroring, splines and the stop rule follow PyEMD 1.10. Its thresholds are absolute, so signals arrive here divided
 by their standard deviation. The loops stay in this file because numba's cache misses edits to callees in others.
+Hot loops cast their indices to unsigned, which spares numba's check for negative ones.
 """
 
 import numpy as np
@@ -14,12 +15,11 @@ MOST_SIFTS = 999
 FEWEST_EXTREMA = 3  # With fewer there are no envelopes, and so no mode.
 
 _WORD = 7 * LANES  # Slopes packed into one int64, leaving room for a carry below the sign bit.
-_BLOCK = 32  # Rows of a spline's equations whose leading minors cannot overflow.
-_ONE = np.uint64(1)  # Unsigned indices spare numba's check for negative ones.
+_BLOCK = 32  # Rows of a spline's equations whose minors cannot overflow.
 _PADDING = _WORD + 2 * LANES  # Vector loads and stores run this far past a signal's end.
 
 # Rows of the scratch array: the mode being sifted, its two envelopes, and one spline's working values.
-_MODE, _ENVELOPES, _KNOT, _HEIGHT, _GAP, _RECIPROCAL, _SLOPE, _FACTOR, _CURVE, _ROWS = 0, 1, *range(3, 11)
+_MODE, _ENVELOPES, _KNOT, _HEIGHT, _GAP, _RECIPROCAL, _SLOPE, _BASE, _FACTOR, _ROWS = 0, 1, *range(3, 11)
 
 
 @step
@@ -106,66 +106,72 @@ def _place_knots(h: Floats, turns: Indices, count: int, side: int, knot: Floats,
 
 
 @step
-def _fit_spline(scratch: Floats, size: int) -> None:
-    """Find a sixth of the second derivative at each knot: not-a-knot, but natural for exactly three knots."""
+def _end_equation(scratch: Floats, size: int, outer: int, inner: int) -> tuple[float, float, float]:
+    """The spline's end condition, from its outermost two pieces: not-a-knot, but natural for exactly three knots.
+
+    Returns the weights of the tangents at the end knot and at its neighbour, and their weighted sum.
+    """
+    gap, slope = scratch[_GAP], scratch[_SLOPE]
+    if size == 3:
+        return 2.0, 1.0, 3 * slope[outer]
+    span = gap[outer] + gap[inner]
+    return (
+        gap[inner],
+        span,
+        ((gap[outer] + 2 * span) * gap[inner] * slope[outer] + gap[outer] ** 2 * slope[inner]) / span,
+    )
+
+
+@step
+def _fit_spline(scratch: Floats, size: int) -> float:
+    """Eliminate the cubic spline's equations from the right, and return its tangent at the first knot.
+
+    The tangent at each later knot k is then `base[k] - factor[k]` times the one before it.
+    """
     knot, height, gap, reciprocal = scratch[_KNOT], scratch[_HEIGHT], scratch[_GAP], scratch[_RECIPROCAL]
-    slope, factor, curve = scratch[_SLOPE], scratch[_FACTOR], scratch[_CURVE]
+    slope, base, factor = scratch[_SLOPE], scratch[_BASE], scratch[_FACTOR]
     last = size - 1
     for k in range(last):
         gap[k] = knot[k + 1] - knot[k]
         reciprocal[k] = 1.0 / gap[k]
         slope[k] = (height[k + 1] - height[k]) * reciprocal[k]
-    outer, inner = gap[0], gap[1]
-    if size == 3:
-        curve[0], curve[1], curve[2] = 0.0, (slope[1] - slope[0]) / (2 * (outer + inner)), 0.0
-        return
 
-    # Tridiagonal elimination. Each pivot is the ratio of two successive leading minors, whose recurrence has no
-    # division in it, so one row's division overlaps the next rows' work.
-    previous, minor = 1.0, outer + 2 * inner
-    above = inner - outer
-    solved = (slope[1] - slope[0]) * inner / ((outer + inner) * minor)
-    factor[1], curve[1] = above / minor, solved
-    for block in range(2, last - 1, _BLOCK):
-        for k in range(np.uint64(block), np.uint64(min(block + _BLOCK, last - 1))):
-            before, after = gap[k - _ONE], gap[k]
-            previous, minor = minor, multiply_add(2 * (before + after), minor, -before * above * previous)
+    # Each pivot is the ratio of two successive minors. Their recurrence has no division in it, so one row's division
+    # overlaps the work on the next rows.
+    minor, link, wanted = _end_equation(scratch, size, last - 1, last - 2)
+    previous, solved = 1.0, wanted / minor
+    base[last], factor[last] = solved, link / minor
+    for block in range(last - 1, 0, -_BLOCK):
+        for k in range(block, max(block - _BLOCK, 0), -1):
+            left, right = np.uint64(k - 1), np.uint64(k)
+            before, after = gap[left], gap[right]
+            previous, minor = minor, multiply_add(2 * (before + after), minor, -before * link * previous)
             scale = previous / minor
-            solved = multiply_add(-before * scale, solved, (slope[k] - slope[k - _ONE]) * scale)
-            above = after
-            factor[k], curve[k] = after * scale, solved
+            near, link = before * scale, after
+            factor[right] = far = after * scale
+            base[right] = solved = multiply_add(-near, solved, 3 * (far * slope[left] + near * slope[right]))
         previous, minor = previous / minor, 1.0
-    outer, inner = gap[last - 1], gap[last - 2]
-    wanted = (slope[last - 1] - slope[last - 2]) * inner / (outer + inner)
-    solved = (wanted - (inner - outer) * solved) / (outer + 2 * inner - (inner - outer) * factor[last - 2])
-    curve[last - 1] = solved
-    for k in range(last - 2, 0, -1):
-        solved = curve[np.uint64(k)] - factor[np.uint64(k)] * solved
-        curve[np.uint64(k)] = solved
-    curve[0] = curve[1] + (curve[1] - curve[2]) * gap[0] * reciprocal[1]
-    curve[last] = curve[last - 1] + (curve[last - 1] - curve[last - 2]) * outer * reciprocal[last - 2]
+    own, neighbour, wanted = _end_equation(scratch, size, 0, 1)
+    return (wanted - neighbour * base[1]) / (own - neighbour * factor[1])
 
 
 @step
-def _draw_spline(scratch: Floats, size: int, n: int, out: Floats) -> None:
+def _draw_spline(scratch: Floats, size: int, tangent: float, n: int, out: Floats) -> None:
     """Evaluate the fitted spline at every sample, in whole vectors: each piece overwrites the last one's excess."""
     knot, height, reciprocal = scratch[_KNOT], scratch[_HEIGHT], scratch[_RECIPROCAL]
-    slope, curve = scratch[_SLOPE], scratch[_CURVE]
+    slope, base, factor = scratch[_SLOPE], scratch[_BASE], scratch[_FACTOR]
     at = 0
     for k in range(size - 1):
+        opening, tangent = tangent, base[k + 1] - factor[k + 1] * tangent
+        bend = slope[k] - opening
+        twist = tangent - slope[k] - bend
+        cubic = (twist * reciprocal[k] ** 2, (bend - twist) * reciprocal[k], opening, height[k])
         stop = min(int(knot[k + 1]), n)
-        if stop <= at:
-            continue
-        cubic = (
-            (curve[k + 1] - curve[k]) * reciprocal[k],
-            3 * curve[k],
-            slope[k] - (knot[k + 1] - knot[k]) * (2 * curve[k] + curve[k + 1]),
-            height[k],
-        )
-        while at < stop:
-            store_cubic(out, at, at - knot[k], cubic)
-            at += LANES
-        at = stop
+        if at < stop:
+            while at < stop:
+                store_cubic(out, at, at - knot[k], cubic)
+                at += LANES
+            at = stop
     if at < n:  # The last knot is the last sample.
         out[at] = height[size - 1]
 
@@ -213,8 +219,7 @@ def _sift(scratch: Floats, turns: Indices, n: int) -> int:
             sign = 1.0 if (h[turns[1]] > h[turns[2]]) == (side == 1) else -1.0
             for k in range(size):
                 wrong_signs += sign * height[k] < 0
-            _fit_spline(scratch, size)
-            _draw_spline(scratch, size, n, scratch[_ENVELOPES + side])
+            _draw_spline(scratch, size, _fit_spline(scratch, size), n, scratch[_ENVELOPES + side])
         for i in range(n):
             h[i] -= 0.5 * (one[i] + other[i])
         count = _find_turns(h, n, turns)
