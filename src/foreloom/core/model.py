@@ -1,0 +1,102 @@
+"""What every model is: a spec that fits, a fitted form that predicts, and what a run lends them."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Self
+
+from foreloom.core.arrays import Floats, State
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.plan import Plan
+from foreloom.core.settings import Settings
+from foreloom.core.task import Task
+
+
+class Prediction(NamedTuple):
+    """Forecasts in the target's units."""
+
+    point: Floats
+    """(N, H)"""
+    quantiles: Floats | None = None
+    """(N, H, Q) at the task's levels; None from a model that leaves its intervals to calibration."""
+
+
+class Progress(NamedTuple):
+    """One report from a long job."""
+
+    label: str
+    fraction: float
+    loss: float | None = None
+    """The latest validation loss, where there is one."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one run lends a fit."""
+
+    plan: Plan
+    seed: int = 0
+    device: str = "auto"
+    deadline: float | None = None
+    """On the clock of `time.monotonic`."""
+    checkpoint: Path | None = None
+    keep_interrupted: bool = True
+    """Whether Ctrl-C ends training with the best model so far, rather than ending the run."""
+    progress: Callable[[Progress], None] = lambda report: None
+    notes: list[str] = field(default_factory=list)
+    """Things a model found worth telling the user."""
+
+    def share(self, fraction: float) -> Self:
+        """The same context with only a part of the remaining time."""
+        if self.deadline is None:
+            return self
+        now = time.monotonic()
+        return replace(self, deadline=now + fraction * (self.deadline - now))
+
+
+class Spec(Settings, ABC):
+    """A frozen value that says what to fit."""
+
+    name: ClassVar[str]
+
+    @property
+    def label(self) -> str:
+        """The name that selects this model."""
+        return self.name
+
+    @classmethod
+    def _title(cls) -> str:
+        return f"{cls.name} setting"
+
+    @abstractmethod
+    def fit(self, panel: Panel, task: Task, context: Context) -> "Fitted":
+        """Learn from the plan's training rows. Its validation rows may only stop training or choose settings."""
+
+    @abstractmethod
+    def restore(self, state: State, task: Task, device: str) -> "Fitted":
+        """Rebuild a fitted model from its `spec` (this one) and its `state`."""
+
+
+class Fitted(ABC):
+    """A model that can forecast. It is never changed, so threads may share it."""
+
+    spec: Spec
+    """With every choice that fitting made written in, so that fitting it again repeats this model."""
+
+    @property
+    def centre(self) -> str:
+        """What the point forecast estimates, "median" or "mean", in a model that gives no quantiles."""
+        return "median"
+
+    @abstractmethod
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        """Forecast from each origin, seeing only known columns after it. A step sees no later step's inputs."""
+
+    def refresh(self, panel: Panel, context: Context) -> "Fitted":
+        """A model that has also learned from the plan's validation rows."""
+        return self
+
+    def state(self) -> State:
+        return {}

@@ -1,0 +1,126 @@
+"""All series of a table as flat arrays, and places in them to forecast from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from foreloom.core.arrays import Bools, Floats, Ints, carry, group_moments, latest, offsets_of, ranges
+
+
+@dataclass(frozen=True, eq=False)
+class Origins:
+    """Pairs of a series and the last row of the panel that a forecast of it may see."""
+
+    series: Ints
+    rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Origins":
+        return Origins(self.series[which], self.rows[which])
+
+    def sample(self, most: int) -> "Origins":
+        """At most `most` origins, always the same ones. They are drawn, as a fixed stride can lock onto a season."""
+        if len(self) <= most:
+            return self
+        return self[np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))]
+
+    def chunks(self, size: int) -> list["Origins"]:
+        return [self[start : start + size] for start in range(0, len(self), size)]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Series on a regular grid, stored end to end. A tick numbers a step of that grid, alike for all series.
+
+    A series' first row has an observed target. A series may be empty.
+    """
+
+    offsets: Ints
+    """(series + 1,) Each series' first row, then the number of rows."""
+    starts: Ints
+    """(series,) The tick of each series' first row."""
+    identities: Ints
+    """(series,) Each series' number among those met in training, from 1; 0 for a new one."""
+    target: Floats
+    """(rows,) NaN where not observed."""
+    columns: tuple[np.ndarray, ...] = ()
+    """(rows,) each, in the order of `Task.columns`: float64 with NaN for blanks, or integer codes."""
+
+    @property
+    def count(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def series(self) -> Ints:
+        """(rows,) The series of each row."""
+        return np.repeat(np.arange(self.count), self.lengths)
+
+    @cached_property
+    def first(self) -> Ints:
+        """(rows,) The first row of each row's series."""
+        return np.repeat(self.offsets[:-1], self.lengths)
+
+    @cached_property
+    def observed(self) -> Bools:
+        return ~np.isnan(self.target)
+
+    @cached_property
+    def filled(self) -> Floats:
+        """The target, with the last observed value carried through each gap."""
+        return carry(self.target, self.first)
+
+    @property
+    def ticks(self) -> Ints:
+        return ranges(self.starts, self.lengths)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """(series,) The mean and standard deviation of each target."""
+        return group_moments(self.target, self.series, self.count)
+
+    def until(self, tick: int) -> Self:
+        """A panel in which each series ends at its last observed target up to `tick`."""
+        lengths = np.clip(tick + 1 - self.starts, 0, self.lengths)
+        begun, first = lengths > 0, self.offsets[:-1]
+        lengths[begun] = latest(self.observed, self.first)[(first + lengths - 1)[begun]] + 1 - first[begun]
+        if np.array_equal(lengths, self.lengths):
+            return self
+        rows = ranges(first, lengths)
+        columns = tuple(column[rows] for column in self.columns)
+        return replace(self, offsets=offsets_of(lengths), target=self.target[rows], columns=columns)
+
+    def origins(self, rows: Ints) -> Origins:
+        return Origins(self.series[rows], rows)
+
+    def last_observed(self) -> Origins:
+        """The origin at each series' last observed target."""
+        return self.origins(latest(self.observed, self.first)[self.offsets[1:][self.lengths > 0] - 1])
+
+    def ticks_at(self, origins: Origins) -> Ints:
+        return self.starts[origins.series] + origins.rows - self.offsets[origins.series]
+
+    def answerable(self, horizon: int) -> Bools:
+        """(rows,) Whether a target is observed within `horizon` steps after each row."""
+        seen = np.cumsum(self.observed)
+        last = np.minimum(np.arange(len(seen)) + horizon, self.offsets[1:][self.series] - 1)
+        return seen[last] > seen
+
+    def around(self, origins: Origins, steps: Ints) -> tuple[Ints, Bools]:
+        """(N, steps) The rows at `steps` from each origin, held inside its series, and which needed no holding."""
+        wanted = origins.rows[:, None] + steps
+        rows = np.minimum(
+            np.maximum(wanted, self.offsets[origins.series, None]), self.offsets[origins.series + 1, None] - 1
+        )
+        return rows, rows == wanted
+
+    def actuals(self, origins: Origins, horizon: int) -> Floats:
+        """(N, horizon) What was observed after each origin, NaN elsewhere."""
+        rows, inside = self.around(origins, np.arange(1, horizon + 1))
+        return np.where(inside, self.target[rows], np.nan)

@@ -1,0 +1,56 @@
+"""Which rows of a run train a model and which judge it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreloom.core.errors import DataError
+from foreloom.core.panel import Origins, Panel
+
+_VALIDATION_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One calendar cutoff for all series: targets up to `train_end` train, and later ones validate."""
+
+    train_end: int
+    refresh: bool = True
+    """Whether a model goes on to learn from the validation rows once they have judged it."""
+
+    @classmethod
+    def default(cls, panel: Panel, horizon: int) -> "Plan":
+        """Hold out the last tenth of the values; more if that is under two horizons, up to a third of them."""
+        require_history(panel, horizon)
+        ticks = np.sort(panel.ticks[panel.observed])
+        last = int(ticks[-1])
+        tenth, third = (int(ticks[int((len(ticks) - 1) * (1 - share))]) for share in (_VALIDATION_SHARE, 1 / 3))
+        train_end = min(tenth, max(last - 2 * horizon, third), last - horizon)
+        return cls(max(train_end, int(ticks[0]) + 1))
+
+    def training(self, panel: Panel) -> Panel:
+        return panel.until(self.train_end)
+
+    def validation(self, panel: Panel, horizon: int) -> Origins:
+        """Every origin with an observed target ahead of it and none of the training targets."""
+        return panel.origins(np.flatnonzero(panel.answerable(horizon) & (panel.ticks >= self.train_end)))
+
+
+def training_origins(panel: Panel, horizon: int) -> Origins:
+    """Every origin with an observed target ahead of it. Steps past the panel's end are masked, not dropped."""
+    return panel.origins(np.flatnonzero(panel.answerable(horizon)))
+
+
+def require_history(panel: Panel, horizon: int) -> None:
+    """Refuse data in which no series shows even once what happens a whole horizon ahead."""
+    needed = horizon + 3
+    counts = np.bincount(panel.series, panel.observed, panel.count)
+    spans = panel.ticks_at(ends := panel.last_observed()) - panel.starts[ends.series] + 1
+    found = int(np.where(counts[ends.series] >= 4, spans, np.minimum(counts[ends.series], 3)).max(initial=0))
+    if found < needed:
+        which = "The longest series has" if panel.count > 1 else "The series has"
+        shorter = f", or use --horizon {found - 3}" if found > 3 else ""
+        raise DataError(
+            f"{which} {found} rows of history, but a horizon of {horizon} needs {needed}; "
+            f"add {needed - found} more{shorter}."
+        )

@@ -1,0 +1,105 @@
+"""Levels and scales, taken only from what an origin has seen."""
+
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from foreloom.core.arrays import Bools, Floats, State, group_moments, ratio
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.task import Task
+
+_STRIDE = 13
+"""The background is sampled at this spacing, which shares no factor with the common seasons."""
+_BACKGROUND_SAMPLES = 96
+_BACKGROUND_SHARE = 0.05
+"""The part of the background's variance added to a window's, so that a calm window is not blown up."""
+_LONE_SPREAD = 0.25
+"""The scale, as a share of the level, of a series too new to show its own."""
+
+
+class Scale(NamedTuple):
+    """(N,) each. A scale of zero means that the series has been constant."""
+
+    level: Floats
+    scale: Floats
+    background_level: Floats
+    background_scale: Floats
+
+
+def _moments(values: Floats, weights: Bools) -> tuple[Floats, Floats]:
+    count = np.maximum(weights.sum(axis=1), 1)
+    mean = (values * weights).sum(axis=1) / count
+    return mean, ((values - mean[:, None]) ** 2 * weights).sum(axis=1) / count
+
+
+def window_scale(panel: Panel, origins: Origins, lookback: int) -> Scale:
+    """The level and scale of the `lookback` steps up to each origin, and of a sparse sample of the time before."""
+    steps = np.concatenate([np.arange(lookback), lookback + _STRIDE * np.arange(_BACKGROUND_SAMPLES)])
+    rows, inside = panel.around(origins, -steps)
+    seen = inside & panel.observed[rows]
+    last = panel.filled[origins.rows]
+    values = panel.filled[rows] - last[:, None]  # Measured from the last value, a constant is exactly zero.
+    mean, variance = _moments(values[:, :lookback], seen[:, :lookback])
+    background_mean, background_variance = _moments(values, seen)
+    scarce = seen[:, :lookback].sum(axis=1) < min(3, lookback + 1)
+    scale = np.sqrt(variance + np.where(scarce, 1.0, _BACKGROUND_SHARE) * background_variance)
+    scale = np.where(seen.sum(axis=1) < 2, _LONE_SPREAD * np.abs(last), scale)
+    return Scale(last + mean, scale, last + background_mean, np.sqrt(background_variance))
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """What the training rows say about each input's units."""
+
+    mean: Floats
+    """(columns,) Over all series."""
+    spread: Floats
+    """(columns,) The standard deviation over all series; 0 for a column that never varied."""
+    inner_spread: Floats
+    """(columns,) The typical standard deviation inside one series."""
+    continuous: Bools
+    """(columns,) Whether it is a measured number, rather than a flag, a category or a calendar feature."""
+    series_mean: Floats
+    """(identities,) Of each series' target; NaN for the unknown series."""
+    series_spread: Floats
+
+    @classmethod
+    def of(cls, panel: Panel, task: Task) -> Self:
+        mean, spread, inner = np.zeros((3, len(task.columns)))
+        continuous = np.zeros(len(task.columns), dtype=np.bool_)
+        for i, (column, values) in enumerate(zip(task.columns, panel.columns, strict=True)):
+            if column.levels or not len(seen := values[~np.isnan(values)]) or (low := seen.min()) == seen.max():
+                continue
+            mean[i], spread[i] = seen.mean(), seen.std()
+            continuous[i] = column.source == "table" and bool(((seen != low) & (seen != seen.max())).any())
+            if continuous[i]:
+                within = group_moments(values, panel.series, panel.count)[1]
+                inner[i] = np.median(within[within > 0]) if (within > 0).any() else spread[i]
+        series = np.full((2, panel.identities.max() + 1), np.nan)
+        series[:, panel.identities] = panel.moments()
+        series[:, 0] = np.nan
+        return cls(mean, spread, inner, continuous, series[0], series[1])
+
+    def standardise(self, column: int, values: Floats) -> Floats:
+        """Z-scores. Blanks, and a column that never varied in training, become zero."""
+        return np.nan_to_num(ratio(values - self.mean[column], self.spread[column], 0.0))
+
+    def series_scale(self, panel: Panel, origins: Origins, fallback: Scale) -> Scale:
+        """Each series' training mean and deviation; `fallback` for a series that training did not measure."""
+        identities = panel.identities[origins.series]
+        identities = np.where(identities < len(self.series_mean), identities, 0)
+        measured = self.series_spread[identities] > 0
+        return fallback._replace(
+            level=np.where(measured, self.series_mean[identities], fallback.level),
+            scale=np.where(measured, self.series_spread[identities], fallback.scale),
+        )
+
+    def state(self) -> State:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def error_units(panel: Panel) -> Floats:
+    """(series,) The unit that makes different series' errors comparable; infinite for a constant series."""
+    spread = panel.moments()[1]
+    return np.where(spread > 0, spread, np.inf)

@@ -1,0 +1,43 @@
+"""What is to be forecast, and from which inputs."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from foreloom.core.settings import Settings
+
+MAX_HORIZON = 10_000
+MAX_LOOKBACK = 20_000
+
+Role = Literal["static", "known", "past"]
+
+
+class Column(Settings):
+    """One input beside the target."""
+
+    name: str
+    role: Role
+    levels: int = Field(0, ge=0)
+    """The number of category codes, with 0 for unknown among them; 0 for a number."""
+    source: Literal["table", "id", "calendar"] = "table"
+
+
+class Task(Settings):
+    """The part of a job that every model shares."""
+
+    horizon: int = Field(ge=1, le=MAX_HORIZON)
+    quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
+    point: Literal["median", "mean"] = "median"
+    seasons: tuple[int, ...] = ()
+    """Seasonal periods in steps, the main one first."""
+    lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
+    columns: tuple[Column, ...] = ()
+
+    @property
+    def season(self) -> int:
+        """The main period, or 1 where there is none."""
+        return self.seasons[0] if self.seasons else 1
+
+    def select(self, role: Role, *, categorical: bool) -> list[int]:
+        """The positions in `columns` of one kind of input."""
+        return [i for i, each in enumerate(self.columns) if each.role == role and bool(each.levels) == categorical]

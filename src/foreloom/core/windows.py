@@ -1,0 +1,188 @@
+"""Scaled model inputs, gathered by index for the origins asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from foreloom.core.arrays import Bools, Floats, Ints, carry, ratio
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.scaling import Scale, Statistics, window_scale
+from foreloom.core.seasons import at_same_phase, phase_mean
+from foreloom.core.task import Role, Task
+
+Array = TypeVar("Array")
+
+_LIMIT = 12.0
+"""Scaled inputs are held within this, so that one wild reading cannot throw a model far."""
+_CYCLES = (1, 4)
+"""How many cycles each seasonal input averages."""
+_CHUNK_CELLS = 4_000_000
+
+
+class Batch(NamedTuple, Generic[Array]):
+    """B windows of L past and H future steps. Numbers are float32 and codes int64."""
+
+    past: Array
+    """(B, L, ·) The target first, then the other numbers known only up to the origin."""
+    known: Array
+    """(B, L + H, ·)"""
+    static: Array
+    """(B, ·)"""
+    past_codes: Array
+    known_codes: Array
+    static_codes: Array
+    present: Array
+    """(B, L) False on the padding before a short series."""
+
+
+class Channels(NamedTuple):
+    """The inputs of one role: the name of each number, and the name and code count of each category."""
+
+    reals: tuple[str, ...]
+    categories: tuple[str, ...]
+    levels: tuple[int, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.reals + self.categories
+
+
+@dataclass(frozen=True, eq=False)
+class Framing:
+    """How a model sees a panel. Fixed at fitting, and applied alike in training and forecasting."""
+
+    task: Task
+    statistics: Statistics
+    lookback: int
+    scaling: Literal["window", "series"] = "window"
+    periods: tuple[int, ...] = ()
+    """The seasons whose earlier cycles are offered as inputs."""
+    calendar: bool = True
+
+    def columns(self, role: Role, *, categorical: bool) -> list[int]:
+        """The positions in the task's columns of one kind of input."""
+        chosen = self.task.select(role, categorical=categorical)
+        return [i for i in chosen if self.calendar or self.task.columns[i].source != "calendar"]
+
+    def relative(self, role: Role) -> list[int]:
+        """The columns that are scaled by their own window, as the target is."""
+        reals = self.columns(role, categorical=False)
+        return [i for i in reals if self.statistics.continuous[i]] if self.scaling == "window" else []
+
+    def absolute(self, role: Role) -> list[int]:
+        """The columns scaled by the training rows. A known number is given both ways: frost is frost at any level."""
+        dropped = self.relative(role) if role == "past" else []
+        return [i for i in self.columns(role, categorical=False) if i not in dropped]
+
+    def channels(self, role: Role) -> Channels:
+        """What `Windows.gather` returns for a role, in order. One column may fill several channels."""
+        columns = self.task.columns
+        leading = {
+            "past": ["(target)", "(observed)"],
+            "known": [f"(season {period})" for period in self.periods for _ in _CYCLES],
+            "static": ["(level)", "(spread)"] if self.scaling == "window" else [],
+        }[role]
+        reals = self.absolute(role) + ([] if role == "static" else self.relative(role))
+        codes = [columns[i] for i in self.columns(role, categorical=True)]
+        return Channels(
+            (*leading, *(columns[i].name for i in reals)),
+            tuple(column.name for column in codes),
+            tuple(column.levels for column in codes),
+        )
+
+
+class _Source:
+    """One role's columns as matrices, so that a batch is one gather from each."""
+
+    def __init__(self, panel: Panel, framing: Framing, role: Role) -> None:
+        statistics, count = framing.statistics, len(panel.target)
+        absolute, relative = framing.absolute(role), [] if role == "static" else framing.relative(role)
+        categorical = framing.columns(role, categorical=True)
+        self.absolute = np.empty((count, len(absolute)), dtype=np.float32)
+        self.relative = np.empty((count, len(relative)))
+        self.codes = np.empty((count, len(categorical)), dtype=np.int32)
+        for matrix, chosen in ((self.absolute, absolute), (self.relative, relative)):
+            for j, i in enumerate(chosen):
+                scores = statistics.standardise(i, carry(panel.columns[i], panel.first))
+                matrix[:, j] = scores if matrix is self.relative else scores.clip(-_LIMIT, _LIMIT)
+        for j, i in enumerate(categorical):
+            self.codes[:, j] = panel.columns[i]
+        self.floor = (0.5 * statistics.inner_spread[relative] / statistics.spread[relative]) ** 2
+
+    def reals(self, rows: Ints, present: Bools) -> list[np.ndarray]:
+        """(B, steps, ·) The numbers at `rows`, whose first steps are the look-back that `present` describes."""
+        parts: list[np.ndarray] = [self.absolute.take(rows, axis=0)]
+        if self.relative.shape[1]:
+            lookback = present.shape[1]
+            weights = (present / present.sum(axis=1, keepdims=True))[:, None]  # (B, 1, L)
+            values = self.relative.take(rows, axis=0)
+            values -= weights @ values[:, :lookback]
+            values /= np.sqrt(weights @ values[:, :lookback] ** 2 + self.floor)
+            parts.append(values)
+        return parts
+
+
+class Windows:
+    """A panel made ready for gathering. No window is stored: each batch is cut when it is asked for."""
+
+    def __init__(self, panel: Panel, framing: Framing) -> None:
+        self.panel, self.framing = panel, framing
+        self._past, self._known, self._static = (_Source(panel, framing, role) for role in _ROLES)
+        self._profiles = [
+            (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in _CYCLES
+        ]
+
+    @cached_property
+    def chunk_size(self) -> int:
+        """How many windows to gather at once when there are very many."""
+        width = sum(len(self.framing.channels(role).names) for role in _ROLES)
+        return max(1, _CHUNK_CELLS // (width * (self.framing.lookback + self.framing.task.horizon)))
+
+    def gather(
+        self, origins: Origins, lookback: int | None = None, horizon: int | None = None
+    ) -> tuple[Batch[np.ndarray], Scale]:
+        """The inputs at `origins`, and the scale that takes a model's output back to the target's units."""
+        panel, framing = self.panel, self.framing
+        lookback, horizon = lookback or framing.lookback, horizon or framing.task.horizon
+        steps = np.arange(1 - lookback, horizon + 1)
+        rows, inside = panel.around(origins, steps)
+        behind, present = rows[:, :lookback], inside[:, :lookback]
+        scale = window_scale(panel, origins, lookback)
+        if framing.scaling == "series":
+            scale = framing.statistics.series_scale(panel, origins, scale)
+        level, gain = scale.level[:, None], ratio(np.ones(1), scale.scale, 0.0)[:, None]
+
+        def scaled(values: Floats) -> Floats:
+            return (np.where(np.isnan(values), 0.0, values - level) * gain)[..., None]
+
+        target = [scaled(panel.filled[behind]), panel.observed[behind][..., None]]
+        seasonal = [scaled(at_same_phase(values, panel, origins, steps, period)) for period, values in self._profiles]
+        past = _join([*target, *self._past.reals(behind, present)])
+        known = _join([*seasonal, *self._known.reals(rows, present)])
+        static = _join([*self._context(scale), self._static.absolute[origins.rows]])
+        past_codes = self._past.codes.take(behind, axis=0).astype(np.int64)
+        known_codes = self._known.codes.take(rows, axis=0).astype(np.int64)
+        if not present.all():
+            for array in (past, known, past_codes, known_codes):
+                array[:, :lookback][~present] = 0
+        static_codes = self._static.codes[origins.rows].astype(np.int64)
+        return Batch(past, known, static, past_codes, known_codes, static_codes, present), scale
+
+    def _context(self, scale: Scale) -> list[Floats]:
+        """(B, 1) each: how the window stands against the time before it, which its own scaling hides."""
+        if self.framing.scaling != "window":
+            return []
+        level = ratio(scale.level - scale.background_level, scale.background_scale, 0.0)
+        spread = ratio(scale.scale, scale.background_scale, 1.0) - 1
+        return [level[:, None], spread[:, None]]
+
+
+_ROLES: tuple[Role, ...] = ("past", "known", "static")
+
+
+def _join(parts: list[np.ndarray]) -> np.ndarray:
+    with np.errstate(over="ignore"):  # What overflows float32 is clipped next.
+        joined = np.concatenate(parts, axis=-1, dtype=np.float32)
+    return joined.clip(-_LIMIT, _LIMIT, out=joined)
