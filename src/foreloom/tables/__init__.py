@@ -1,0 +1,1 @@
+"""Files and frames to panels, and back. pandas and Arrow go no lower than this."""

@@ -1,0 +1,76 @@
+"""Rows and a schema to a panel."""
+
+import warnings
+
+import numpy as np
+
+from foreloom.core.arrays import Ints, latest, offsets_of, ranges
+from foreloom.core.errors import DataError, ForeloomWarning, listing
+from foreloom.core.panel import Panel
+from foreloom.tables.features import compute_features
+from foreloom.tables.rows import Rows
+from foreloom.tables.schema import Covariate, Schema
+from foreloom.tables.values import LARGEST, labels, numbers
+
+
+def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *, warn: bool = False) -> Panel:
+    """Each series from its first observed target to its tick in `ends`. `future` supplies known columns.
+
+    With `warn`, series and categories that the schema has not met are reported.
+    """
+    starts = rows.extent(rows.observed)[0]
+    lengths = ends - starts + 1
+    offsets = offsets_of(lengths)
+    series, first = np.repeat(np.arange(len(starts)), lengths), np.repeat(offsets[:-1], lengths)
+    unseen: list[str] = []
+
+    def placed(part: Rows) -> tuple[Ints, Ints]:
+        inside = np.flatnonzero(part.ticks <= ends[part.series])
+        return inside, (offsets[:-1] - starts)[part.series[inside]] + part.ticks[inside]
+
+    inside, places = placed(rows)
+    target = np.full(offsets[-1], np.nan)
+    target[places] = rows.target[inside]
+    tables = [(rows, inside, places), *([(future, *placed(future))] if future else [])]
+    columns = []
+    for covariate in schema.covariates:
+        column = np.full(len(target), np.nan) if covariate.categories is None else np.zeros(len(target), dtype=np.int32)
+        for part, chosen, at in tables if covariate.role == "known" else tables[:1]:
+            column[at] = cell_values(part, covariate, part.positions[chosen], unseen)
+        if covariate.role == "static" and covariate.categories is not None:
+            column = np.where((source := latest(column > 0, first)) >= 0, column[source], 0).astype(np.int32)
+        columns.append(column)
+    for i, codes in schema.id_codes().items():
+        columns.append(np.array([codes.get(label[i], 0) for label in rows.index.labels], dtype=np.int32)[series])
+    ticks = ranges(starts, lengths)
+    columns += compute_features(schema.features, schema.calendar, ticks, rows.phases[series], schema.holidays)
+
+    numbered = {label: identity for identity, label in enumerate(schema.series, 1)}
+    identities = np.array([numbered.get(label, 0) for label in rows.index.labels])
+    if len(new := np.flatnonzero(identities == 0)):
+        unseen.insert(0, f"{len(new):,} series, such as {rows.index.name(new[0])}")
+    if warn and unseen:
+        message = f"Not seen in training, and so forecast as an unknown one: {'; '.join(dict.fromkeys(unseen))}."
+        warnings.warn(message, ForeloomWarning, stacklevel=2)
+    return Panel(offsets, starts, identities, target, tuple(columns))
+
+
+def cell_values(rows: Rows, covariate: Covariate, positions: Ints, unseen: list[str]) -> np.ndarray:
+    """A covariate at some of the source's rows: numbers with NaN for blanks, or codes with 0 for unknown."""
+    source = rows.source
+    if source.find(covariate.name) is None:
+        raise DataError(
+            f"The model reads the {covariate.role} column {covariate.name!r}, which {source.title} lacks; "
+            "add it, or fit again without it."
+        )
+    if covariate.categories is None:
+        values = numbers(source, covariate.name)[positions]
+        return np.where(np.abs(values) <= LARGEST, values, np.nan)
+    cells, distinct = labels(source.column(covariate.name))
+    known = {label: code for code, label in enumerate(covariate.categories, 1)}
+    codes = np.array([known.get(label, 0) for label in distinct], dtype=np.int32)
+    used = np.bincount(cells[positions], minlength=len(distinct)) > 0
+    new = sorted(distinct[i] for i in np.flatnonzero(used & (codes == 0)) if distinct[i])
+    if new and covariate.complete:
+        unseen.append(f"{listing(new)} in {covariate.name!r}")
+    return codes[cells[positions]]

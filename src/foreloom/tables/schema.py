@@ -1,0 +1,58 @@
+"""How a table was understood. Saved with a model, so that later tables are read as the first was."""
+
+from foreloom.core.settings import Settings
+from foreloom.core.task import Column, Role
+from foreloom.tables.calendar import Calendar
+from foreloom.tables.dates import DateOrder
+from foreloom.tables.features import FEATURES
+from foreloom.tables.keys import Keys
+
+
+class Covariate(Settings):
+    name: str
+    role: Role
+    categories: tuple[str, ...] | None = None
+    """The labels with codes 1, 2, ...; None for a number."""
+    complete: bool = True
+    """Whether `categories` holds every label that training met."""
+
+
+class Schema(Settings):
+    keys: Keys
+    calendar: Calendar
+    date_order: DateOrder | None
+    covariates: tuple[Covariate, ...]
+    features: tuple[str, ...]
+    holidays: str | None
+    series: tuple[tuple[str, ...], ...]
+    """The ids of each series in training."""
+
+    def named(self, role: Role) -> list[str]:
+        return [covariate.name for covariate in self.covariates if covariate.role == role]
+
+    def id_codes(self) -> dict[int, dict[str, int]]:
+        """For each id column that tells series apart, by its position, the code of each label."""
+        distinct = (dict.fromkeys(labels) for labels in zip(*self.series, strict=True))
+        return {
+            i: {label: code for code, label in enumerate(each, 1)} for i, each in enumerate(distinct) if len(each) > 1
+        }
+
+    def columns(self) -> tuple[Column, ...]:
+        """The inputs that a panel of this schema holds: covariates, then ids, then calendar features."""
+        ids = (*self.keys.ids, "target")
+        return (
+            *(
+                Column(name=c.name, role=c.role, levels=0 if c.categories is None else len(c.categories) + 1)
+                for c in self.covariates
+            ),
+            *(
+                Column(name=ids[i], role="static", levels=len(codes) + 1, source="id")
+                for i, codes in self.id_codes().items()
+            ),
+            *(
+                Column(
+                    name=name, role="known", levels=FEATURES[name].levels if name in FEATURES else 0, source="calendar"
+                )
+                for name in self.features
+            ),
+        )

@@ -1,0 +1,114 @@
+"""Which calendar a table's times follow."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from foreloom.core.arrays import Ints
+from foreloom.core.errors import DataError, SettingError
+from foreloom.tables.calendar import Calendar
+from foreloom.tables.times import Times
+from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, months_of, weekday_of
+from foreloom.tables.zones import to_wall
+
+_DURATIONS = {
+    "ms|millisecond": 1000, "s|sec|second": SECOND, "min|t|minute": MINUTE, "h|hr|hour|hourly": HOUR,
+    "d|day|daily|b|weekday": DAY, "w|week|weekly|w-[a-z]{3}": WEEK,
+}  # fmt: skip
+_MONTHS = {"mo|month|monthly|b?M[SE]?": 1, "q[se]?|quarter|quarterly": 3, "[ya][se]?|year|yearly": 12}
+_WEEKDAYS = (0, 1, 2, 3, 4)
+_CLOSED_WEEKS = 4
+"""How many weeks running a weekday or an hour must be absent to count as closed. A weekend needs only one."""
+
+
+def parse_step(text: str) -> Calendar:
+    """A step such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y, or a plain number."""
+    if match := re.fullmatch(r"\s*([1-9]\d{0,8})?\s*([A-Za-z-]*)\s*", text):
+        count, unit = int(match[1] or 1), match[2]
+        if match[1] and not unit:
+            return Calendar(unit="number", step=count)
+        for pattern, size in _MONTHS.items():  # Letter case matters only to tell pandas' MS from milliseconds.
+            if re.fullmatch(f"(?:{pattern})s?", unit, re.IGNORECASE) and unit not in ("m", "ms"):
+                return Calendar(unit="month", step=count * size)
+        for pattern, size in _DURATIONS.items():
+            if re.fullmatch(f"(?:{pattern})s?", unit, re.IGNORECASE):
+                weekdays = unit.lower().startswith(("b", "weekday")) and count == 1
+                return Calendar(unit="time", step=count * size, slots=_WEEKDAYS * weekdays)
+    raise SettingError(f"{text!r} is not a step; write one such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y.")
+
+
+def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
+    """The calendar that the most rows fit. Rows come sorted by series and time, with none repeated."""
+    best, fewest = None, len(series) + 1
+    for calendar in _candidates(times, series, parse_step(stated) if stated else None):
+        ticks, phases = calendar.locate(times.instants, series)
+        misfits = int((calendar.instants(ticks, phases[series]) != times.instants).sum())
+        if misfits < fewest:
+            best, fewest = calendar, misfits
+        if not fewest:
+            break
+    assert best is not None
+    return best
+
+
+def _candidates(times: Times, series: Ints, stated: Calendar | None) -> Iterator[Calendar]:
+    within = series[1:] == series[:-1]
+    if stated and (stated.unit == "number") != (times.kind == "number"):
+        wanted = "a plain number" if times.kind == "number" else "a duration such as 1h"
+        raise SettingError(f"A step of {stated.describe()} does not suit this table's times; give --freq {wanted}.")
+    if not stated and not within.any():
+        raise DataError("No series has two different times, so the step is unknown; add history or check --id.")
+
+    def gaps(clock: Ints) -> Ints:
+        return np.diff(clock)[within]
+
+    if times.kind == "number":
+        yield stated or Calendar(unit="number", step=_common_step(gaps(times.instants)))
+        return
+    wall = to_wall(times.instants, times.zone)
+    if stated.unit == "month" if stated else np.median(gaps(wall)) >= 26 * DAY:
+        step = stated.step if stated else _common_step(gaps(months_of(wall)))
+        for roll in (None, "backward", "forward"):
+            yield Calendar(unit="month", step=step, zone=times.zone, on_wall=True, roll=roll)
+    if stated and stated.unit == "month":
+        return
+    elapsed = stated.step if stated else _common_step(gaps(times.instants))
+    local = stated.step if stated or times.zone is None else _common_step(gaps(wall))
+    local = elapsed if times.zone is None else local
+    slots = stated.slots if stated else _open_slots(wall, local)
+    on_wall = Calendar(unit="time", step=local, zone=times.zone, on_wall=True, slots=slots)
+    in_elapsed_time = Calendar(unit="time", step=elapsed, zone=times.zone)
+    yield from (on_wall, in_elapsed_time) if local >= DAY or slots else (in_elapsed_time, on_wall)
+
+
+def _common_step(gaps: Ints) -> int:
+    """The step that divides every gap, unless it is so rare that a stray time must have made it."""
+    steps, counts = np.unique(gaps[gaps > 0], return_counts=True)
+    if not len(steps):
+        return 1
+    divisor, shares = int(np.gcd.reduce(steps)), counts / counts.sum()
+    regular = shares[steps == divisor].sum() >= 0.1 or (
+        divisor in (1, DAY) and shares.max() < 0.7 and steps[0] < 60 * divisor
+    )
+    return divisor if regular else int(steps[np.argmax(counts)])
+
+
+def _open_slots(wall: Ints, step: int) -> tuple[int, ...]:
+    """The steps of the week that exist, if some weekdays or hours of the day never appear."""
+    if DAY % step or step < MINUTE:
+        return ()
+    weeks = (int(wall.max()) - int(wall.min())) / WEEK
+    days = np.flatnonzero(np.bincount(weekday_of(wall), minlength=7))
+    hours = np.flatnonzero(np.bincount(wall % DAY // step))
+    if weeks < _CLOSED_WEEKS or len(np.unique(wall // DAY)) < 0.7 * weeks * len(days):
+        crosses_weekend = (wall.max() - MONDAY) // WEEK > (wall.min() - MONDAY) // WEEK
+        days = days if tuple(days) == _WEEKDAYS and crosses_weekend else np.arange(7)
+    if (
+        weeks < 1
+        or len(hours) > 0.9 * DAY / step
+        or len(np.unique(wall // step)) < 0.5 * weeks * len(days) * len(hours)
+    ):
+        hours = np.arange(DAY // step)
+    slots = (days[:, None] * (DAY // step) + hours).ravel()
+    return () if len(slots) == WEEK // step else tuple(slots.tolist())

@@ -1,0 +1,27 @@
+"""Times as whole microseconds since 1970, and calendar arithmetic on them."""
+
+import numpy as np
+
+from foreloom.core.arrays import Ints
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+MONDAY = 4 * DAY
+"""The first one of 1970."""
+
+
+def months_of(wall: Ints) -> Ints:
+    """Months since January 1970."""
+    return wall.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
+
+
+def month_start(months: Ints) -> Ints:
+    return months.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
+
+
+def weekday_of(wall: Ints) -> Ints:
+    """Monday is 0."""
+    return (wall - MONDAY) // DAY % 7

@@ -1,0 +1,81 @@
+"""Tables to files, and the check that a file can be written before the work that fills it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foreloom.core.errors import FileError
+from foreloom.core.storage import replacing
+
+_SUFFIXES = (".csv", ".csv.gz", ".parquet")
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any], tables: Iterable[str] = ()) -> None:
+    """Refuse paths, keyed by their options, that cannot be written or would replace an input or one another."""
+    taken = {Path(path).expanduser(): "one of the inputs" for path in inputs if isinstance(path, str | os.PathLike)}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        said = f"Cannot write --{option} {str(path)!r}"
+        for other, what in taken.items():
+            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
+                raise FileError(f"{said}, because it is {what}; choose another path.")
+        taken[path] = f"also given as --{option}"
+        if option in tables and not path.name.lower().endswith(_SUFFIXES):
+            raise FileError(f"{said}, because its ending names no format; use one of {', '.join(_SUFFIXES)}.")
+        if not path.resolve().parent.is_dir():
+            raise FileError(f"{said}, because the folder {str(path.parent)!r} does not exist; create it first.")
+        if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+            raise FileError(
+                f"{said}, because it is {'read-only' if path.is_file() else 'not a file'}; choose another path."
+            )
+        probe = path.resolve().with_name(f".foreloom-{os.getpid()}-probe")
+        try:
+            probe.touch()
+            probe.unlink()
+        except OSError as error:
+            raise FileError(f"{said} ({error.strerror}); choose another folder.") from None
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    name = path.name.lower()
+    with replacing(path) as scratch:
+        if name.endswith(".parquet"):
+            from pyarrow import parquet
+
+            parquet.write_table(table, scratch)
+        else:
+            with pa.output_stream(scratch, compression="gzip" if name.endswith(".gz") else None) as stream:
+                write_csv(table, stream)
+
+
+def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
+    """Cells are quoted only where they need it, and times are ISO 8601 with their offset if they have a zone."""
+    header = [_quoted(pa.array([name]))[0].as_py() for name in table.column_names]
+    stream.write((",".join(header) + "\n").encode())
+    for batch in table.to_batches(65_536):
+        lines = pc.binary_join_element_wise(*(_quoted(as_text(column)) for column in batch.columns), ",")
+        stream.write(("\n".join(lines.to_pylist()) + "\n").encode())
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    text = column.cast(pa.string()) if not pa.types.is_timestamp(column.type) else _times_as_text(column)
+    return text.fill_null("")
+
+
+def _times_as_text(column: pa.Array) -> pa.Array:
+    import pandas as pd
+
+    encoded = column.dictionary_encode()
+    times = pd.DatetimeIndex(encoded.dictionary.to_pandas())
+    return pa.array([time.isoformat(" ") for time in times], pa.string()).take(encoded.indices)
+
+
+def _quoted(text: pa.Array) -> pa.Array:
+    if not pc.any(special := pc.match_substring_regex(text, r'[",\r\n]')).as_py():
+        return text
+    return pc.if_else(special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text)
