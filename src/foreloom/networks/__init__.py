@@ -1,0 +1,1 @@
+"""Plain PyTorch modules: a batch of windows in, (B, H, outputs) out."""

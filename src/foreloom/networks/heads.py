@@ -1,0 +1,76 @@
+"""From features to forecasts."""
+
+from statistics import NormalDist
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from foreloom.core.windows import Batch
+from foreloom.networks.dropout import Dropout
+from foreloom.networks.inputs import Embedding
+from foreloom.networks.shape import Shape
+
+
+class OrderedQuantiles(nn.Module):
+    """Read raw outputs as a median and positive gaps on either side, so that quantiles cannot cross."""
+
+    start: Tensor
+    ladder: Tensor
+    is_median: Tensor
+
+    def __init__(self, levels: tuple[float, ...]) -> None:
+        super().__init__()
+        middle, index = levels.index(0.5), torch.arange(len(levels))
+        normal = 0.7 * torch.tensor([NormalDist().inv_cdf(level) for level in levels])
+        gaps = (normal - normal[index - (index - middle).sign()]).abs().clamp_min(1e-3)
+        source, output = index[:, None], index[None, :]
+        above, below = (middle < source) & (source <= output), (output <= source) & (source < middle)
+        # Raw zeros give a Gaussian's quantiles, which is close to where training ends.
+        self.register_buffer("start", gaps.expm1().log(), persistent=False)
+        self.register_buffer("ladder", (above | (source == middle)).float() - below.float(), persistent=False)
+        self.register_buffer("is_median", index == middle, persistent=False)
+
+    def forward(self, raw: Tensor) -> Tensor:
+        raw = raw.float()  # (B, H, Q)
+        if len(self.start) == 1:
+            return raw
+        with torch.autocast(raw.device.type, enabled=False):
+            return torch.where(self.is_median, raw, F.softplus(raw + self.start)) @ self.ladder
+
+
+class StepHead(nn.Module):
+    """Turn one summary of the look-back into a forecast for each step, given that step's known inputs.
+
+    With `layers` 0 the map is linear. With `residual`, a linear map of the last input row is added.
+    """
+
+    def __init__(self, shape: Shape, features: int, width: int, layers: int, dropout: float, residual: bool) -> None:
+        super().__init__()
+        self.outputs = len(shape.levels)
+        inner = width if layers else self.outputs
+        self.summary = nn.Linear(features, inner if layers else shape.horizon * inner)
+        self.known = Embedding(inner, shape.known)
+        self.static = Embedding(inner, shape.static)
+        self.steps = nn.Parameter(0.1 * torch.randn(shape.horizon, inner))
+        self.step_gains = nn.Parameter(torch.ones(shape.horizon, inner))
+        self.layers = nn.Sequential()
+        for layer in range(layers):
+            last = layer == layers - 1
+            self.layers.extend([nn.ReLU(), Dropout(dropout * last), nn.Linear(width, self.outputs if last else width)])
+        self.residual = None
+        if residual:
+            self.residual = nn.Linear(len(shape.past.reals) + len(shape.known.reals), shape.horizon)
+            nn.init.zeros_(self.residual.weight)
+            nn.init.zeros_(self.residual.bias)
+        self.order = OrderedQuantiles(shape.levels)
+
+    def forward(self, summary: Tensor, batch: Batch[Tensor]) -> Tensor:
+        lookback = batch.past.shape[1]
+        hidden = self.summary(summary).unflatten(1, (-1, self.steps.shape[1])) * self.step_gains  # (B, H, ·)
+        hidden = hidden + self.known(batch.known[:, lookback:], batch.known_codes[:, lookback:]) + self.steps
+        forecast = self.order(self.layers(hidden + self.static(batch.static, batch.static_codes)[:, None]))
+        if self.residual is None:
+            return forecast
+        last_row = torch.cat([batch.past[:, -1], batch.known[:, lookback - 1]], dim=-1)
+        return forecast + self.residual(last_row)[..., None]

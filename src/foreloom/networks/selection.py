@@ -1,0 +1,130 @@
+"""The TFT's variable selection, computed without embedding every variable at every step.
+
+A number's embedding is a line in one scalar and a category's is a lookup. So the layers that read all
+the embeddings can be folded into them, and each variable's own GRN is a curve that can be tabulated once
+a batch and interpolated.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from foreloom.core.windows import Channels
+from foreloom.networks.gating import Gate, GatedResiduals
+from foreloom.networks.inputs import code_offsets, sum_rows
+
+KNOTS = 128
+_BEND = 2.0
+"""Knots are evenly spaced in x / (_BEND + |x|), so they are dense near zero and cover every number."""
+
+
+class Embeddings(NamedTuple):
+    """Number j is embedded as `x * slopes[j] + intercepts[j]`, and a category as a row of its table."""
+
+    slopes: Tensor
+    intercepts: Tensor
+    tables: list[Tensor]
+
+    def join(self, other: "Embeddings") -> "Embeddings":
+        slopes, intercepts = torch.cat([self.slopes, other.slopes]), torch.cat([self.intercepts, other.intercepts])
+        return Embeddings(slopes, intercepts, self.tables + other.tables)
+
+
+class Variables(nn.Module):
+    """The embeddings of one role's inputs."""
+
+    def __init__(self, channels: Channels, width: int, spread: float = 0.5) -> None:
+        super().__init__()
+        self.slopes = nn.Parameter(torch.empty(len(channels.reals), width).uniform_(-1, 1))
+        self.intercepts = nn.Parameter(torch.empty(len(channels.reals), width).uniform_(-1, 1))
+        # Categories start near one shared vector, so that one never seen is an ordinary one.
+        self.tables = nn.ParameterList(
+            spread * torch.randn(count, width) + torch.randn(width) / 2 for count in channels.levels
+        )
+
+    def forward(self) -> Embeddings:
+        return Embeddings(self.slopes, self.intercepts, list(self.tables))
+
+
+class _Selection(nn.Module):
+    """Weights v = softmax(GRN(all embeddings, c)), and the result Σ vⱼ·GRNⱼ(embedding j)."""
+
+    def __init__(self, count: int, width: int, dropout: float, own_dropout: float) -> None:
+        super().__init__()
+        self.count, self.width = count, width
+        # The selecting GRN's first layer and its skip connection read the same input, so they are one map.
+        self.read = nn.Parameter(torch.empty(count, width, width + count).uniform_(-1, 1) / math.sqrt(count * width))
+        self.read_bias = nn.Parameter(torch.zeros(width + count))
+        self.second = nn.Linear(width, width)
+        self.gate = Gate(width, count, dropout)
+        self.own = GatedResiduals(count, width, own_dropout)
+
+    def _weights(self, hidden: Tensor, skip: Tensor) -> Tensor:
+        return self.gate(F.elu(hidden), skip, self.second).float().softmax(dim=-1)
+
+
+class StaticSelection(_Selection):
+    """Selection among static inputs. There is one row a window, so nothing needs tabulating."""
+
+    def __init__(self, channels: Channels, width: int, dropout: float) -> None:
+        super().__init__(len(channels.names), width, dropout, dropout)
+
+    def forward(self, embeddings: Embeddings, reals: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """The (B, D) result and the (B, variables) weights."""
+        lines = torch.addcmul(embeddings.intercepts[:, None], reals.T[..., None], embeddings.slopes[:, None])
+        rows = [F.embedding(codes[None, :, j], table) for j, table in enumerate(embeddings.tables)]
+        vectors = torch.cat([lines, *rows])  # (variables, B, D)
+        read = (vectors @ self.read).sum(dim=0) + self.read_bias
+        weights = self._weights(*read.split([self.width, self.count], dim=-1))
+        return (self.own(vectors) * weights.T[..., None]).sum(dim=0), weights
+
+
+class TemporalSelection(_Selection):
+    """Selection among inputs that vary in time. The variables' own GRNs get no dropout, being tabulated."""
+
+    offsets: Tensor
+    knots: Tensor
+    starts: Tensor
+
+    def __init__(self, reals: int, levels: tuple[int, ...], width: int, dropout: float) -> None:
+        super().__init__(reals + len(levels), width, dropout, 0.0)
+        self.context = nn.Linear(width, width, bias=False)
+        self.rows = max(KNOTS, *levels) if levels else KNOTS
+        evenly = (torch.arange(self.rows) + 0.5) * (2 / self.rows) - 1
+        self.register_buffer("knots", _BEND * evenly / (1 - evenly.abs()), persistent=False)
+        self.register_buffer("offsets", code_offsets(levels), persistent=False)
+        self.register_buffer("starts", self.rows * torch.arange(self.count), persistent=False)
+
+    def forward(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+        """From (T, B, ·) inputs and a (B, D) context, the (T, B, D) result and the (T, B, variables) weights."""
+        weights = self._select(embeddings, reals, codes, context)
+        count = reals.shape[-1]
+        place = ((reals / (_BEND + reals.abs()) + 1) * (self.rows / 2) - 0.5).clamp(0, self.rows - 1)
+        below = place.long().clamp_max(self.rows - 2)
+        upper = weights[..., :count] * (place - below)
+        shares = torch.cat([weights[..., :count] - upper, weights[..., count:], upper], dim=-1)
+        rows = torch.cat([below, codes], dim=-1) + self.starts
+        rows = torch.cat([rows, rows[..., :count] + 1], dim=-1)
+        table = self._tabulate(embeddings).float()
+        mixed = F.embedding_bag(rows.flatten(0, 1), table, per_sample_weights=shares.flatten(0, 1), mode="sum")
+        return mixed.unflatten(0, reals.shape[:2]), weights
+
+    def _select(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> Tensor:
+        count = reals.shape[-1]
+        lines = torch.stack([embeddings.slopes, embeddings.intercepts], dim=1) @ self.read[:count]
+        slopes, bias = lines[:, 0], lines[:, 1].sum(dim=0) + self.read_bias
+        hidden, skip = reals @ slopes[:, : self.width], F.linear(reals, slopes[:, self.width :].T, bias[self.width :])
+        if embeddings.tables:
+            table = torch.cat([table @ read for table, read in zip(embeddings.tables, self.read[count:], strict=True)])
+            rows = sum_rows(table, codes + self.offsets)
+            hidden, skip = hidden + rows[..., : self.width], skip + rows[..., self.width :]
+        return self._weights(hidden + F.linear(context, self.context.weight, bias[: self.width]), skip)
+
+    def _tabulate(self, embeddings: Embeddings) -> Tensor:
+        """(variables × rows, D) Each variable's GRN at every knot, or for every code."""
+        lines = torch.addcmul(embeddings.intercepts[:, None], self.knots[:, None], embeddings.slopes[:, None])
+        tables = [F.pad(table, (0, 0, 0, self.rows - len(table)))[None] for table in embeddings.tables]
+        return self.own(torch.cat([lines, *tables])).flatten(0, 1)
