@@ -1,0 +1,41 @@
+"""Where a network runs, and in what precision."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from foreloom.core.errors import SettingError
+
+_BFLOAT16_WIDTH = 48
+"""Below this width, converting to bfloat16 costs a CPU more than it saves."""
+_generator_lock = threading.Lock()
+
+
+def find_device(name: str) -> torch.device:
+    """The device that `--device` names. "auto" is a CUDA GPU where there is one."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError):
+        raise SettingError(f"The device {name!r} is not available here; use --device cpu or auto.") from None
+    return torch.device(name)
+
+
+def fastest_precision(device: torch.device, width: int) -> str:
+    """bfloat16 where the hardware computes in it and the network is wide enough to gain."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return "bfloat16" if native and width >= _BFLOAT16_WIDTH else "float32"
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Lend PyTorch's global generator, which its layers draw their first weights from, and put it back."""
+    with _generator_lock, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
