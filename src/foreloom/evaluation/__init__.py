@@ -1,0 +1,1 @@
+"""Backtests, scores and calibration, written on the protocols in `core`."""

@@ -1,0 +1,68 @@
+"""Intervals for a point forecast, from its errors on rows it was not trained on."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Self
+
+import numpy as np
+
+from foreloom.core.arrays import Floats, ratio
+from foreloom.core.model import Fitted, Prediction
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.scaling import window_scale
+from foreloom.core.task import Task
+
+_ENOUGH = 60
+"""A step with fewer errors than this borrows its neighbours'."""
+_FEWEST = 5
+_MOST_ERRORS = 400_000
+
+
+def _scales(panel: Panel, origins: Origins, task: Task) -> Floats:
+    """(N, 1) How much each series has varied lately, which its errors are measured in."""
+    span = min(max(2 * task.season, 2 * task.horizon, 24), 336)
+    return np.concatenate([window_scale(panel, chunk, span).scale for chunk in origins.chunks(4096)])[:, None]
+
+
+def error_quantiles(errors: Floats, levels: tuple[float, ...]) -> Floats:
+    """(H, Q) Each step's quantiles of (N, H) errors, which hold NaN where nothing was observed."""
+    steps = errors.shape[1]
+    seen = np.concatenate([[0], np.cumsum((~np.isnan(errors)).sum(axis=0))])
+    if seen[-1] < _FEWEST:  # With nothing to go on, assume errors the size of the series' own spread.
+        return np.tile([NormalDist().inv_cdf(level) for level in levels], (steps, 1))
+    reach = int(np.searchsorted(seen, seen[-1]))
+    offsets = np.empty((steps, len(levels)))
+    for step in range(reach):
+        radius = 0
+        while seen[min(step + radius + 1, reach)] - seen[max(step - radius, 0)] < min(_ENOUGH, seen[-1]):
+            radius += 1
+        pool = errors[:, max(step - radius, 0) : step + radius + 1]
+        # Rank q·(n + 1) is the one that a new error falls under with probability q.
+        offsets[step] = np.quantile(pool[~np.isnan(pool)], levels, method="weibull")
+    # Past the last step that was ever observed, errors grow as a random walk's do.
+    offsets[reach:] = offsets[reach - 1] * np.sqrt(np.arange(reach + 1, steps + 1) / reach)[:, None]
+    return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Where each quantile lies from the point forecast at each step, in units of the series' recent spread."""
+
+    offsets: Floats
+    """(H, Q)"""
+
+    @classmethod
+    def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> Self:
+        origins = origins.sample(min(4096, max(256, _MOST_ERRORS // task.horizon)))
+        errors = np.empty((0, task.horizon))
+        if len(origins):
+            errors = panel.actuals(origins, task.horizon) - model.predict(panel, origins).point
+            errors = ratio(errors, _scales(panel, origins, task))
+        offsets = error_quantiles(errors, task.quantiles)
+        if model.centre == "median":  # The point forecast is the median, so no quantile may pass it.
+            side = np.sign(np.array(task.quantiles) - 0.5)
+            offsets = np.where(offsets * side > 0, offsets, 0.0)
+        return cls(offsets)
+
+    def around(self, point: Floats, panel: Panel, origins: Origins, task: Task) -> Prediction:
+        return Prediction(point, point[..., None] + _scales(panel, origins, task)[..., None] * self.offsets)

@@ -1,0 +1,107 @@
+"""Scores of forecasts against observed values."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from foreloom.core.arrays import Floats, Ints, group_mean, group_moments, ratio
+from foreloom.core.panel import Panel
+
+Grouping = Literal["overall", "step", "series"]
+
+
+def pinball(errors: Floats, levels: Floats) -> Floats:
+    """The quantile loss of errors, actual minus forecast, whose last axis runs over the levels."""
+    return errors * (levels - (errors < 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Yardsticks:
+    """(series,) each: what each series' training history says about its size. NaN where it says nothing."""
+
+    mean: Floats
+    spread: Floats
+    absolute_change: Floats
+    """The mean absolute change over one season."""
+    squared_change: Floats
+
+    @classmethod
+    def of(cls, history: Panel, season: int) -> Self:
+        def changes(lag: int) -> tuple[Floats, Floats]:
+            rows = np.flatnonzero(np.arange(len(history.target)) - lag >= history.first)
+            change, series = history.target[rows] - history.target[rows - lag], history.series[rows]
+            return group_mean(np.abs(change), series, history.count), group_mean(change**2, series, history.count)
+
+        seasonal, stepwise = changes(season), changes(1)
+        short = np.isnan(seasonal[0])  # Less than a season of history is measured by its one-step changes.
+        absolute, squared = (np.where(short, b, a) for a, b in zip(seasonal, stepwise, strict=True))
+        return cls(*history.moments(), absolute, squared)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """One model's forecasts of N windows of H steps, beside what happened."""
+
+    series: Ints
+    """(N,)"""
+    actual: Floats
+    """(N, H) NaN where nothing was observed."""
+    point: Floats
+    quantiles: Floats
+    """(N, H, Q)"""
+    levels: tuple[float, ...]
+
+
+def score(outcomes: Outcomes, yardsticks: Yardsticks, by: Grouping, standardised: bool = False) -> dict[str, Floats]:
+    """Each metric for each group: the whole, each step or each series. An undefined score is NaN.
+
+    Standardised units are z-scores by each series' training rows. They apply to the metrics that have units;
+    ratios to the actual values are always taken in the original units, where zero means zero.
+    """
+    window, step = np.nonzero(~np.isnan(outcomes.actual))
+    series, count = outcomes.series[window], len(yardsticks.mean)
+    groups, size = {
+        "overall": (np.zeros_like(step), 1),
+        "step": (step, outcomes.actual.shape[1]),
+        "series": (series, count),
+    }[by]
+    pairs, pair = np.unique(groups * count + series, return_inverse=True)
+
+    def mean(values: np.ndarray) -> Floats:
+        return group_mean(values.astype(np.float64, copy=False), groups, size)
+
+    def per_series(values: Floats, yardstick: Floats) -> Floats:
+        return ratio(group_mean(values, pair, len(pairs)), yardstick[pairs % count])
+
+    def across_series(values: Floats) -> Floats:
+        return group_mean(values, pairs // count, size)
+
+    actual, quantiles = outcomes.actual[window, step], outcomes.quantiles[window, step]
+    error = actual - outcomes.point[window, step]
+    losses = 2 * pinball(actual[:, None] - quantiles, np.array(outcomes.levels))
+    size_of_actual = mean(np.abs(actual))
+    in_units, actual_in_units = error, actual
+    if standardised:
+        in_units = ratio(error, yardsticks.spread[series])
+        actual_in_units = ratio(actual - yardsticks.mean[series], yardsticks.spread[series])
+    mse = mean(in_units**2)
+    scores = {
+        "mse": mse,
+        "rmse": np.sqrt(mse),
+        "mae": mean(np.abs(in_units)),
+        "r2": 1 - ratio(mse, group_moments(actual_in_units, groups, size)[1] ** 2),
+        "mape": mean(ratio(np.abs(error), np.abs(actual))),
+        "wape": ratio(mean(np.abs(error)), size_of_actual),
+        "bias": mean(-in_units),
+        "mase": across_series(per_series(np.abs(error), yardsticks.absolute_change)),
+        "rmsse": across_series(np.sqrt(per_series(error**2, yardsticks.squared_change))),
+        "sql": across_series(per_series(losses.mean(axis=1), yardsticks.absolute_change)),
+        "wql": ratio(mean(losses.mean(axis=1)), size_of_actual),
+    }
+    for level, loss in zip(outcomes.levels, losses.T, strict=True):
+        scores[f"qrisk_{level}"] = ratio(mean(loss), size_of_actual)
+    inside = (quantiles[:, 0] <= actual) & (actual <= quantiles[:, -1])
+    scores["coverage"] = mean(inside) if len(outcomes.levels) > 1 else np.full(size, np.nan)
+    scores["count"] = np.bincount(groups, minlength=size)
+    return scores
