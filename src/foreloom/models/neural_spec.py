@@ -1,0 +1,76 @@
+"""What every network's spec shares."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from pydantic import Field
+
+from foreloom.core.arrays import State
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Fitted
+from foreloom.core.panel import Panel
+from foreloom.core.task import Task
+from foreloom.models.windowed import WindowedSpec
+from foreloom.training.settings import TrainingSettings
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from foreloom.networks.shape import Shape
+
+PLAIN = {
+    "scaling": "series",
+    "seasonal_inputs": False,
+    "average_weights": False,
+    "refresh": 0.0,
+    "precision": "float32",
+}
+"""Switches off what foreloom adds to the sources' methods."""
+
+
+class NeuralSpec(WindowedSpec, TrainingSettings):
+    """A network and how to train it. A subclass adds its own settings and `build`."""
+
+    paper: ClassVar[dict[str, Any]] = {}
+    """The source's settings, which `preset="paper"` applies wherever the user has not set one."""
+
+    preset: Literal["default", "paper"] = "default"
+    width: int = Field(48, ge=1, le=4096)
+    layers: int = Field(1, ge=1, le=48)
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+    @abstractmethod
+    def build(self, shape: "Shape") -> "nn.Module":
+        """A new network that maps a `Batch` to (B, H, levels)."""
+
+    def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
+        from foreloom.models.neural import fit_network
+
+        return fit_network(self.with_preset(task), panel, task, context)
+
+    def restore(self, state: State, task: Task, device: str) -> Fitted:
+        from foreloom.models.neural import restore_network
+
+        return restore_network(self, state, task, device)
+
+    def with_preset(self, task: Task) -> Self:
+        """This spec with the preset's values written in. The user's own settings and options win."""
+        if self.preset == "default":
+            return self
+        given = self.model_fields_set | ({"lookback"} if task.lookback else set())
+        return self.replace(**{name: value for name, value in (PLAIN | self.paper).items() if name not in given})
+
+
+class AttentionSpec(NeuralSpec):
+    """A network with attention heads."""
+
+    heads: int = Field(4, ge=1, le=256)
+
+    def with_preset(self, task: Task) -> Self:
+        spec = super().with_preset(task)
+        if spec.width % spec.heads:
+            raise SettingError(
+                f"{self.name} cannot share a width of {spec.width} among {spec.heads} heads; "
+                f"use width={-(-spec.width // spec.heads) * spec.heads} or a number of heads that divides it."
+            )
+        return spec

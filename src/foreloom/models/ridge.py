@@ -1,0 +1,130 @@
+"""Direct multi-step ridge regression: one linear model for each step, shared by all series."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from foreloom.core.arrays import Floats, State, nest
+from foreloom.core.model import Context, Fitted, Prediction
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.plan import training_origins
+from foreloom.core.scaling import Statistics, error_units
+from foreloom.core.task import Task
+from foreloom.core.windows import Framing, Windows
+from foreloom.models.ridge_features import Design
+from foreloom.models.windowed import WindowedSpec
+
+_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+_COVARIATE_FACTORS = (1.0, 30.0, 1000.0)
+_MOST_TARGETS = 600_000
+_MOST_WINDOWS, _FEWEST_WINDOWS = 50_000, 3_000
+_GRAM_CELLS = 10_000_000
+"""Steps are solved in blocks whose Gram matrices hold about this many numbers."""
+
+
+class Ridge(WindowedSpec):
+    """Least squares on the look-back, earlier cycles, the calendar and the covariates."""
+
+    name: ClassVar[str] = "ridge"
+    penalty: float | None = Field(None, gt=0)
+    """Per training window, on scaled inputs. By default chosen on the validation rows."""
+    covariate_penalty: float | None = Field(None, gt=0)
+    """The same, for past-only and static inputs, which are more often noise."""
+
+    def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
+        training = context.plan.training(panel)
+        spec = self.replace(lookback=self.choose_lookback(training, task))
+        framing = spec.framing(task, Statistics.of(training, task))
+        learning = _Problem(training, framing, training_origins(training, task.horizon), error_units(training))
+        judging = _Problem(panel, framing, context.plan.validation(panel, task.horizon), error_units(panel))
+        candidates = [
+            (penalty, self.covariate_penalty or penalty * factor)
+            for penalty, factor in itertools.product([self.penalty] if self.penalty else _PENALTIES, _COVARIATE_FACTORS)
+        ]
+        candidates = list(dict.fromkeys(candidates))[::-1]  # A tie goes to the stronger penalty.
+        weights = learning.solve(candidates)
+        best = int(np.argmin(judging.losses(weights)))
+        penalty, covariate_penalty = candidates[best]
+        return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, weights[best])
+
+    def restore(self, state: State, task: Task, device: str) -> Fitted:
+        return FittedRidge(self, self.restore_framing(state, task), state["weights"])
+
+
+@dataclass(eq=False)
+class FittedRidge(Fitted):
+    spec: Ridge
+    framing: Framing
+    weights: Floats
+    """(H, features)"""
+
+    @property
+    def centre(self) -> str:
+        return "mean"
+
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        windows, design, parts = Windows(panel, self.framing), Design(self.framing), []
+        for chunk in origins.chunks(design.chunk_size(windows)):
+            batch, scale = windows.gather(chunk)
+            parts.append(scale.level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights))
+        return Prediction(np.concatenate(parts))
+
+    def refresh(self, panel: Panel, context: Context) -> Fitted:
+        assert self.spec.penalty and self.spec.covariate_penalty
+        task = self.framing.task
+        framing = replace(self.framing, statistics=Statistics.of(panel, task))
+        problem = _Problem(panel, framing, training_origins(panel, task.horizon), error_units(panel))
+        return FittedRidge(self.spec, framing, problem.solve([(self.spec.penalty, self.spec.covariate_penalty)])[0])
+
+    def state(self) -> State:
+        return {"weights": self.weights} | nest("statistics", self.framing.statistics.state())
+
+
+class _Problem:
+    """Least squares over a sample of origins, with each series' errors in its own units."""
+
+    def __init__(self, panel: Panel, framing: Framing, origins: Origins, units: Floats) -> None:
+        self.windows, self.design, self.units = Windows(panel, framing), Design(framing), units
+        self.horizon = framing.task.horizon
+        self.origins = origins.sample(min(_MOST_WINDOWS, max(_FEWEST_WINDOWS, _MOST_TARGETS // self.horizon)))
+
+    def solve(self, candidates: list[tuple[float, float]]) -> Floats:
+        """(candidates, H, features) The weights under each pair of penalties."""
+        size = self.design.size
+        weights = np.empty((len(candidates), self.horizon, size))
+        for steps, products in self._products():
+            gram, moments = products[:, :size, :size], products[:, :size, size:]
+            # The first feature is the constant 1, so its square is the rows' total weight. A few rows' worth is
+            # added, which keeps a step that was hardly observed near the last value.
+            mass = gram[:, :1, :1]
+            for i, (penalty, covariate_penalty) in enumerate(candidates):
+                diagonal = np.diag(np.where(self.design.is_covariate, covariate_penalty, penalty))
+                weights[i, steps] = np.linalg.solve(gram + mass * diagonal + np.eye(size), moments)[..., 0]
+        return weights
+
+    def losses(self, weights: Floats) -> Floats:
+        """(candidates,) The sum of squared errors of each candidate's weights."""
+        extended = np.concatenate([weights, np.full((*weights.shape[:2], 1), -1.0)], axis=-1).transpose(1, 0, 2)
+        return sum(
+            (((extended[steps] @ products) * extended[steps]).sum(axis=(0, 2)) for steps, products in self._products()),
+            start=np.zeros(len(weights)),
+        )
+
+    def _products(self) -> Iterator[tuple[slice, Floats]]:
+        """For each block of steps, (steps, features + 1, features + 1) [X y]ᵀ[X y]."""
+        size, panel = self.design.size + 1, self.windows.panel
+        for start in range(0, self.horizon, block := max(1, _GRAM_CELLS // size**2)):
+            steps = range(start, min(start + block, self.horizon))
+            products = np.zeros((len(steps), size, size))
+            for chunk in self.origins.chunks(self.design.chunk_size(self.windows)):
+                batch, scale = self.windows.gather(chunk)
+                units = self.units[chunk.series, None]
+                last = scale.level + scale.scale * batch.past[:, -1, 0]
+                change = (panel.actuals(chunk, self.horizon) - last[:, None]) / units
+                gains = np.where(np.isnan(change), 0.0, scale.scale[:, None] / units)
+                self.design.accumulate(products, batch, steps, gains, np.nan_to_num(change))
+            yield slice(steps.start, steps.stop), products

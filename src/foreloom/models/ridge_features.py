@@ -1,0 +1,84 @@
+"""Ridge's features: some shared by all steps of a window, and some belonging to one step."""
+
+import numpy as np
+
+from foreloom.core.arrays import Floats
+from foreloom.core.windows import Batch, Framing, Windows
+
+_RECENT, _BLOCKS = 32, 24
+"""The target's newest values enter one by one, and the rest of the look-back as this many block means."""
+_MOST_LEVELS = 64
+"""A category with more codes than this, such as a store number, is left to the per-window scaling."""
+
+
+def _block_means(lookback: int) -> Floats:
+    """(L, blocks) The matrix that averages the look-back in blocks."""
+    older = max(lookback - _RECENT, 0)
+    block = np.concatenate([np.arange(older) * min(_BLOCKS, older) // max(older, 1), np.arange(lookback - older)])
+    block[older:] += min(_BLOCKS, older)
+    members = block[:, None] == np.arange(block[-1] + 1)
+    return members / members.sum(axis=0)
+
+
+def _recent_means(lookback: int) -> Floats:
+    """(L, 3) The matrix that gives the last value and the means of the last 3 and 12."""
+    members = np.arange(lookback)[::-1, None] < np.array([1, 3, 12])
+    return members / members.sum(axis=0)
+
+
+def _one_hot(codes: np.ndarray, levels: tuple[int, ...]) -> list[np.ndarray]:
+    return [codes[..., j, None] == np.arange(1, count) for j, count in enumerate(levels) if count <= _MOST_LEVELS]
+
+
+class Design:
+    """The model is of the change from the last value, so a strong penalty leaves the naive forecast."""
+
+    def __init__(self, framing: Framing) -> None:
+        self.lookback, self.horizon = framing.lookback, framing.task.horizon
+        self.past, self.known, self.static = (framing.channels(role) for role in ("past", "known", "static"))
+        self._blocks, self._recent = _block_means(self.lookback), _recent_means(self.lookback)
+
+        def flags(levels: tuple[int, ...]) -> int:
+            return sum(count - 1 for count in levels if count <= _MOST_LEVELS)
+
+        own = 1 + self._blocks.shape[1] + 3 * len(self.known.reals)
+        covariates = (
+            3 * (len(self.past.reals) - 1) + len(self.static.reals) + flags(self.past.levels + self.static.levels)
+        )
+        self.shared = own + covariates
+        self.size = self.shared + len(self.known.reals) + flags(self.known.levels)
+        self.is_covariate = (np.arange(self.size) >= own) & (np.arange(self.size) < self.shared)
+
+    def chunk_size(self, windows: Windows) -> int:
+        return max(1, min(windows.chunk_size, 2_000_000 // (self.horizon * (self.size - self.shared + 1))))
+
+    def features(self, batch: Batch[np.ndarray]) -> tuple[Floats, Floats]:
+        """The (N, ·) shared features and the (N, H, ·) features of each step."""
+        count, lookback = batch.present.shape
+        shared = [
+            np.ones((count, 1)),
+            batch.past[..., 0] @ self._blocks,
+            (self._recent.T @ batch.known[:, :lookback]).reshape(count, -1),
+            (self._recent.T @ batch.past[..., 1:]).reshape(count, -1),
+            batch.static,
+            *_one_hot(batch.past_codes[:, -1], self.past.levels),
+            *_one_hot(batch.static_codes, self.static.levels),
+        ]
+        each = [batch.known[:, lookback:], *_one_hot(batch.known_codes[:, lookback:], self.known.levels)]
+        return np.concatenate(shared, axis=-1), np.concatenate(each, axis=-1, dtype=np.float64)
+
+    def apply(self, batch: Batch[np.ndarray], weights: Floats) -> Floats:
+        """(N, H) The forecast in scaled units."""
+        shared, each = self.features(batch)
+        change = shared @ weights[:, : self.shared].T + np.einsum("nhf,hf->nh", each, weights[:, self.shared :])
+        return batch.past[:, -1, :1] + change
+
+    def accumulate(self, products: Floats, batch: Batch[np.ndarray], steps: range, gains: Floats, y: Floats) -> None:
+        """Add each step's [X y]ᵀ[X y], where a row of X is that window's features times its (N, H) gain."""
+        shared, each = self.features(batch)
+        rows = np.empty((len(shared), self.size + 1))
+        for product, step in zip(products, steps, strict=True):
+            np.multiply(shared, gains[:, step, None], out=rows[:, : self.shared])
+            np.multiply(each[:, step], gains[:, step, None], out=rows[:, self.shared : -1])
+            rows[:, -1] = y[:, step]
+            product += rows.T @ rows

@@ -1,0 +1,37 @@
+"""What every model that learns from windows shares: how it frames the data."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from foreloom.core.arrays import State, unnest
+from foreloom.core.model import Spec
+from foreloom.core.panel import Panel
+from foreloom.core.scaling import Statistics
+from foreloom.core.task import MAX_LOOKBACK, Task
+from foreloom.core.windows import Framing
+
+
+class WindowedSpec(Spec):
+    lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
+    scaling: Literal["window", "series"] = "window"
+    seasonal_inputs: bool = True
+    calendar_inputs: bool = True
+
+    def choose_lookback(self, training: Panel, task: Task) -> int:
+        """The model's own setting, else the task's, else two horizons or seasons, as far as the series allow."""
+        if chosen := self.lookback or task.lookback:
+            return chosen
+        wanted = max(2 * task.horizon, min(2 * task.season, 96), 28)
+        typical = int(np.median(training.lengths[training.lengths > 0]))
+        return max(2, min(wanted, 512, typical * 2 // 3))
+
+    def framing(self, task: Task, statistics: Statistics) -> Framing:
+        """For a spec whose look-back has been chosen."""
+        assert self.lookback is not None
+        periods = task.seasons if self.seasonal_inputs else ()
+        return Framing(task, statistics, self.lookback, self.scaling, periods, self.calendar_inputs)
+
+    def restore_framing(self, state: State, task: Task) -> Framing:
+        return self.framing(task, Statistics(**unnest("statistics", state)))
