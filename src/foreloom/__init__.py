@@ -1,0 +1,39 @@
+"""Time-series forecasts with honest intervals, and the evidence that they beat the simple alternatives."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foreloom import decompose, models, search
+    from foreloom.api.backtesting import Backtest, backtest
+    from foreloom.api.fitting import fit, forecast
+    from foreloom.api.model import Model, load
+    from foreloom.core.errors import DataError, FileError, ForeloomError, ForeloomWarning, SettingError
+
+__version__ = "0.1.0"
+__all__ = [
+    "Backtest", "DataError", "FileError", "ForeloomError", "ForeloomWarning", "Model", "SettingError",
+    "backtest", "decompose", "fit", "forecast", "load", "models", "search",
+]  # fmt: skip
+
+_PACKAGES = ("decompose", "models", "search")
+_HOMES = {
+    "api.backtesting": ("Backtest", "backtest"),
+    "api.fitting": ("fit", "forecast"),
+    "api.model": ("Model", "load"),
+    "core.errors": ("DataError", "FileError", "ForeloomError", "ForeloomWarning", "SettingError"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import each name when it is first used, so that importing foreloom costs nothing."""
+    if name in _PACKAGES:
+        return import_module(f"foreloom.{name}")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"foreloom.{module}"), name)
+    raise AttributeError(f"module 'foreloom' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,5 @@
+"""`python -m foreloom`."""
+
+from foreloom.cli import main
+
+main()

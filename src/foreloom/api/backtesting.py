@@ -1,0 +1,157 @@
+"""The verb `backtest` and its result."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.api.job import Job
+from foreloom.api.options import BacktestOptions
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Fitted, Spec
+from foreloom.core.panel import Panel
+from foreloom.core.plan import Plan
+from foreloom.core.task import Task
+from foreloom.evaluation import backtest as loop
+from foreloom.evaluation.cutoffs import Cutoffs, rolling, split
+from foreloom.evaluation.metrics import Grouping, score
+from foreloom.models.baselines import Naive, SeasonalNaive
+from foreloom.models.forecaster import Forecaster
+from foreloom.models.registry import configure
+from foreloom.tables.digest import digest
+from foreloom.tables.encoding import encode
+from foreloom.tables.frames import check_key_names, forecast_columns, join_columns, key_columns, to_frame
+from foreloom.tables.roles import infer_schema
+from foreloom.tables.writing import check_outputs, write_table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest:
+    """Forecasts from past cutoffs and their scores. Tables are frames of the kind given, built when first used."""
+
+    labels: list[str]
+    notes: list[str]
+    """How the table was understood and how the fits went."""
+    _results: loop.Results
+    _job: Job
+    _standardised: bool
+
+    def __repr__(self) -> str:
+        scores = to_frame(self._scores("overall"), "pandas")
+        return scores[["model", "mae", "rmse", "mase", "sql", "coverage"]].to_string(
+            index=False, float_format="{:.4g}".format
+        )
+
+    @cached_property
+    def forecasts(self) -> Any:
+        """Ids, time, `model`, `cutoff` (the last time seen), `actual`, `forecast` and the quantiles."""
+        return to_frame(self.forecast_table(), self._job.frame)
+
+    @cached_property
+    def scores(self) -> Any:
+        """One row for each model."""
+        return to_frame(self._scores("overall"), self._job.frame)
+
+    @cached_property
+    def scores_by_step(self) -> Any:
+        return to_frame(self._scores("step"), self._job.frame)
+
+    @cached_property
+    def scores_by_series(self) -> Any:
+        return to_frame(self._scores("series"), self._job.frame)
+
+    def forecast_table(self) -> pa.Table:
+        rows, cutoffs, first = self._job.rows, self._results.cutoffs, self._results.outcomes[0]
+        horizon = first.actual.shape[1]
+        keys = key_columns(rows, first.series, cutoffs + 1, horizon)
+        shared = {
+            "cutoff": rows.times(np.repeat(first.series, horizon), np.repeat(cutoffs, horizon)),
+            "actual": first.actual.ravel(),
+        }
+        return pa.concat_tables(
+            join_columns(
+                keys,
+                {"model": pa.repeat(label, first.actual.size)},
+                shared,
+                forecast_columns(each.point, each.quantiles, each.levels),
+            )
+            for label, each in zip(self.labels, self._results.outcomes, strict=True)
+        )
+
+    def _scores(self, by: Grouping) -> pa.Table:
+        tables = []
+        for label, outcomes in zip(self.labels, self._results.outcomes, strict=True):
+            scores = score(outcomes, self._results.yardsticks, by, self._standardised)
+            size = len(scores["count"])
+            keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": self._job.rows.index.columns}[by]
+            tables.append(join_columns({"model": pa.repeat(label, size)}, keys, scores).filter(scores["count"] > 0))
+        return pa.concat_tables(tables)
+
+
+def backtest(data: Any, **options: Any) -> Backtest:
+    """Forecast from past cutoffs with each of `models`, and with naive and seasonal naive, and score the results.
+
+    Takes the column, calendar, forecast and model keywords of `fit`, and:
+
+    - `windows` and `step` for rolling cutoffs, or `split="7:2:1"` for every origin of the test part;
+    - `refit=True` to fit again at each cutoff, rather than once at the first;
+    - `units="standardised"` for errors as z-scores of each series' training rows;
+    - `out` to write the forecasts, and `frame` to choose the kind of frame.
+    """
+    given = BacktestOptions.gather(options)
+    baselines = [baseline for baseline in (Naive(), SeasonalNaive()) if baseline.label not in map(_name, given.models)]
+    specs = configure([*given.models, *baselines], given.set)
+    check_outputs({"out": given.out}, [data, options.get("config")], tables=["out"])
+    job = Job.read(data, given)
+    rows = job.rows
+    check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, given.quantiles)])
+    first, last = rows.extent(rows.observed)
+    cutoffs = _cutoffs(given, int(first.min()), int(last.max()))
+    notes: list[str] = []
+
+    def prepare(cutoff: int) -> tuple[Panel, Task]:
+        schema = infer_schema(rows, given.roles, cutoff)
+        if not notes:
+            notes.extend(digest(rows, schema))
+        return encode(rows, schema, last + given.horizon), job.task(schema)
+
+    def fit(spec: Spec, history: Panel, task: Task, plan: Plan) -> Fitted:
+        return Forecaster.fit(
+            spec, history, task, job.context(plan, keep_interrupted=False, notes=[] if given.refit else notes)
+        )
+
+    results = loop.run(specs, prepare, fit, cutoffs, given.refit)
+    series = np.unique(results.outcomes[0].series)
+    notes.append(
+        f"Scored {len(series):,} of {len(last):,} series at {len(cutoffs.ticks):,} cutoff(s) from "
+        f"{rows.when(series[0], cutoffs.ticks[0])}, {'refitting at each' if given.refit else 'fitting once at the first'}."
+    )
+    result = Backtest(_labels(specs), notes, results, job, given.units == "standardised")
+    if given.out:
+        write_table(result.forecast_table(), given.out)
+    return result
+
+
+def _name(model: str | Spec) -> str:
+    return model.label if isinstance(model, Spec) else model.strip().lower()
+
+
+def _cutoffs(options: BacktestOptions, first: int, last: int) -> Cutoffs:
+    if options.split is None:
+        return rolling(first, last, options.horizon, options.windows, options.step)
+    if options.windows:
+        raise SettingError("--split and --windows each choose the cutoffs; give one of them.")
+    return split(first, last, options.horizon, options.split, options.step)
+
+
+def _labels(specs: list[Spec]) -> list[str]:
+    """Each model's name, numbered from the second of the same name on."""
+    seen: Counter[str] = Counter()
+    labels = []
+    for spec in specs:
+        seen[spec.label] += 1
+        labels.append(spec.label if seen[spec.label] == 1 else f"{spec.label} {seen[spec.label]}")
+    return labels

@@ -1,0 +1,50 @@
+"""The steps that the fitting verbs share."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Self
+
+from foreloom.api.options import Options
+from foreloom.core.model import Context
+from foreloom.core.plan import Plan
+from foreloom.core.task import Task
+from foreloom.tables.history import trim_to_history
+from foreloom.tables.keys import find_keys
+from foreloom.tables.rows import Rows, arrange
+from foreloom.tables.schema import Schema
+from foreloom.tables.source import FrameKind, open_source
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A table, read as some options ask."""
+
+    rows: Rows
+    options: Options
+
+    @classmethod
+    def read(cls, data: Any, options: Options) -> Self:
+        source = open_source(data)
+        inputs = tuple(name for name, _ in options.roles.stated())
+        keys = find_keys(source, options.target, options.time, options.id, inputs)
+        return cls(trim_to_history(arrange(source, keys, freq=options.freq, date_order=options.date_order)), options)
+
+    @property
+    def frame(self) -> FrameKind:
+        return self.options.frame or self.rows.source.kind
+
+    def task(self, schema: Schema) -> Task:
+        seasons = schema.calendar.seasons() if self.options.season is None else self.options.season
+        return Task(
+            **self.options.model_dump(include={"horizon", "quantiles", "point", "lookback"}),
+            seasons=tuple(period for period in seasons if period > 1),
+            columns=schema.columns(),
+        )
+
+    def context(self, plan: Plan, **more: Any) -> Context:
+        """For one fit, whose budget starts now."""
+        options = self.options
+        deadline = None if options.budget is None else time.monotonic() + options.budget
+        return Context(
+            plan, options.seed, options.device, deadline, progress=options.progress or Context.progress, **more
+        )

@@ -1,0 +1,175 @@
+"""A fitted model as users hold it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from foreloom.api.options import OutputPath
+from foreloom.core.errors import FileError, ForeloomError, SettingError
+from foreloom.core.model import Spec
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.settings import Settings
+from foreloom.core.storage import read_container, replacing, write_container
+from foreloom.core.task import Task
+from foreloom.models.forecaster import Forecaster
+from foreloom.models.registry import configure, describe
+from foreloom.tables.encoding import encode
+from foreloom.tables.frames import forecast_columns, join_columns, key_columns, to_frame
+from foreloom.tables.future import forecast_starts
+from foreloom.tables.history import trim_to_history
+from foreloom.tables.rows import Rows, arrange
+from foreloom.tables.schema import Schema
+from foreloom.tables.source import FrameKind, open_source
+from foreloom.tables.writing import check_outputs, write_table
+
+_KIND, FORMAT = "model", 1
+
+
+class _PredictOptions(Settings):
+    horizon: int = Field(ge=1)
+    out: OutputPath | None
+    frame: FrameKind | None
+
+    @classmethod
+    def _title(cls) -> str:
+        return "option"
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A table made ready to forecast from: every check has passed."""
+
+    rows: Rows
+    panel: Panel
+    origins: Origins
+    horizon: int
+
+    @classmethod
+    def of(cls, rows: Rows, schema: Schema, future: Any, horizon: int, trained: int) -> "Request":
+        if horizon > trained:
+            raise SettingError(
+                f"The model was fitted for {trained} steps, not {horizon}; fit again with --horizon {horizon}."
+            )
+        source = None if future is None else open_source(future, "the future table")
+        starts, future_rows = forecast_starts(rows, schema, horizon, trained, source)
+        panel = encode(rows, schema, starts + horizon - 1, future_rows, warn=True)
+        return cls(rows, panel, panel.origins(panel.offsets[1:] - horizon - 1), horizon)
+
+    def keys(self) -> dict[str, pa.Array]:
+        return key_columns(self.rows, self.origins.series, self.panel.ticks_at(self.origins) + 1, self.horizon)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `fit` and `load` return."""
+
+    forecaster: Forecaster
+    schema: Schema
+    options: dict[str, Any]
+    """The options that the fit was given, less the model and its settings."""
+    notes: tuple[str, ...]
+    """How the table was understood and how the fit went."""
+    path: Path | None = None
+    """The file it was loaded from."""
+
+    def __repr__(self) -> str:
+        return f"<foreloom model: {self.spec.label}, {self.task.horizon} steps of {self.schema.calendar.describe()}>"
+
+    @property
+    def spec(self) -> Spec:
+        """The model's settings, with every choice that fitting made."""
+        return self.forecaster.spec
+
+    @property
+    def task(self) -> Task:
+        return self.forecaster.task
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Keywords that repeat this fit exactly on the same data and machine, even if it ran against a budget."""
+        name, settings = describe(self.spec)
+        return self.options | {"model": name, "set": settings}
+
+    def predict(
+        self,
+        data: Any,
+        future: Any = None,
+        *,
+        horizon: int | None = None,
+        out: str | os.PathLike[str] | None = None,
+        frame: FrameKind | None = None,
+    ) -> Any:
+        """Forecast the steps after each series' last observed target, or those of a `future` table.
+
+        `horizon` may be shorter than the fitted one. The result is a frame of the kind given, or of the
+        kind that `frame` names, and is also written to `out`.
+        """
+        options = _PredictOptions(horizon=self.task.horizon if horizon is None else horizon, out=out, frame=frame)
+        check_outputs({"out": options.out}, [data, future, self.path], tables=["out"])
+        request = self._request(data, future, options.horizon)
+        table = self.answer(request)
+        if options.out:
+            write_table(table, options.out)
+        return to_frame(table, options.frame or request.rows.source.kind)
+
+    def answer(self, request: Request) -> pa.Table:
+        """The forecast table for a request that has been checked already."""
+        point, quantiles = self.forecaster.predict(request.panel, request.origins)
+        steps = slice(request.horizon)
+        return join_columns(
+            request.keys(), forecast_columns(point[:, steps], np.asarray(quantiles)[:, steps], self.task.quantiles)
+        )
+
+    def weights(self, data: Any, future: Any = None) -> Any:
+        """A TFT's variable selection and attention weights for the forecast that `predict` would make."""
+        from foreloom.api.weights import tft_weights
+
+        return tft_weights(self.forecaster.model, self._request(data, future, self.task.horizon))
+
+    def _request(self, data: Any, future: Any, horizon: int) -> Request:
+        schema = self.schema
+        rows = arrange(open_source(data), schema.keys, calendar=schema.calendar, date_order=schema.date_order)
+        return Request.of(trim_to_history(rows), schema, future, horizon, self.task.horizon)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one safetensors file. It holds arrays and JSON, and no code."""
+        name, settings = describe(self.spec, complete=True)
+        content = {
+            "model": name,
+            "settings": settings,
+            "task": self.task.model_dump(mode="json"),
+            "schema": self.schema.model_dump(mode="json"),
+            "options": self.options,
+            "notes": self.notes,
+        }
+        write_container(Path(path).expanduser(), _KIND, FORMAT, content, self.forecaster.state())
+
+    def save_config(self, path: str | os.PathLike[str]) -> None:
+        """Write `config` as the TOML file that `--config` reads."""
+        import tomli_w
+
+        with replacing(Path(path).expanduser()) as scratch:
+            scratch.write_text(tomli_w.dumps(self.config), encoding="utf-8")
+
+
+def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
+    """Read a model that `save` wrote."""
+    file = Path(path).expanduser()
+    content, state = read_container(file, _KIND, FORMAT)
+    try:
+        [spec] = configure([content["model"]], content["settings"])
+        task, schema = Task(**content["task"]), Schema(**content["schema"])
+        options, notes = dict(content["options"]), tuple(map(str, content["notes"]))
+    except (ForeloomError, KeyError, TypeError, AttributeError) as error:
+        raise FileError(
+            f"{str(path)!r} holds a model that this foreloom cannot read ({error}); upgrade or fit again."
+        ) from None
+    try:
+        return Model(Forecaster.restore(spec, state, task, device), schema, options, notes, file)
+    except (KeyError, TypeError, RuntimeError, AssertionError):
+        raise FileError(f"{str(path)!r} is damaged: its arrays do not match its settings; fit it again.") from None

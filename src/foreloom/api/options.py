@@ -1,0 +1,145 @@
+"""The keywords of the verbs. Each mirrors a command-line option and a line of a config file."""
+
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from foreloom.core.errors import FileError, SettingError
+from foreloom.core.model import Progress, Spec
+from foreloom.core.settings import CommaSeparated, Names, Settings
+from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK
+from foreloom.tables.dates import DateOrder
+from foreloom.tables.roles import Roles
+from foreloom.tables.source import FrameKind
+
+OutputPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+def _check_model(model: object) -> object:
+    if not isinstance(model, str | Spec):
+        raise SettingError(f"{model!r} is not a model; pass a name such as 'tft', or a spec such as fl.models.TFT().")
+    return model
+
+
+Model = Annotated[Any, BeforeValidator(_check_model)]
+
+
+class Options(Settings):
+    """What every verb that reads a table and fits a model takes. docs/reference.md describes each."""
+
+    horizon: int = Field(ge=1, le=MAX_HORIZON)
+    target: Names = ()
+    time: str | None = None
+    id: Names = ()
+    known: Names = ()
+    past: Names | None = None
+    static: Names | None = None
+    categorical: Names = ()
+    freq: str | None = None
+    date_order: DateOrder | None = None
+    holidays: str | None = None
+    season: Annotated[tuple[Annotated[int, Field(ge=1, le=10**9)], ...], CommaSeparated] | None = None
+    quantiles: Annotated[tuple[Annotated[float, Field(gt=0, lt=1)], ...], CommaSeparated] = Field(
+        (0.1, 0.5, 0.9), min_length=1, max_length=199
+    )
+    point: Literal["median", "mean"] = "median"
+    lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
+    budget: float | None = Field(None, gt=0)
+    seed: int = Field(0, ge=0, lt=2**63)
+    device: str = "auto"
+    set: dict[str, Any] = Field(default_factory=dict)
+    frame: FrameKind | None = None
+    progress: Callable[[Progress], None] | None = None
+
+    @field_validator("quantiles")
+    @classmethod
+    def _ascending(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted({round(level, 10) for level in levels}))
+
+    @field_validator("known", "past", "static")
+    @classmethod
+    def _without_blanks(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        """`--past ""` is how a command line says "none"."""
+        return None if names is None else tuple(filter(None, names))
+
+    @classmethod
+    def _title(cls) -> str:
+        return "option"
+
+    @classmethod
+    def gather(cls, keywords: Mapping[str, Any]) -> Self:
+        """From a verb's keywords, laid over those of the `config` among them. None counts as not given."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        config = read_config(given.pop("config", {}))
+        settings = _flattened(config.pop("set", {})) | _flattened(given.pop("set", {}))
+        return cls(**cls._respelled(config) | cls._respelled(given), set=settings)
+
+    @classmethod
+    def _respelled(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name.replace("-", "_"): value for name, value in values.items()}
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(self.known, self.past, self.static, self.categorical, self.holidays)
+
+
+class FitOptions(Options):
+    model: Model = "auto"
+    save: OutputPath | None = None
+    save_config: OutputPath | None = None
+    checkpoint: OutputPath | None = None
+
+
+class ForecastOptions(FitOptions):
+    future: Any = None
+    out: OutputPath | None = None
+
+
+def _split_colons(value: object) -> object:
+    return value.split(":") if isinstance(value, str) else value
+
+
+class BacktestOptions(Options):
+    models: Annotated[tuple[Model, ...], CommaSeparated] = ("auto",)
+    windows: int | None = Field(None, ge=1)
+    step: int | None = Field(None, ge=1, le=10**9)
+    split: Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_split_colons)] | None = None
+    refit: bool = False
+    units: Literal["original", "standardised"] = "original"
+    out: OutputPath | None = None
+
+    @field_validator("split")
+    @classmethod
+    def _two_or_three(cls, shares: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if shares is not None and len(shares) not in (2, 3):
+            raise SettingError(f"A split has two or three parts, not {len(shares)}; write it as 9:1 or 7:2:1.")
+        return shares
+
+    @classmethod
+    def _respelled(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """A fit's config names one `model`, and serves a backtest too."""
+        return {"models" if name == "model" else name: value for name, value in super()._respelled(values).items()}
+
+
+def _flattened(settings: object, scope: str = "") -> dict[str, Any]:
+    """TOML reads `tft.width = 64` as a table inside a table."""
+    if not isinstance(settings, Mapping):
+        raise SettingError(f"The option 'set' cannot be {settings!r}; pass names and values, such as {{'width': 64}}.")
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        flat |= _flattened(value, f"{scope}{name}.") if isinstance(value, Mapping) else {f"{scope}{name}": value}
+    return flat
+
+
+def read_config(config: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:
+    if isinstance(config, Mapping):
+        return dict(config)
+    try:
+        return tomllib.loads(Path(config).expanduser().read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise FileError(f"Cannot read the config {str(config)!r} ({reason}); check the path and the TOML.") from None

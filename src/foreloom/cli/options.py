@@ -1,0 +1,75 @@
+"""Options that several commands share. An option left out is None, so that a config file can supply it."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from foreloom.core.errors import SettingError
+
+
+def option(kind: Any, metavar: str, text: str) -> Any:
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=text, show_default=False)]
+
+
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, gzipped CSV or Parquet file.", show_default=False)]
+
+OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz or .parquet.")}
+FUTURE = {"future": option(Path, "FILE", "The ids, times and known columns of the steps to forecast.")}
+DEVICE = {"device": option(str, "NAME", "auto (a CUDA GPU if there is one), cpu, cuda:1, ...")}
+TASK = {
+    "horizon": option(int, "N", "How many steps to forecast. Required."),
+    "target": option(list[str], "COL", "The column to forecast. Repeat for one series each."),
+    "time": option(str, "COL", "The time column. Found if not given."),
+    "id": option(list[str], "COL", "The column that tells series apart. Repeat for a compound key."),
+    "known": option(list[str], "COL", "An input known in advance. Repeats."),
+    "past": option(list[str], "COL", 'A past-only input. Repeats. Default: other number columns; "" for none.'),
+    "static": option(list[str], "COL", "An input that is constant in each series. Repeats."),
+    "categorical": option(list[str], "COL", "An input whose numbers are codes. Repeats."),
+    "freq": option(str, "STEP", "The step, such as 15min, 1h, 1d, B, 1w or 1mo. Inferred if not given."),
+    "date_order": option(str, "ORDER", "dmy, mdy or ymd, where the dates leave it open."),
+    "holidays": option(str, "COUNTRY", "Add the public holidays of, say, US or DE-BY as inputs."),
+    "season": option(str, "N[,N]", "Seasonal periods in steps. Default: from the step."),
+    "quantiles": option(str, "Q,Q", "The quantiles to forecast. Default: 0.1,0.5,0.9."),
+    "point": option(str, "KIND", "What the forecast column holds: median (default) or mean."),
+    "lookback": option(int, "N", "How many past steps a model reads. Default: from the data."),
+    "budget": option(float, "SECONDS", "The time that each fit may take."),
+    "seed": option(int, "N", "Default: 0."),
+    "set": option(list[str], "NAME=VALUE", "A model's setting, such as width=64 or tft.width=64. Repeats."),
+    "config": option(Path, "FILE", "A TOML file of options. Those given here win."),
+} | DEVICE
+FITTING = {
+    "model": option(str, "NAME", "auto (default), ridge, tft, transformer-lstm, cnn-transformer, ..."),
+    "save": option(Path, "MODEL", "Write the fitted model here."),
+    "save_config": option(Path, "FILE", "Write the TOML config that repeats this fit."),
+    "checkpoint": option(Path, "FILE", "Keep a network's training state here, and resume from it."),
+}
+
+
+def taking(*groups: dict[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Declare to Typer the options that a command receives through `**options`."""
+
+    def declare(command: Callable[..., None]) -> Callable[..., None]:
+        own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+        shared = {name: kind for group in groups for name, kind in group.items()}
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in shared.items()
+        ]
+        command.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in own + added}
+        return command
+
+    return declare
+
+
+def keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as the Python interface takes them."""
+    given = {name: value for name, value in options.items() if value is not None and value != []}
+    if malformed := [pair for pair in given.get("set", ()) if "=" not in pair]:
+        raise SettingError(f"--set takes NAME=VALUE, not {malformed[0]!r}; write it as --set width=64.")
+    if "set" in given:
+        given["set"] = dict(map(str.strip, pair.split("=", 1)) for pair in given["set"])
+    return given

@@ -1,0 +1,108 @@
+"""What the command line shows: tables on stdout; notices, progress and errors on stderr."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from foreloom.core.errors import ForeloomError, ForeloomWarning
+
+if TYPE_CHECKING:
+    from foreloom.core.model import Progress
+
+_SHOWN_ROWS = 60
+"""A terminal gets the two ends of a longer table. A pipe gets every row."""
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+
+
+def tell(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+@contextmanager
+def session() -> Iterator["Callable[[Progress], None] | None"]:
+    """Yield a progress callback on a terminal. Warnings become notices, and a user's mistake exits 2."""
+    try:
+        with warnings.catch_warnings(), _progress_bar() as progress:
+            warnings.simplefilter("always", ForeloomWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            yield progress
+    except ForeloomError as error:
+        tell(f"Error: {error}")
+        raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+        raise typer.Exit(130) from None
+
+
+@contextmanager
+def _progress_bar() -> Iterator["Callable[[Progress], None] | None"]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    label, loss = (progress.TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[loss]}"))
+    columns = (label, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn(), loss)
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("reading", total=None, loss="")
+
+        def report(state: "Progress") -> None:
+            text = "" if state.loss is None else f"validation loss {state.loss:.4f}"
+            bar.update(task, description=state.label, total=1, completed=state.fraction, loss=text)
+
+        yield report
+
+
+def show(table: Any, *, sideways: bool = False) -> None:
+    """Print an Arrow table: formatted on a terminal, where `sideways` makes each row a column, and else as CSV."""
+    from foreloom.tables.writing import write_csv
+
+    try:
+        if sys.stdout.isatty():
+            _print_formatted(table, sideways)
+        else:
+            write_csv(table, sys.stdout.buffer)
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wanted.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _print_formatted(table: Any, sideways: bool) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def lines(part: Any) -> list[list[str]]:
+        return [
+            [_cell(value) for value in row]
+            for row in zip(*(column.to_pylist() for column in part.columns), strict=True)
+        ]
+
+    hidden, half = len(table) - _SHOWN_ROWS, _SHOWN_ROWS // 2
+    body = lines(table) if hidden <= 0 else [*lines(table[:half]), ["…"] * table.num_columns, *lines(table[-half:])]
+    header, *body = zip(table.column_names, *body, strict=True) if sideways else (table.column_names, *body)
+    grid = Table(box=None, header_style="bold", pad_edge=False)
+    for i, name in enumerate(header):
+        grid.add_column(Text(printable(name)), justify="right" if i else "left", no_wrap=True)
+    for row in body:
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=10_000).print(grid)  # A narrow terminal wraps lines, which loses no digits.
+    if hidden > 0:
+        tell(f"{hidden:,} more rows are not shown; pipe the output or use --out for all of them.")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.1f}" if 1000 <= abs(value) < 1e15 else f"{value:#.4g}"
+    return "" if value is None else str(value)
