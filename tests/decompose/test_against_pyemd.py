@@ -80,7 +80,7 @@ def test_ceemdan(kind, n, epsilon, max_modes):
 
 
 def test_ceemdan_with_trials_in_several_groups():
-    x = make_signal("tones", 4500)
+    x = make_signal("tones", 8200)
     noise = np.random.default_rng(4).normal(size=(4, len(x)))
     assert_matches(decompose.ceemdan(x, noise=noise, workers=2), pyemd_ceemdan(x, noise), x)
 

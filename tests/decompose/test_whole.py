@@ -62,7 +62,7 @@ def test_a_large_offset_goes_to_the_residue(function, offset):
 
 @every_ensemble
 def test_the_seed_matters_and_the_workers_do_not(function):
-    x = signal(6000)
+    x = signal(9000)
     alone = function(x, seed=1, workers=1)
     for workers in (2, 5, None):
         np.testing.assert_array_equal(function(x, seed=1, workers=workers), alone)

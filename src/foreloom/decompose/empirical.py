@@ -17,7 +17,7 @@ from foreloom.decompose.threads import Team, partition
 NoiseModes = Callable[[int, slice], Floats]
 """Takes a stage, counted from 0, and a group of trials; gives the noise to add to those trials at that stage."""
 
-_GROUP_SAMPLES = 16_384  # Enough work to be worth handing to a thread.
+_GROUP_SAMPLES = 32_768  # Enough work to be worth handing to a thread.
 
 
 def emd(signals: Floats, team: Team, *, limit: int) -> Iterator[Floats]:
@@ -130,7 +130,8 @@ def _oscillating(signals: Floats) -> Flags:
 
 
 def _mean(sum_group: Callable[[slice], Floats], trials: int, n: int, team: Team) -> Floats:
-    sums = team.map(sum_group, partition(trials, _GROUP_SAMPLES // n))
+    groups = 1 << (trials * n // _GROUP_SAMPLES).bit_length()  # A power of two shares out evenly.
+    sums = team.map(sum_group, partition(trials, -(-trials // groups)))
     total = next(sums)
     for part in sums:
         total += part

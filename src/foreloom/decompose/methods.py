@@ -61,8 +61,12 @@ class Method(BaseModel):
         with Team(workers) as team:
             extract = self._extractor(limit, self._noise(len(signal), seed, noise), reused=False)
             parts = list(components(signal[None], extract, team))
-        del extract  # Frees the noise before the parts are copied together.
-        return np.concatenate(parts)
+        # Freeing the noise first, and each part once copied, keeps a long series from being held twice.
+        del extract
+        result = np.empty((len(parts), len(signal)))
+        for row in result[::-1]:
+            row[:] = parts.pop()[0]
+        return result
 
     def _noise(self, length: int, seed: int, given: ArrayLike | None) -> Floats:
         """A `(trials, length)` array of unit white noise that the method may overwrite."""
