@@ -71,5 +71,5 @@ def keywords(options: dict[str, Any]) -> dict[str, Any]:
     if malformed := [pair for pair in given.get("set", ()) if "=" not in pair]:
         raise SettingError(f"--set takes NAME=VALUE, not {malformed[0]!r}; write it as --set width=64.")
     if "set" in given:
-        given["set"] = dict(map(str.strip, pair.split("=", 1)) for pair in given["set"])
+        given["set"] = {name.strip(): value.strip() for name, value in (pair.split("=", 1) for pair in given["set"])}
     return given

@@ -91,11 +91,11 @@ def _print_formatted(table: Any, sideways: bool) -> None:
 
     hidden, half = len(table) - _SHOWN_ROWS, _SHOWN_ROWS // 2
     body = lines(table) if hidden <= 0 else [*lines(table[:half]), ["…"] * table.num_columns, *lines(table[-half:])]
-    header, *body = zip(table.column_names, *body, strict=True) if sideways else (table.column_names, *body)
+    header, *rows = zip(table.column_names, *body, strict=True) if sideways else (table.column_names, *body)
     grid = Table(box=None, header_style="bold", pad_edge=False)
     for i, name in enumerate(header):
         grid.add_column(Text(printable(name)), justify="right" if i else "left", no_wrap=True)
-    for row in body:
+    for row in rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=10_000).print(grid)  # A narrow terminal wraps lines, which loses no digits.
     if hidden > 0:

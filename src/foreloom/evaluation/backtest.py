@@ -1,7 +1,7 @@
 """Forecasts made as they would have been made at past cutoffs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,7 +41,8 @@ def run(specs: Sequence[Spec], prepare: Prepare, fit: Fit, cutoffs: Cutoffs, ref
     def joined(model: int) -> Outcomes:
         each = [part.outcomes[model] for part in parts]
         names = ("series", "actual", "point", "quantiles")
-        return replace(each[0], **{name: np.concatenate([getattr(part, name) for part in each]) for name in names})
+        series, actual, point, quantiles = (np.concatenate([getattr(part, name) for part in each]) for name in names)
+        return Outcomes(series, actual, point, quantiles, each[0].levels)
 
     outcomes = [joined(model) for model in range(len(specs))]
     return Results(np.concatenate([part.cutoffs for part in parts]), outcomes, parts[0].yardsticks)

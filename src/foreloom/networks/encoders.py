@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreloom.networks.dropout import Dropout
+from foreloom.networks.operations import Linear, recur
 
 
 def sinusoids(length: int, width: int) -> Tensor:
@@ -25,10 +26,10 @@ class EncoderLayer(nn.Module):
     def __init__(self, width: int, heads: int, expansion: int, dropout: float) -> None:
         super().__init__()
         self.heads = heads
-        self.project = nn.Linear(width, 3 * width)
-        self.mix = nn.Linear(width, width)
-        self.widen = nn.Linear(width, expansion * width)
-        self.narrow = nn.Linear(expansion * width, width)
+        self.project = Linear(width, 3 * width)
+        self.mix = Linear(width, width)
+        self.widen = Linear(width, expansion * width)
+        self.narrow = Linear(expansion * width, width)
         self.attention_norm = nn.LayerNorm(width)
         self.output_norm = nn.LayerNorm(width)
         self.dropout = Dropout(dropout)
@@ -37,7 +38,7 @@ class EncoderLayer(nn.Module):
         query, key, value = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(query, key, value, visible[:, None, None])  # (B, heads, T, D/heads)
         x = self.attention_norm(self._add(x, self.mix(attended.transpose(1, 2).flatten(2))))
-        return self.output_norm(self._add(x, self.narrow(self.widen(x).relu_())))
+        return self.output_norm(self._add(x, self.narrow(self.widen(x).relu())))
 
     def _add(self, x: Tensor, change: Tensor) -> Tensor:
         return torch.add(x, self.dropout.mask(change), alpha=self.dropout.gain)
@@ -61,7 +62,7 @@ class TransformerEncoder(nn.Module):
         positions: Literal["fixed", "learned"],
     ) -> None:
         super().__init__()
-        self.project = nn.Linear(features, width)
+        self.project = Linear(features, width)
         if positions == "learned":
             self.positions = nn.Parameter(0.1 * torch.randn(length, width))
         else:
@@ -103,5 +104,5 @@ class RecurrentEncoder(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         x = rows.transpose(0, 1)  # (T, B, ·)
         for i, layer in enumerate(self.layers):
-            x, _ = layer(self.dropout(x) if i else x)
+            x = torch.cat(recur(layer, self.dropout(x) if i else x)[0])
         return x[-1]

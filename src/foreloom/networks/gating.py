@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreloom.networks.dropout import Dropout
+from foreloom.networks.operations import Linear, linear
 
 
 class Gate(nn.Module):
@@ -20,10 +21,14 @@ class Gate(nn.Module):
 
     def forward(self, z: Tensor, skip: Tensor, before: nn.Linear | None = None) -> Tensor:
         """With `before`, gate `before(dropout(z))`: two linear maps in a row, applied as one."""
-        weight, bias = self.linear.weight, self.linear.bias
+        weight: Tensor = self.linear.weight
+        bias: Tensor = self.linear.bias
         if before is not None:
-            weight, bias = weight @ before.weight, bias if before.bias is None else bias + weight @ before.bias
-        return self.norm(skip + F.glu(F.linear(self.dropout.mask(z), weight * self.dropout.gain, bias)))
+            weight, bias = weight @ before.weight, bias + weight @ before.bias
+        # Two products, as the halves of one would be strided, and a strided sigmoid is many times slower.
+        z, halves = self.dropout.mask(z), zip((weight * self.dropout.gain).chunk(2), bias.chunk(2), strict=True)
+        value, gate = (linear(z, *half) for half in halves)
+        return self.norm(torch.addcmul(skip, value, gate.sigmoid()))
 
 
 class GatedResidual(nn.Module):
@@ -31,16 +36,13 @@ class GatedResidual(nn.Module):
 
     def __init__(self, width: int, dropout: float, *, context: bool = False) -> None:
         super().__init__()
-        self.first = nn.Linear(width, width)
+        self.first = Linear(width, width)
         self.context = nn.Linear(width, width, bias=False) if context else None
         self.second = nn.Linear(width, width)
         self.gate = Gate(width, width, dropout)
 
     def forward(self, x: Tensor, context: Tensor | None = None) -> Tensor:
-        if self.context is None:
-            hidden = self.first(x)
-        else:
-            hidden = F.linear(x, self.first.weight) + F.linear(context, self.context.weight, self.first.bias)  # type: ignore[arg-type]
+        hidden = self.first(x) if self.context is None else self.first(x) + self.context(context)
         return self.gate(F.elu(hidden), x, self.second)
 
 
@@ -63,5 +65,6 @@ class GatedResiduals(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         hidden = F.elu(torch.baddbmm(self.first_bias, x, self.first))  # (count, N, D)
         hidden = self.dropout(torch.baddbmm(self.second_bias, hidden, self.second))
-        gated = x + F.glu(torch.baddbmm(self.gate_bias, hidden, self.gate))
+        value, gate = torch.baddbmm(self.gate_bias, hidden, self.gate).chunk(2, dim=-1)
+        gated = torch.addcmul(x, value, gate.contiguous().sigmoid())
         return torch.addcmul(self.norm_bias, F.layer_norm(gated, gated.shape[-1:]), self.norm_weight)

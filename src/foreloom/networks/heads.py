@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from foreloom.core.windows import Batch
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.inputs import Embedding
+from foreloom.networks.operations import Linear
 from foreloom.networks.shape import Shape
 
 
@@ -57,7 +58,7 @@ class StepHead(nn.Module):
         self.layers = nn.Sequential()
         for layer in range(layers):
             last = layer == layers - 1
-            self.layers.extend([nn.ReLU(), Dropout(dropout * last), nn.Linear(width, self.outputs if last else width)])
+            self.layers.extend([nn.ReLU(), Dropout(dropout * last), Linear(width, self.outputs if last else width)])
         self.residual = None
         if residual:
             self.residual = nn.Linear(len(shape.past.reals) + len(shape.known.reals), shape.horizon)

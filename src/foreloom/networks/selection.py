@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from foreloom.core.windows import Channels
 from foreloom.networks.gating import Gate, GatedResiduals
 from foreloom.networks.inputs import code_offsets, sum_rows
+from foreloom.networks.operations import mix_rows
 
 KNOTS = 128
 _BEND = 2.0
@@ -109,7 +110,7 @@ class TemporalSelection(_Selection):
         rows = torch.cat([below, codes], dim=-1) + self.starts
         rows = torch.cat([rows, rows[..., :count] + 1], dim=-1)
         table = self._tabulate(embeddings).float()
-        mixed = F.embedding_bag(rows.flatten(0, 1), table, per_sample_weights=shares.flatten(0, 1), mode="sum")
+        mixed = mix_rows(table, rows.flatten(0, 1), shares.flatten(0, 1))
         return mixed.unflatten(0, reals.shape[:2]), weights
 
     def _select(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from foreloom.core.windows import Batch
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.gating import Gate, GatedResidual, GatedResiduals
 from foreloom.networks.heads import OrderedQuantiles
+from foreloom.networks.operations import Linear, recur
 from foreloom.networks.selection import StaticSelection, TemporalSelection, Variables
 from foreloom.networks.shape import Shape
 
@@ -36,9 +37,9 @@ class InterpretableAttention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query = nn.Linear(width, width, bias=False)
-        self.key = nn.Linear(width, width, bias=False)
-        self.value = nn.Linear(width, width // heads, bias=False)
+        self.query = Linear(width, width, bias=False)
+        self.key = Linear(width, width, bias=False)
+        self.value = Linear(width, width // heads, bias=False)
 
     def forward(self, x: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         """The (H, B, D / heads) result and the (B, H, L + H) weights."""
@@ -49,7 +50,9 @@ class InterpretableAttention(nn.Module):
         scores = torch.bmm(query, key).unflatten(0, (-1, self.heads))  # (B, heads, H, L + H)
         visible = torch.ones(steps - lookback, steps, dtype=torch.bool, device=x.device).tril(lookback)
         visible = visible & nn.functional.pad(present, (0, steps - lookback), value=True)[:, None, None]
-        weights = (scores + torch.where(visible, 0.0, -math.inf).to(scores.dtype)).softmax(dim=-1).mean(dim=1)
+        weights = (scores + torch.where(visible, 0.0, -math.inf).to(scores.dtype)).softmax(dim=-1).sum(
+            dim=1
+        ) / self.heads
         return torch.bmm(weights, self.value(x).transpose(0, 1)).transpose(0, 1), weights
 
 
@@ -103,9 +106,9 @@ class TemporalFusionTransformer(nn.Module):
             future, future_weights = self.select_future(self.known(), reals, codes, selection)
 
         layers = self.encoder.num_layers
-        encoded, state = self.encoder(past, (hidden.repeat(layers, 1, 1), cell.repeat(layers, 1, 1)))
-        decoded, _ = self.decoder(future, state)
-        local = self.after_lstm(torch.cat([encoded, decoded]), torch.cat([past, future]))
+        encoded, state = recur(self.encoder, past, (hidden.repeat(layers, 1, 1), cell.repeat(layers, 1, 1)))
+        decoded, _ = recur(self.decoder, future, state)
+        local = self.after_lstm(torch.cat(encoded + decoded), torch.cat([past, future]))
         enriched = self.enrich(local, enrichment)
 
         attended, attention = self.attention(enriched, batch.present)

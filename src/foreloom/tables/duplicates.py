@@ -21,7 +21,7 @@ def drop_duplicates(source: Source, keys: Keys, index: SeriesIndex, series: Ints
     differs = {name: _differs(source, name, pairs[:, :100_000]) for name in others}
     if not any(each.any() for each in differs.values()):
         differs = {name: _differs(source, name, pairs) for name in others}
-    clashes = np.flatnonzero(np.any(list(differs.values()), axis=0)) if others else []
+    clashes = np.flatnonzero(np.any(list(differs.values()), axis=0))
     if not len(clashes):
         return np.delete(order, repeats + 1)
     first, second = sorted(pairs[:, clashes[0]].tolist())

@@ -69,6 +69,7 @@ def _covariate(
         if role:
             raise DataError(f"The column {name!r} holds {column.type} values; convert it to numbers or text.")
         return None
+    values: np.ndarray
     if kind == "number":
         values, distinct = numbers(rows.source, name)[positions], None
         filled = np.isfinite(values)

@@ -66,7 +66,7 @@ class Rows:
             return instants
         return instants.cast(pa.timestamp("us", self.calendar.zone)).cast(self.time_type, safe=False)
 
-    def when(self, series: int, tick: int) -> str:
+    def when(self, series: int | np.integer, tick: int) -> str:
         """One time, for a message."""
         return str(self.times(np.array([series]), np.array([tick]))[0].as_py()).removesuffix(" 00:00:00")
 

@@ -49,7 +49,8 @@ class SeriesIndex:
 
 def index_series(source: Source, ids: tuple[str, ...]) -> tuple[Ints, SeriesIndex]:
     """Each row's series, and the series."""
-    series, count, parts = np.zeros(source.table.num_rows, dtype=np.int64), 1, []
+    series, count = np.zeros(source.table.num_rows, dtype=np.int64), 1
+    parts: list[tuple[Ints, list[str]]] = []
     for name in ids:
         codes, distinct = labels(source.column(name))
         if "" in distinct:

@@ -74,8 +74,7 @@ def _candidates(times: Times, series: Ints, stated: Calendar | None) -> Iterator
     if stated and stated.unit == "month":
         return
     elapsed = stated.step if stated else _common_step(gaps(times.instants))
-    local = stated.step if stated or times.zone is None else _common_step(gaps(wall))
-    local = elapsed if times.zone is None else local
+    local = elapsed if stated or times.zone is None else _common_step(gaps(wall))
     slots = stated.slots if stated else _open_slots(wall, local)
     on_wall = Calendar(unit="time", step=local, zone=times.zone, on_wall=True, slots=slots)
     in_elapsed_time = Calendar(unit="time", step=elapsed, zone=times.zone)

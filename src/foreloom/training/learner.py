@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from foreloom.core.arrays import State
+from foreloom.training.devices import heap_ballast
 from foreloom.training.feed import Example
 from foreloom.training.losses import step_losses
 from foreloom.training.settings import TrainingSettings
@@ -30,6 +31,8 @@ class Learner:
         self._means, self._squares = ([torch.zeros_like(weight) for weight in self._weights] for _ in range(2))
         self._counts = [torch.zeros((), device=self._device) for _ in self._weights]
         self.best = [weight.detach().clone() for weight in self._weights]
+        self._ballast: object = None
+        heap_ballast()  # Freed at once, on purpose.
 
     def step(self, example: Example, rate: float, taken: int) -> float:
         """Learn from one batch and return its loss. If that is not finite, nothing was changed."""
@@ -38,6 +41,8 @@ class Learner:
         with torch.enable_grad():
             total, count = self._loss(self.network, example)
             loss = total / count.clamp_min(1)
+        if self._ballast is None:
+            self._ballast = heap_ballast()
         gradients = list(torch.autograd.grad(loss, self._weights, materialize_grads=True))
         with torch.no_grad():
             gradients = [gradient.contiguous() for gradient in gradients]
