@@ -125,9 +125,10 @@ def backtest(data: Any, **options: Any) -> Backtest:
 
     results = loop.run(specs, prepare, fit, cutoffs, given.refit)
     series = np.unique(results.outcomes[0].series)
+    fits = "refitting at each" if given.refit else "fitting once at the first"
     notes.append(
         f"Scored {len(series):,} of {len(last):,} series at {len(cutoffs.ticks):,} cutoff(s) from "
-        f"{rows.when(series[0], cutoffs.ticks[0])}, {'refitting at each' if given.refit else 'fitting once at the first'}."
+        f"{rows.when(series[0], cutoffs.ticks[0])}, {fits}."
     )
     result = Backtest(_labels(specs), notes, results, job, given.units == "standardised")
     if given.out:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from foreloom.core.arrays import Bools, Floats, State, group_moments, ratio
+from foreloom.core.arrays import Bools, Floats, Ints, State, group_moments, ratio
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 
@@ -25,6 +25,8 @@ class Scale(NamedTuple):
     scale: Floats
     background_level: Floats
     background_scale: Floats
+    measured: Bools
+    """False where one value was all there was, so that the scale is a guess and not fit to learn from."""
 
 
 def _moments(values: Floats, weights: Bools) -> tuple[Floats, Floats]:
@@ -33,19 +35,36 @@ def _moments(values: Floats, weights: Bools) -> tuple[Floats, Floats]:
     return mean, ((values - mean[:, None]) ** 2 * weights).sum(axis=1) / count
 
 
+def _recent_rows(panel: Panel, origins: Origins, span: int) -> tuple[Ints, Bools]:
+    """The `span` rows up to each origin, newest first, then the background's; and which were observed."""
+    steps = np.concatenate([np.arange(span), span + _STRIDE * np.arange(_BACKGROUND_SAMPLES)])
+    rows, inside = panel.around(origins, -steps)
+    return rows, inside & panel.observed[rows]
+
+
+def volatility(panel: Panel, origins: Origins, span: int) -> tuple[Floats, Bools]:
+    """(N,) The mean absolute one-step change lately, leaning a little on the background; and whether any was seen."""
+    rows, seen = _recent_rows(panel, origins, span)
+    seen &= rows > panel.offsets[origins.series, None]
+    changes = np.abs(panel.filled[rows] - panel.filled[rows - 1])
+    background, measured = _moments(changes, seen)[0], seen.sum(axis=1) > 0
+    recent = np.where(seen[:, :span].any(axis=1), _moments(changes[:, :span], seen[:, :span])[0], background)
+    guess = _LONE_SPREAD * np.abs(panel.filled[origins.rows])
+    return np.where(measured, 0.75 * recent + 0.25 * background, guess), measured
+
+
 def window_scale(panel: Panel, origins: Origins, lookback: int) -> Scale:
     """The level and scale of the `lookback` steps up to each origin, and of a sparse sample of the time before."""
-    steps = np.concatenate([np.arange(lookback), lookback + _STRIDE * np.arange(_BACKGROUND_SAMPLES)])
-    rows, inside = panel.around(origins, -steps)
-    seen = inside & panel.observed[rows]
+    rows, seen = _recent_rows(panel, origins, lookback)
     last = panel.filled[origins.rows]
     values = panel.filled[rows] - last[:, None]  # Measured from the last value, a constant is exactly zero.
     mean, variance = _moments(values[:, :lookback], seen[:, :lookback])
     background_mean, background_variance = _moments(values, seen)
     scarce = seen[:, :lookback].sum(axis=1) < min(3, lookback + 1)
     scale = np.sqrt(variance + np.where(scarce, 1.0, _BACKGROUND_SHARE) * background_variance)
-    scale = np.where(seen.sum(axis=1) < 2, _LONE_SPREAD * np.abs(last), scale)
-    return Scale(last + mean, scale, last + background_mean, np.sqrt(background_variance))
+    measured = seen.sum(axis=1) > 1
+    scale = np.where(measured, scale, _LONE_SPREAD * np.abs(last))
+    return Scale(last + mean, scale, last + background_mean, np.sqrt(background_variance), measured)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +112,7 @@ class Statistics:
         return fallback._replace(
             level=np.where(measured, self.series_mean[identities], fallback.level),
             scale=np.where(measured, self.series_spread[identities], fallback.scale),
+            measured=measured | fallback.measured,
         )
 
     def state(self) -> State:

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from foreloom.core.arrays import Floats, ratio
+from foreloom.core.arrays import Bools, Floats, ratio
 from foreloom.core.model import Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.scaling import window_scale
+from foreloom.core.scaling import volatility
 from foreloom.core.task import Task
 
 _ENOUGH = 60
@@ -18,18 +18,19 @@ _FEWEST = 5
 _MOST_ERRORS = 400_000
 
 
-def _scales(panel: Panel, origins: Origins, task: Task) -> Floats:
-    """(N, 1) How much each series has varied lately, which its errors are measured in."""
-    span = min(max(2 * task.season, 2 * task.horizon, 24), 336)
-    return np.concatenate([window_scale(panel, chunk, span).scale for chunk in origins.chunks(4096)])[:, None]
+def _scales(panel: Panel, origins: Origins, task: Task) -> tuple[Floats, Bools]:
+    """(N, 1) How much each series has moved lately, which its errors are measured in; and whether that is known."""
+    span = min(max(2 * task.season, 2 * task.horizon, 48), 336)
+    scales, measured = zip(*(volatility(panel, chunk, span) for chunk in origins.chunks(4096)), strict=True)
+    return np.concatenate(scales)[:, None], np.concatenate(measured)[:, None]
 
 
 def error_quantiles(errors: Floats, levels: tuple[float, ...]) -> Floats:
     """(H, Q) Each step's quantiles of (N, H) errors, which hold NaN where nothing was observed."""
     steps = errors.shape[1]
     seen = np.concatenate([[0], np.cumsum((~np.isnan(errors)).sum(axis=0))])
-    if seen[-1] < _FEWEST:  # With nothing to go on, assume errors the size of the series' own spread.
-        return np.tile([NormalDist().inv_cdf(level) for level in levels], (steps, 1))
+    if seen[-1] < _FEWEST:  # With nothing to go on, assume a Gaussian random walk.
+        return np.outer(np.sqrt(np.arange(1, steps + 1) * np.pi / 2), [NormalDist().inv_cdf(q) for q in levels])
     reach = int(np.searchsorted(seen, seen[-1]))
     offsets = np.empty((steps, len(levels)))
     for step in range(reach):
@@ -46,7 +47,7 @@ def error_quantiles(errors: Floats, levels: tuple[float, ...]) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """Where each quantile lies from the point forecast at each step, in units of the series' recent spread."""
+    """Where each quantile lies from the point forecast at each step, in units of the series' recent movement."""
 
     offsets: Floats
     """(H, Q)"""
@@ -57,7 +58,8 @@ class Intervals:
         errors = np.empty((0, task.horizon))
         if len(origins):
             errors = panel.actuals(origins, task.horizon) - model.predict(panel, origins).point
-            errors = ratio(errors, _scales(panel, origins, task))
+            scales, measured = _scales(panel, origins, task)
+            errors = ratio(errors, scales * measured)
         offsets = error_quantiles(errors, task.quantiles)
         if model.centre == "median":  # The point forecast is the median, so no quantile may pass it.
             side = np.sign(np.array(task.quantiles) - 0.5)
@@ -65,4 +67,4 @@ class Intervals:
         return cls(offsets)
 
     def around(self, point: Floats, panel: Panel, origins: Origins, task: Task) -> Prediction:
-        return Prediction(point, point[..., None] + _scales(panel, origins, task)[..., None] * self.offsets)
+        return Prediction(point, point[..., None] + _scales(panel, origins, task)[0][..., None] * self.offsets)

@@ -125,6 +125,7 @@ class _Problem:
                 units = self.units[chunk.series, None]
                 last = scale.level + scale.scale * batch.past[:, -1, 0]
                 change = (panel.actuals(chunk, self.horizon) - last[:, None]) / units
+                change[~scale.measured] = np.nan
                 gains = np.where(np.isnan(change), 0.0, scale.scale[:, None] / units)
                 self.design.accumulate(products, batch, steps, gains, np.nan_to_num(change))
             yield slice(steps.start, steps.stop), products

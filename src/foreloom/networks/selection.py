@@ -17,7 +17,7 @@ from foreloom.networks.gating import Gate, GatedResiduals
 from foreloom.networks.inputs import code_offsets, sum_rows
 from foreloom.networks.operations import mix_rows
 
-KNOTS = 128
+KNOTS = 64
 _BEND = 2.0
 """Knots are evenly spaced in x / (_BEND + |x|), so they are dense near zero and cover every number."""
 
@@ -61,6 +61,7 @@ class _Selection(nn.Module):
         self.read_bias = nn.Parameter(torch.zeros(width + count))
         self.second = nn.Linear(width, width)
         self.gate = Gate(width, count, dropout)
+        nn.init.constant_(self.gate.norm.weight, 0.1)  # Selection starts nearly even, so that it is earned.
         self.own = GatedResiduals(count, width, own_dropout)
 
     def _weights(self, hidden: Tensor, skip: Tensor) -> Tensor:

@@ -25,7 +25,8 @@ def drop_duplicates(source: Source, keys: Keys, index: SeriesIndex, series: Ints
     if not len(clashes):
         return np.delete(order, repeats + 1)
     first, second = sorted(pairs[:, clashes[0]].tolist())
-    candidates = [name for name in others if name not in keys.targets and differs[name].mean() > 0.5]
+    widespread = len(repeats) > len(order) / 4
+    candidates = [name for name in others if widespread and name not in keys.targets and differs[name][clashes].all()]
     likely = _likely_id(source, candidates)
     fix = f"if {likely!r} tells series apart, add --id {likely!r}" if likely else "remove or combine the repeats"
     raise DataError(

@@ -22,7 +22,7 @@ def trim_to_history(rows: Rows) -> Rows:
             f"The target {rows.keys.targets[0]!r} is blank in every row of {rows.source.title}; check --target."
         )
     if len(empty):
-        message = f"{len(empty):,} series with no observed target cannot be forecast; the first is {rows.index.name(empty[0])}."
+        message = f"{len(empty):,} series with no target cannot be forecast, such as {rows.index.name(empty[0])}."
         warnings.warn(message, ForeloomWarning, stacklevel=2)
     rows = rows.select(rows.ticks >= first[rows.series])
     _refuse_strays(rows, int((last - first + 1)[first <= last].sum(dtype=np.float64)))

@@ -9,7 +9,7 @@ import torch
 
 from foreloom.core.errors import SettingError
 
-_BFLOAT16_WIDTH = 48
+_BFLOAT16_WIDTH = 128
 """Below this width, converting to bfloat16 costs a CPU more than it saves."""
 _generator_lock = threading.Lock()
 

@@ -62,7 +62,7 @@ class Feed:
             batch.static_codes[rng.random(batch.static_codes.shape) < _UNKNOWN_RATE] = 0
         units = self.units[origins.series]
         targets = ratio(self.windows.panel.actuals(origins, horizon) - scale.level[:, None], units[:, None])
-        scored = ~np.isnan(targets)
+        scored = ~np.isnan(targets) & scale.measured[:, None]
         arrays = (np.where(scored, targets, 0.0), scale.scale / units, scored)
         tensors = (torch.from_numpy(array.astype(np.float32)).to(self.device) for array in arrays)
         return Example(to_device(batch, self.device), *tensors)
