@@ -1,0 +1,134 @@
+import io
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from samples import hold_back, series, shops
+from typer.testing import CliRunner
+
+import foreloom as fl
+from foreloom.cli.commands import app
+
+SHOPS = "shops.csv --horizon 3 --known promo --known price --known event --future future.csv"
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, table in zip(("shops.csv", "future.csv", "one.csv"), (*hold_back(shops(), 3), series()), strict=True):
+        table.to_csv(name, index=False)
+
+
+def run(line, code=0):
+    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text), dtype={"unique_id": str}, keep_default_na=False)
+
+
+def test_a_forecast_goes_to_stdout_as_python_gives_it_and_notices_to_stderr():
+    result = run(f"forecast {SHOPS} --quantiles 0.05,0.95")
+    expected = fl.forecast(
+        "shops.csv", horizon=3, known=["promo", "price", "event"], future="future.csv", quantiles=[0.05, 0.95]
+    )
+    assert_frame_equal(table(result.stdout), expected.assign(ds=expected.ds.astype(str)), rtol=1e-12)
+    assert "4 series" in result.stderr
+
+
+def test_predict_and_the_saved_config_repeat_a_forecast():
+    first = run(
+        f"forecast {SHOPS} --model gru --set max_steps=5 --set gru.width=8 --save m --save-config run.toml"
+    ).stdout
+    assert run("predict m shops.csv --future future.csv").stdout == first
+    assert run("forecast shops.csv --config run.toml --future future.csv").stdout == first
+    assert run("forecast shops.csv --config run.toml --future future.csv --seed 1").stdout != first
+
+
+def test_fit_saves_and_predict_takes_a_shorter_horizon():
+    run("fit one.csv --horizon 5 --save m")
+    assert len(table(run("predict m one.csv --horizon 2").stdout)) == 2
+
+
+@pytest.mark.parametrize("name", ["f.csv", "f.csv.gz", "f.parquet"])
+def test_out_writes_the_table_and_nothing_else(name, tmp_path):
+    assert run(f"forecast one.csv --horizon 3 --out {name}").stdout == ""
+    written = pd.read_parquet(name) if "parquet" in name else pd.read_csv(name)
+    assert written.ds.astype(str).tolist() == ["2022-07-22", "2022-07-23", "2022-07-24"]
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_awkward_ids_and_zoned_times_survive_the_csv():
+    ids = ['a,"b"', "two\nlines", "温度"]
+    pd.concat([series(30, "h", tz="Asia/Tokyo").assign(unique_id=each) for each in ids]).to_parquet("odd.parquet")
+    written = table(run("forecast odd.parquet --horizon 1").stdout)
+    assert written.unique_id.tolist() == ids
+    assert set(written.ds) == {"2022-01-04 06:00:00+09:00"}
+
+
+def test_backtest_prints_scores_and_writes_forecasts():
+    scores = table(run("backtest one.csv --horizon 2 --model ridge --windows 4 --refit --out f.csv").stdout)
+    assert scores.model.tolist() == ["ridge", "naive", "seasonal-naive"]
+    assert len(pd.read_csv("f.csv")) == 3 * 4 * 2
+    assert table(run("backtest shops.csv --horizon 2 --by series").stdout).unique_id.nunique() == 4
+
+
+def test_a_config_file_takes_scoped_settings(tmp_path):
+    (tmp_path / "run.toml").write_text('horizon = 1\nmodel = "seasonal-naive"\n[set]\nseasonal-naive.season = 2\n')
+    assert table(run("forecast one.csv --config run.toml").stdout).forecast[0] == pytest.approx(series().y[198])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("forecast one.csv", "'horizon' is required"),
+        ("forecast one.csv --horizon 2 --target yy", "did you mean 'y'"),
+        ("forecast one.csv --horizon 2 --set width", "NAME=VALUE"),
+        ("forecast one.csv --horizon 2 --config one.csv", "Cannot read the config"),
+        ("forecast one.csv --horizon 2 --out ./one.csv", "one of the inputs"),
+        ("forecast one.csv --horizon 2 --save link.csv", "one of the inputs"),
+        (f"forecast {SHOPS} --out future.csv", "one of the inputs"),
+        ("forecast one.csv --horizon 2 --out f.csv --save f.csv", "also given as --out"),
+        ("forecast one.csv --horizon 2 --out nowhere/f.csv", "'nowhere' does not exist"),
+        ("forecast one.csv --horizon 2 --save .", "not a file"),
+        ("forecast one.csv --horizon 2 --out f.doc", ".parquet"),
+        ("backtest one.csv --horizon 2 --out one.csv", "one of the inputs"),
+        ("predict one.csv one.csv", "not a foreloom model"),
+        ("predict absent one.csv", "no model file 'absent'"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_line_before_any_training(line, message, tmp_path, monkeypatch):
+    (tmp_path / "link.csv").symlink_to("one.csv")
+    monkeypatch.setattr("foreloom.models.forecaster.Forecaster.fit", None)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = run(line, 2)
+    assert message in result.stderr
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def on_a_terminal(line):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "foreloom", *line.split()]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(theirs)
+        shown = b""
+        with os.fdopen(ours, "rb", buffering=0) as screen, pytest.raises(OSError):  # Raised when the program has gone.
+            while True:
+                shown += screen.read(4096)
+    assert process.returncode == 0
+    return shown.decode()
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_table_in_which_text_stays_text():
+    series().assign(unique_id="[bold]x\x1b]0;title\x07").to_csv("odd.csv", index=False)
+    shown = on_a_terminal("forecast odd.csv --horizon 2 --model lstm --set max_steps=20")
+    assert "%" in shown
+    assert "[bold]x\\x1b]0;title\\x07  2022-07-22" in shown
+    assert "\x1b]0" not in shown

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+if os.environ.get("PYTEST_XDIST_WORKER"):  # One thread each, or the workers' thread pools fight for the cores.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "FORELOOM_DATA" not in os.environ:
+        pytest.skip("FORELOOM_DATA does not name the folder of real data")
+    return Path(os.environ["FORELOOM_DATA"])
