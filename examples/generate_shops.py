@@ -14,7 +14,7 @@ shops = []
 for shop, size in {"harbour": 320, "market": 540, "station": 180}.items():
     promo = np.repeat(rng.random(len(dates) // 2) < 0.2, 2)
     drift = np.exp(rng.normal(0, 0.005, len(dates)).cumsum())
-    sales = pd.array(rng.poisson(size * WEEK[dates.weekday] * drift * (1 + 0.4 * promo)), dtype="Int64")
+    sales = pd.array(rng.poisson(size * WEEK[dates.day_of_week] * drift * (1 + 0.4 * promo)), dtype="Int64")
     sales[DAYS:] = pd.NA
     shops.append(pd.DataFrame({"shop": shop, "date": dates, "sales": sales, "promo": promo.astype(int)}))
 pd.concat(shops).to_csv(Path(__file__).with_name("generated_shops.csv"), index=False)

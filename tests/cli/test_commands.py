@@ -10,7 +10,7 @@ from samples import hold_back, series, shops
 from typer.testing import CliRunner
 
 import foreloom as fl
-from foreloom.cli.commands import app
+from foreloom.cli import app
 
 SHOPS = "shops.csv --horizon 3 --known promo --known price --known event --future future.csv"
 

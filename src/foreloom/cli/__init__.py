@@ -1,6 +1,9 @@
 """The command line: options in, one call of the Python interface, output out."""
 
-from foreloom.cli.commands import app
+from foreloom.cli import commands
+from foreloom.cli.app import app
+
+__all__ = ["app", "commands", "main"]
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+"""The forecasting commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -6,23 +6,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 import foreloom
+from foreloom.cli.app import app
 from foreloom.cli.options import DEVICE, FITTING, FUTURE, OUTPUT, TASK, Data, keywords, option, taking
 from foreloom.cli.terminal import session, show, tell
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"foreloom {foreloom.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    """Forecasts with honest intervals, and the evidence that they beat the simple alternatives."""
 
 
 @app.command()
