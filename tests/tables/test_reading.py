@@ -9,6 +9,8 @@ from pandas.testing import assert_frame_equal
 from samples import SHOP_ROLES, hold_back, series, shops
 
 import foreloom as fl
+from foreloom.api.job import Job
+from foreloom.api.options import TableOptions
 
 HISTORY, FUTURE = hold_back(shops(), 3)
 
@@ -152,3 +154,32 @@ def test_a_series_with_no_target_is_reported():
     table = pd.concat([series().assign(unique_id="a"), series().assign(unique_id="b", y=np.nan)])
     with pytest.warns(fl.ForeloomWarning, match="unique_id 'b'"):
         assert fl.forecast(table, horizon=1).unique_id.tolist() == ["a"]
+
+
+@pytest.mark.parametrize("options", [{}, {"past": "whole_imf2"}, {"known": "whole_residue", "past": []}])
+def test_components_of_the_whole_series_are_refused_as_inputs(options):
+    table = series().assign(whole_imf2=lambda t: t.y / 2, whole_residue=lambda t: t.y / 2)
+    with pytest.raises(fl.DataError, match=r"holds the future.*ceemdan-ridge"):
+        fl.fit(table, horizon=1, **options)
+    assert roles(table, past=[]) == {}
+
+
+def test_a_searchs_config_serves_a_fit_and_a_reading():
+    config = {"horizon": 2, "model": "naive", "tuned_until": datetime.date(2022, 3, 1), "space": {"width": [8, 16]}}
+    assert fl.fit(series(), config=config).config["tuned_until"] == "2022-03-01"
+    assert len(Job.read(series(), TableOptions.gather({"config": config})).rows.ticks) == 200
+
+
+@pytest.mark.parametrize(
+    ("table", "time", "row"),
+    [
+        (series(40, "B"), "2022-01-09", 4),
+        (series(40, "ME"), "2022-03-30 12:00:00", 1),
+        (series(40, "W-FRI"), "2022-01-14", 1),
+        (series(40, "h", tz="Asia/Tokyo"), "2022-01-03 05:30:00+09:00", 5),
+        (series(40)[["y"]], "7", 7),
+    ],
+)
+def test_a_written_time_gives_the_last_tick_up_to_it(table, time, row):
+    rows = Job.read(table, TableOptions()).rows
+    assert rows.tick_at(time) == rows.tick_at(rows.when(0, rows.ticks[row])) == rows.ticks[row]

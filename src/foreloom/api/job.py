@@ -2,9 +2,9 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Generic, TypeVar
 
-from foreloom.api.options import Options
+from foreloom.api.options import Options, TableOptions
 from foreloom.core.model import Context
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
@@ -14,26 +14,29 @@ from foreloom.tables.rows import Rows, arrange
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind, open_source
 
+Given = TypeVar("Given", bound=TableOptions, covariant=True)
+_Read = TypeVar("_Read", bound=TableOptions)
+
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Job(Generic[Given]):
     """A table, read as some options ask."""
 
     rows: Rows
-    options: Options
+    options: Given
 
-    @classmethod
-    def read(cls, data: Any, options: Options) -> Self:
+    @staticmethod
+    def read(data: Any, options: _Read) -> "Job[_Read]":
         source = open_source(data)
         inputs = tuple(name for name, _ in options.roles.stated())
         keys = find_keys(source, options.target, options.time, options.id, inputs)
-        return cls(trim_to_history(arrange(source, keys, freq=options.freq, date_order=options.date_order)), options)
+        return Job(trim_to_history(arrange(source, keys, freq=options.freq, date_order=options.date_order)), options)
 
     @property
     def frame(self) -> FrameKind:
         return self.options.frame or self.rows.source.kind
 
-    def task(self, schema: Schema) -> Task:
+    def task(self: "Job[Options]", schema: Schema) -> Task:
         seasons = schema.calendar.seasons() if self.options.season is None else self.options.season
         return Task(
             **self.options.model_dump(include={"horizon", "quantiles", "point", "lookback"}),
@@ -41,7 +44,7 @@ class Job:
             columns=schema.columns(),
         )
 
-    def context(self, plan: Plan, **more: Any) -> Context:
+    def context(self: "Job[Options]", plan: Plan, **more: Any) -> Context:
         """For one fit, whose budget starts now."""
         options = self.options
         deadline = None if options.budget is None else time.monotonic() + options.budget

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -28,10 +29,9 @@ def _check_model(model: object) -> object:
 Model = Annotated[Any, BeforeValidator(_check_model)]
 
 
-class Options(Settings):
-    """What every verb that reads a table and fits a model takes. docs/reference.md describes each."""
+class TableOptions(Settings):
+    """What every verb that reads a table takes. docs/data.md describes each."""
 
-    horizon: int = Field(ge=1, le=MAX_HORIZON)
     target: Names = ()
     time: str | None = None
     id: Names = ()
@@ -43,22 +43,7 @@ class Options(Settings):
     date_order: DateOrder | None = None
     holidays: str | None = None
     season: Annotated[tuple[Annotated[int, Field(ge=1, le=10**9)], ...], CommaSeparated] | None = None
-    quantiles: Annotated[tuple[Annotated[float, Field(gt=0, lt=1)], ...], CommaSeparated] = Field(
-        (0.1, 0.5, 0.9), min_length=1, max_length=199
-    )
-    point: Literal["median", "mean"] = "median"
-    lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
-    budget: float | None = Field(None, gt=0)
-    seed: int = Field(0, ge=0, lt=2**63)
-    device: str = "auto"
-    set: dict[str, Any] = Field(default_factory=dict)
     frame: FrameKind | None = None
-    progress: Callable[[Progress], None] | None = None
-
-    @field_validator("quantiles")
-    @classmethod
-    def _ascending(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(sorted({round(level, 10) for level in levels}))
 
     @field_validator("known", "past", "static")
     @classmethod
@@ -72,11 +57,17 @@ class Options(Settings):
 
     @classmethod
     def gather(cls, keywords: Mapping[str, Any]) -> Self:
-        """From a verb's keywords, laid over those of the `config` among them. None counts as not given."""
-        given = {name: value for name, value in keywords.items() if value is not None}
-        config = read_config(given.pop("config", {}))
-        settings = _flattened(config.pop("set", {})) | _flattened(given.pop("set", {}))
-        return cls(**cls._respelled(config) | cls._respelled(given), set=settings)
+        """From a verb's keywords, laid over those of the `config` among them. None counts as not given.
+
+        A fit's or a search's config serves the other verbs too, which pass over the parts they have no use for.
+        """
+        given = cls._respelled({name: value for name, value in keywords.items() if value is not None})
+        config = cls._respelled(read_config(given.pop("config", {})))
+        unused = {"space", *Options.model_fields, "model"} - set(cls.model_fields)
+        values = {name: value for name, value in config.items() if name not in unused} | given
+        if "set" in cls.model_fields:
+            values["set"] = _flattened(config.get("set", {})) | _flattened(given.get("set", {}))
+        return cls(**values)
 
     @classmethod
     def _respelled(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,6 +76,35 @@ class Options(Settings):
     @property
     def roles(self) -> Roles:
         return Roles(self.known, self.past, self.static, self.categorical, self.holidays)
+
+
+class Options(TableOptions):
+    """What every verb that reads a table and fits a model takes. docs/reference.md describes each."""
+
+    horizon: int = Field(ge=1, le=MAX_HORIZON)
+    quantiles: Annotated[tuple[Annotated[float, Field(gt=0, lt=1)], ...], CommaSeparated] = Field(
+        (0.1, 0.5, 0.9), min_length=1, max_length=199
+    )
+    point: Literal["median", "mean"] = "median"
+    lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
+    budget: float | None = Field(None, gt=0)
+    seed: int = Field(0, ge=0, lt=2**63)
+    device: str = "auto"
+    set: dict[str, Any] = Field(default_factory=dict)
+    tuned_until: str | None = None
+    """The last time that the search which chose these settings saw."""
+    progress: Callable[[Progress], None] | None = None
+
+    @field_validator("quantiles")
+    @classmethod
+    def _ascending(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted({round(level, 10) for level in levels}))
+
+    @field_validator("tuned_until", mode="before")
+    @classmethod
+    def _as_written(cls, time: object) -> object:
+        """TOML reads an unquoted time as a date."""
+        return str(time) if isinstance(time, date) else time
 
 
 class FitOptions(Options):

@@ -19,8 +19,7 @@ Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, gzipped CSV o
 OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz or .parquet.")}
 FUTURE = {"future": option(Path, "FILE", "The ids, times and known columns of the steps to forecast.")}
 DEVICE = {"device": option(str, "NAME", "auto (a CUDA GPU if there is one), cpu, cuda:1, ...")}
-TASK = {
-    "horizon": option(int, "N", "How many steps to forecast. Required."),
+TABLE = {
     "target": option(list[str], "COL", "The column to forecast. Repeat for one series each."),
     "time": option(str, "COL", "The time column. Found if not given."),
     "id": option(list[str], "COL", "The column that tells series apart. Repeat for a compound key."),
@@ -32,13 +31,17 @@ TASK = {
     "date_order": option(str, "ORDER", "dmy, mdy or ymd, where the dates leave it open."),
     "holidays": option(str, "COUNTRY", "Add the public holidays of, say, US or DE-BY as inputs."),
     "season": option(str, "N[,N]", "Seasonal periods in steps. Default: from the step."),
+    "config": option(Path, "FILE", "A TOML file of options. Those given here win."),
+}
+TASK = {
+    "horizon": option(int, "N", "How many steps to forecast. Required."),
+    **TABLE,
     "quantiles": option(str, "Q,Q", "The quantiles to forecast. Default: 0.1,0.5,0.9."),
     "point": option(str, "KIND", "What the forecast column holds: median (default) or mean."),
     "lookback": option(int, "N", "How many past steps a model reads. Default: from the data."),
     "budget": option(float, "SECONDS", "The time that each fit may take."),
     "seed": option(int, "N", "Default: 0."),
     "set": option(list[str], "NAME=VALUE", "A model's setting, such as width=64 or tft.width=64. Repeats."),
-    "config": option(Path, "FILE", "A TOML file of options. Those given here win."),
 } | DEVICE
 FITTING = {
     "model": option(str, "NAME", "auto (default), ridge, tft, transformer-lstm, cnn-transformer, ..."),

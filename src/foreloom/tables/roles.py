@@ -48,6 +48,7 @@ def infer_schema(rows: Rows, roles: Roles, cutoff: int | None = None) -> Schema:
         for name in source.names
         if name not in rows.keys.names and (name in stated or (roles.past is None and not is_row_label(name)))
     ]
+    _refuse_whole_components([covariate.name for covariate in covariates if covariate])
     return Schema(
         keys=rows.keys,
         calendar=rows.calendar,
@@ -57,6 +58,15 @@ def infer_schema(rows: Rows, roles: Roles, cutoff: int | None = None) -> Schema:
         holidays=roles.holidays,
         series=[rows.index.labels[i] for i in np.flatnonzero(begun)],
     )
+
+
+def _refuse_whole_components(inputs: list[str]) -> None:
+    for name in inputs:
+        if name.startswith("whole_imf") or name == "whole_residue":
+            raise DataError(
+                f"The input {name!r} was decomposed from the whole series, so each value holds the future; use a "
+                "model that decomposes only the past, such as --model ceemdan-ridge, or name other inputs with --past."
+            )
 
 
 def _covariate(

@@ -70,6 +70,13 @@ class Rows:
         """One time, for a message."""
         return str(self.times(np.array([series]), np.array([tick]))[0].as_py()).removesuffix(" 00:00:00")
 
+    def tick_at(self, text: str) -> int:
+        """The last tick at or before a time that is written as `when` writes it. The first series sets the phase."""
+        source = Source(pa.table({"time": [text]}), "arrow", "the options")
+        times = _as_in_training(read_times(source, "time"), self.calendar, source)
+        near = self.calendar.locate(times.instants, np.zeros(1, dtype=np.int64))[0] + np.arange(-2, 2)
+        return int(near[self.calendar.instants(near, self.phases[:1].repeat(len(near))) <= times.instants[0]][-1])
+
 
 def arrange(
     source: Source,
