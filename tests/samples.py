@@ -12,9 +12,9 @@ QUANTILES = ["0.1", "0.5", "0.9"]
 
 def quick(name, **settings):
     """Settings under which any model fits in a moment."""
-    spec = find(name)
-    small = {"max_steps": 12, "width": 8, "heads": 2, "batch_size": 16, "head_width": 32}
-    return {key: value for key, value in small.items() if key in type(spec).model_fields} | settings
+    offered = {setting for settings in find(name).scopes().values() for setting in settings}
+    small = {"max_steps": 12, "width": 8, "heads": 2, "batch_size": 16, "head_width": 32, "trials": 2, "window": 32}
+    return {key: value for key, value in small.items() if key in offered} | settings
 
 
 def series(length=200, freq="D", start="2022-01-03", seed=0, **range_options):

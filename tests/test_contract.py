@@ -1,4 +1,4 @@
-"""The six promises, held over every registered model."""
+"""The six promises, held over every registered model and every prefix."""
 
 import functools
 import json
@@ -16,12 +16,13 @@ from samples import QUANTILES, SHOP_ROLES, hold_back, quick, series, shops
 import foreloom as fl
 from foreloom.models.registry import MODELS
 
+PREFIXED = ["emd-ridge", "eemd-dlinear", "ceemdan-cnn-transformer", "vmd-lstm", "ceemdan-vmd-tft"]
 HORIZON = 5
 VALUES = ["forecast", *QUANTILES]
 TABLE = shops()
 HISTORY, FUTURE = hold_back(TABLE, HORIZON)
 
-pytestmark = pytest.mark.parametrize("name", MODELS)
+pytestmark = pytest.mark.parametrize("name", [*MODELS, *PREFIXED])
 
 
 def fit(name, table=HISTORY, **options):

@@ -64,7 +64,7 @@ def test_the_papers_settings_run_and_yield_to_the_users(name):
     model = fl.fit(
         series(), horizon=2, model=name, lookback=9, set={"preset": "paper", "max_steps": 2, "batch_size": 4}
     )
-    assert (model.spec.width, model.spec.scaling, model.spec.lookback) == (MODELS[name].paper["width"], "series", 9)
+    assert model.spec.model_dump().items() >= (MODELS[name].paper | {"lookback": 9, "batch_size": 4}).items()
     assert np.isfinite(model.predict(series()).forecast).all()
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Fitted, Spec
+from foreloom.core.model import Fitted, Spec, Workspace
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
@@ -111,6 +111,7 @@ def backtest(data: Any, **options: Any) -> Backtest:
     first, last = rows.extent(rows.observed)
     cutoffs = _cutoffs(given, int(first.min()), int(last.max()))
     notes: list[str] = []
+    workspace = Workspace()
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
         schema = infer_schema(rows, given.roles, cutoff)
@@ -120,7 +121,10 @@ def backtest(data: Any, **options: Any) -> Backtest:
 
     def fit(spec: Spec, history: Panel, task: Task, plan: Plan) -> Fitted:
         return Forecaster.fit(
-            spec, history, task, job.context(plan, keep_interrupted=False, notes=[] if given.refit else notes)
+            spec,
+            history,
+            task,
+            job.context(plan, keep_interrupted=False, workspace=workspace, notes=[] if given.refit else notes),
         )
 
     results = loop.run(specs, prepare, fit, cutoffs, given.refit)

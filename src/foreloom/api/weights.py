@@ -28,15 +28,14 @@ class TFTWeights:
     """(series, horizon, look-back + horizon) How much each forecast step attended to each position."""
 
 
-def tft_weights(model: Fitted, request: Request) -> TFTWeights:
+def tft_weights(fitted: Fitted, request: Request) -> TFTWeights:
+    model, panel = fitted.unwrap(request.panel)
     if not (isinstance(model, FittedNetwork) and isinstance(model.network, TemporalFusionTransformer)):
         raise SettingError(
             f"Only a TFT has selection and attention weights, and this is {model.spec.label}; fit --model tft."
         )
     with torch.inference_mode():
-        parts = [
-            model.network.forecast_with_weights(batch)[1] for batch, _ in model.batches(request.panel, request.origins)
-        ]
+        parts = [model.network.forecast_with_weights(batch)[1] for batch, _ in model.batches(panel, request.origins)]
     static, past, future, attention = (torch.cat(each).cpu().numpy() for each in zip(*parts, strict=True))
     framing, rows = model.framing, request.rows
     before, known = framing.channels("past"), framing.channels("known")

@@ -2,10 +2,10 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from foreloom.core.arrays import Floats, State
 from foreloom.core.panel import Origins, Panel
@@ -32,6 +32,13 @@ class Progress(NamedTuple):
     """The latest validation loss, where there is one."""
 
 
+@dataclass(eq=False)
+class Workspace:
+    """Results that the fits of one run share. It goes when the run does."""
+
+    shelves: dict[Hashable, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Context:
     """What one run lends a fit."""
@@ -45,6 +52,7 @@ class Context:
     keep_interrupted: bool = True
     """Whether Ctrl-C ends training with the best model so far, rather than ending the run."""
     progress: Callable[[Progress], None] = lambda report: None
+    workspace: Workspace = field(default_factory=Workspace)
     notes: list[str] = field(default_factory=list)
     """Things a model found worth telling the user."""
 
@@ -70,6 +78,18 @@ class Spec(Settings, ABC):
     def _title(cls) -> str:
         return f"{cls.name} setting"
 
+    def scopes(self) -> dict[str, tuple[str, ...]]:
+        """The names of the settings of each part, under the name that addresses that part in `--set`."""
+        return {self.name: tuple(type(self).model_fields)}
+
+    def configured(self, changes: Mapping[str, Mapping[str, Any]]) -> Self:
+        """A copy with some settings changed, given by scope."""
+        return self.replace(**changes.get(self.name, {}))
+
+    def settings(self, *, complete: bool = False) -> dict[str, Any]:
+        """The settings that were given, or with `complete` all that have a value, as `--set` takes them."""
+        return self.model_dump(mode="json", exclude_none=True, exclude_unset=not complete)
+
     @abstractmethod
     def fit(self, panel: Panel, task: Task, context: Context) -> "Fitted":
         """Learn from the plan's training rows. Its validation rows may only stop training or choose settings."""
@@ -93,6 +113,10 @@ class Fitted(ABC):
     @abstractmethod
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         """Forecast from each origin, seeing only known columns after it. A step sees no later step's inputs."""
+
+    def unwrap(self, panel: Panel) -> tuple["Fitted", Panel]:
+        """The innermost model, and the panel as that model sees it."""
+        return self, panel
 
     def refresh(self, panel: Panel, context: Context) -> "Fitted":
         """A model that has also learned from the plan's validation rows."""

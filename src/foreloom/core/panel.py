@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -32,6 +32,19 @@ class Origins:
         return [self[start : start + size] for start in range(0, len(self), size)]
 
 
+class Components(Protocol):
+    """Parts of the target that belong to an origin rather than to a row, being worked out afresh for each."""
+
+    def prepare(self, panel: "Panel", origins: Origins, lookback: int) -> None:
+        """A hint that these origins will be asked for."""
+
+    def gather(self, panel: "Panel", origins: Origins, lookback: int) -> np.ndarray:
+        """(N, lookback, 1 + C) The noise to take out of the target, then the C parts that `Task.components` names.
+
+        All together they sum to the target less its value at the origin.
+        """
+
+
 @dataclass(frozen=True, eq=False)
 class Panel:
     """Series on a regular grid, stored end to end. A tick numbers a step of that grid, alike for all series.
@@ -49,6 +62,7 @@ class Panel:
     """(rows,) NaN where not observed."""
     columns: tuple[np.ndarray, ...] = ()
     """(rows,) each, in the order of `Task.columns`: float64 with NaN for blanks, or integer codes."""
+    components: Components | None = None
 
     @property
     def count(self) -> int:

@@ -32,6 +32,8 @@ class Task(Settings):
     """Seasonal periods in steps, the main one first."""
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
     columns: tuple[Column, ...] = ()
+    components: tuple[str, ...] = ()
+    """The names of the parts that the panel's `components` supply, if it has any."""
 
     @property
     def season(self) -> int:

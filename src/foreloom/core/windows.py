@@ -1,7 +1,6 @@
 """Scaled model inputs, gathered by index for the origins asked for."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -80,7 +79,7 @@ class Framing:
         """What `Windows.gather` returns for a role, in order. One column may fill several channels."""
         columns = self.task.columns
         leading = {
-            "past": ["(target)", "(observed)"],
+            "past": ["(target)", "(observed)", *self.task.components],
             "known": [f"(season {period})" for period in self.periods for _ in _CYCLES],
             "static": ["(level)", "(spread)"] if self.scaling == "window" else [],
         }[role]
@@ -134,11 +133,13 @@ class Windows:
             (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in _CYCLES
         ]
 
-    @cached_property
-    def chunk_size(self) -> int:
-        """How many windows to gather at once when there are very many."""
-        width = sum(len(self.framing.channels(role).names) for role in _ROLES)
-        return max(1, _CHUNK_CELLS // (width * (self.framing.lookback + self.framing.task.horizon)))
+    def chunks(self, origins: Origins, most: int) -> list[Origins]:
+        """Origins that will all be gathered, in groups of at most `most` that take modest memory."""
+        framing = self.framing
+        if self.panel.components:
+            self.panel.components.prepare(self.panel, origins, framing.lookback)
+        cells = sum(len(framing.channels(role).names) for role in _ROLES) * (framing.lookback + framing.task.horizon)
+        return origins.chunks(max(1, min(most, _CHUNK_CELLS // cells)))
 
     def gather(
         self, origins: Origins, lookback: int | None = None, horizon: int | None = None
@@ -158,6 +159,10 @@ class Windows:
             return (np.where(np.isnan(values), 0.0, values - level) * gain)[..., None]
 
         target = [scaled(panel.filled[behind]), panel.observed[behind][..., None]]
+        if panel.components:
+            parts = panel.components.gather(panel, origins, lookback) * gain[..., None]
+            parts[..., -1:] += target[0][:, -1:]  # The slowest part carries the level.
+            target = [target[0] - parts[..., :1], target[1], parts[..., 1:]]
         seasonal = [scaled(at_same_phase(values, panel, origins, steps, period)) for period, values in self._profiles]
         past = _join([*target, *self._past.reals(behind, present)])
         known = _join([*seasonal, *self._known.reals(rows, present)])

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from functools import partial
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from foreloom.core.errors import SettingError, suggest
+from foreloom.core.errors import SettingError
+from foreloom.core.settings import Settings
 from foreloom.decompose import checks
 from foreloom.decompose.arrays import Floats
 from foreloom.decompose.splitter import Splitter
@@ -18,10 +19,8 @@ from foreloom.decompose.units import Extractor, components
 __all__ = ["CEEMDAN", "EEMD", "EMD", "METHODS", "VMD", "Ensemble", "Method", "Splitter"]
 
 
-class Method(BaseModel):
+class Method(Settings):
     """A way to split a signal into modes, fastest first, and a residue."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: ClassVar[str]
 
@@ -30,18 +29,8 @@ class Method(BaseModel):
     )
 
     @classmethod
-    def of(cls, **settings: object) -> Self:
-        """Build the method from a user's settings, raising `SettingError` for one that is unknown or out of range."""
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            setting = str(problem["loc"][0])
-            if problem["type"] == "extra_forbidden":
-                raise SettingError(
-                    f"{cls.name} has no setting {setting!r}; {suggest(setting, cls.model_fields)}"
-                ) from None
-            raise SettingError(f"{cls.name} cannot use {setting}={problem['input']!r}. {problem['msg']}.") from None
+    def _title(cls) -> str:
+        return f"{cls.name} setting"
 
     def channels(self, window: int) -> int:
         """The modes of a window of this length, plus one for the residue."""

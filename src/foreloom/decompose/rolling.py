@@ -1,6 +1,7 @@
 """The causal form of a decomposition, as one series for each component."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -31,7 +32,7 @@ def causal(
     `progress` is called after each batch with the number of windows done and their total.
     """
     signal = as_signal(x)
-    splitter = _choose(method, settings).prepare(window, seed)
+    splitter = choose_method(method, settings).prepare(window, seed)
     if len(signal) < window:
         raise DataError(
             f"The signal has {len(signal):,} samples, fewer than one window of {window:,}. "
@@ -48,9 +49,10 @@ def causal(
     return result
 
 
-def _choose(method: str | Method, settings: dict[str, object]) -> Method:
+def choose_method(method: str | Method, settings: dict[str, Any]) -> Method:
+    """A method by name, or a copy of one, with these settings."""
     if isinstance(method, Method):
-        return method.of(**(method.model_dump() | settings))
+        return method.replace(**settings)
     if not isinstance(method, str) or method not in METHODS:
         raise SettingError(f"There is no decomposition {method!r}; {suggest(str(method), METHODS)}")
-    return METHODS[method].of(**settings)
+    return METHODS[method](**settings)

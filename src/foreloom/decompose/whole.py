@@ -17,7 +17,7 @@ _TRIALS = 100
 
 def emd(x: ArrayLike, max_modes: int | None = None) -> Floats:
     """Empirical mode decomposition: sift out modes until none is left, or `max_modes` are found."""
-    return EMD.of(modes=_limit(max_modes)).whole(x)
+    return EMD(modes=_limit(max_modes)).whole(x)
 
 
 def eemd(
@@ -35,7 +35,7 @@ def eemd(
     `(trials, len(x))`, replaces the draw from `seed`. `workers` threads, by default one to a core, share the trials;
     their number never changes the result.
     """
-    method = EEMD.of(modes=_limit(max_modes), trials=_trials(trials, noise), noise_width=noise_width)
+    method = EEMD(modes=_limit(max_modes), trials=_trials(trials, noise), noise_width=noise_width)
     return method.whole(x, seed, workers, noise)
 
 
@@ -55,7 +55,7 @@ def ceemdan(
     shape `(trials, len(x))`, replaces the draw from `seed`. `workers` threads, by default one to a core, share the
     trials; their number never changes the result.
     """
-    method = CEEMDAN.of(modes=_limit(max_modes), trials=_trials(trials, noise), epsilon=epsilon, form=form)
+    method = CEEMDAN(modes=_limit(max_modes), trials=_trials(trials, noise), epsilon=epsilon, form=form)
     return method.whole(x, seed, workers, noise)
 
 
@@ -67,7 +67,7 @@ def vmd(
     A larger `alpha` narrows the bands. The residue holds the mean of `x` and whatever the bands leave out, which
     a `tau` above zero drives towards nothing.
     """
-    return VMD.of(modes=modes, alpha=alpha, tau=tau, tolerance=tolerance).whole(x)
+    return VMD(modes=modes, alpha=alpha, tau=tau, tolerance=tolerance).whole(x)
 
 
 def _limit(max_modes: int | None) -> int:

@@ -2,6 +2,8 @@
 
 from foreloom.models.auto import Auto
 from foreloom.models.baselines import Naive, SeasonalNaive
+from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
+from foreloom.models.decomposed import Decomposed
 from foreloom.models.networks import GRU, LSTM, TFT, CNNTransformer, Transformer, TransformerLSTM
 from foreloom.models.ridge import Ridge
 
@@ -10,8 +12,13 @@ __all__ = [
     "LSTM",
     "TFT",
     "Auto",
+    "Autoformer",
     "CNNTransformer",
+    "DLinear",
+    "Decomposed",
+    "FEDformer",
     "Naive",
+    "PatchTST",
     "Ridge",
     "SeasonalNaive",
     "Transformer",

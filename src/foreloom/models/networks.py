@@ -1,11 +1,11 @@
-"""One spec for each network: its settings, its source's settings, and how it is put together."""
+"""The specs of the three source systems' networks, and of the networks made of their blocks."""
 
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from foreloom.models.neural_spec import AttentionSpec, NeuralSpec
+from foreloom.models.neural_spec import AttentionSpec, StepHeadSpec
 
 if TYPE_CHECKING:
     from torch import nn
@@ -22,29 +22,24 @@ _ARTICLE: dict[str, Any] = {
 _PLAIN_ENCODER: dict[str, Any] = {"expansion": 4, "pooling": "mean"}
 
 
-class SummarySpec(NeuralSpec):
+class SummarySpec(StepHeadSpec):
     """A network that summarises the look-back in one vector."""
 
     longest_sequence: ClassVar[int] = 24
 
     patch: int | None = Field(None, ge=1, le=1024)
-    head_width: int = Field(96, ge=1, le=4096)
-    head_layers: int = Field(2, ge=0, le=8)
-    residual: bool = True
 
     @abstractmethod
     def summary(self, features: int, length: int) -> "Summary":
         """The part that reads `length` rows of `features` numbers."""
 
     def build(self, shape: "Shape") -> "nn.Module":
-        from foreloom.networks.heads import StepHead
         from foreloom.networks.inputs import Lookback
         from foreloom.networks.summary import SummaryNetwork
 
         rows = Lookback(shape, self.patch or -(-shape.lookback // self.longest_sequence))
         summary = self.summary(rows.features, rows.length)
-        head = StepHead(shape, summary.features, self.head_width, self.head_layers, self.dropout, self.residual)
-        return SummaryNetwork(rows, summary, head)
+        return SummaryNetwork(rows, summary, self.head(shape, summary.features))
 
 
 class LSTM(SummarySpec):
@@ -132,11 +127,13 @@ class TFT(AttentionSpec):
 
     name: ClassVar[str] = "tft"
     paper: ClassVar[dict[str, Any]] = {
-        "lookback": 168, "width": 160, "learning_rate": 1e-3, "weight_decay": 0.0, "schedule": "constant",
+        "lookback": 168, "width": 160, "heads": 4, "learning_rate": 1e-3, "weight_decay": 0.0, "schedule": "constant",
         "clip": 0.01, "epochs": 100, "patience": 5,
     }  # fmt: skip
 
     width: int = Field(32, ge=1, le=4096)
+    heads: int = Field(2, ge=1, le=256)
+    learning_rate: float = Field(5e-3, gt=0)
     random_lengths: bool = False
 
     def build(self, shape: "Shape") -> "nn.Module":

@@ -84,6 +84,8 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
     checkpoint = None
     if context.checkpoint:
         data = {"target": panel.target, "offsets": panel.offsets} | {str(i): c for i, c in enumerate(panel.columns)}
+        if panel.components:
+            data["components"] = panel.components.gather(panel, panel.last_observed()[:1], framing.lookback)
         checkpoint = Checkpoint(context.checkpoint, digest(f"{spec!r}{task!r}{context.plan}{context.seed}", data))
     refreshing = spec.refresh if context.plan.refresh else 0.0
     history = Training(
@@ -136,7 +138,7 @@ class FittedNetwork(Fitted):
 
     def batches(self, panel: Panel, origins: Origins) -> Iterator[tuple[Batch[Tensor], Scale]]:
         windows = Windows(panel, self.framing)
-        for chunk in origins.chunks(min(256, windows.chunk_size)):
+        for chunk in windows.chunks(origins, 256):
             batch, scale = windows.gather(chunk)
             yield to_device(batch, self.device), scale
 

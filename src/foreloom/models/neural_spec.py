@@ -16,6 +16,7 @@ from foreloom.training.settings import TrainingSettings
 if TYPE_CHECKING:
     from torch import nn
 
+    from foreloom.networks.heads import StepHead
     from foreloom.networks.shape import Shape
 
 PLAIN = {
@@ -36,6 +37,7 @@ class NeuralSpec(WindowedSpec, TrainingSettings):
 
     preset: Literal["default", "paper"] = "default"
     width: int = Field(48, ge=1, le=4096)
+    heads: int = Field(4, ge=1, le=256)
     layers: int = Field(1, ge=1, le=48)
     dropout: float = Field(0.1, ge=0, lt=1)
 
@@ -53,6 +55,9 @@ class NeuralSpec(WindowedSpec, TrainingSettings):
 
         return restore_network(self, state, task, device)
 
+    def choose_lookback(self, training: Panel, task: Task) -> int:
+        return self.with_preset(task).lookback or super().choose_lookback(training, task)
+
     def with_preset(self, task: Task) -> Self:
         """This spec with the preset's values written in. The user's own settings and options win."""
         if self.preset == "default":
@@ -61,10 +66,21 @@ class NeuralSpec(WindowedSpec, TrainingSettings):
         return self.replace(**{name: value for name, value in (PLAIN | self.paper).items() if name not in given})
 
 
-class AttentionSpec(NeuralSpec):
-    """A network with attention heads."""
+class StepHeadSpec(NeuralSpec):
+    """A network whose known and static inputs and quantiles are handled by the shared head."""
 
-    heads: int = Field(4, ge=1, le=256)
+    head_width: int = Field(96, ge=1, le=4096)
+    head_layers: int = Field(2, ge=0, le=8)
+    residual: bool = True
+
+    def head(self, shape: "Shape", features: int, *, stepwise: bool = False) -> "StepHead":
+        from foreloom.networks.heads import StepHead
+
+        return StepHead(shape, features, self.head_width, self.head_layers, self.dropout, self.residual, stepwise)
+
+
+class AttentionSpec(NeuralSpec):
+    """A network whose width is shared among attention heads. Other networks ignore `heads`."""
 
     def with_preset(self, task: Task) -> Self:
         spec = super().with_preset(task)

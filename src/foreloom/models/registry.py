@@ -5,8 +5,11 @@ from typing import Any
 
 from foreloom.core.errors import SettingError, suggest
 from foreloom.core.model import Spec
+from foreloom.decompose.methods import METHODS
 from foreloom.models.auto import Auto
 from foreloom.models.baselines import Naive, SeasonalNaive
+from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
+from foreloom.models.decomposed import Decomposed
 from foreloom.models.networks import GRU, LSTM, TFT, CNNTransformer, Transformer, TransformerLSTM
 from foreloom.models.ridge import Ridge
 
@@ -21,6 +24,10 @@ _SPECS: tuple[type[Spec], ...] = (
     TransformerLSTM,
     CNNTransformer,
     TFT,
+    Autoformer,
+    FEDformer,
+    DLinear,
+    PatchTST,
 )
 MODELS = {spec.name: spec for spec in _SPECS}
 
@@ -29,38 +36,39 @@ def find(model: str | Spec) -> Spec:
     """The spec that a name stands for, with its default settings."""
     if isinstance(model, Spec):
         return model
-    name = model.strip().lower()
+    name, methods = model.strip().lower(), []
+    while (prefix := name.partition("-")[0]) in METHODS:
+        methods.append(METHODS[prefix]())
+        name = name[len(prefix) + 1 :]
+    if methods and not name:
+        raise SettingError(f"{model!r} is a prefix and needs a model after it, as in '{methods[0].name}-ridge'.")
     if name not in MODELS:
-        raise SettingError(f"There is no model {model!r}; {suggest(name, MODELS)}")
-    return MODELS[name]()
+        raise SettingError(f"There is no model {name!r}; {suggest(name, MODELS)}")
+    return Decomposed(model=MODELS[name](), methods=methods) if methods else MODELS[name]()
 
 
 def configure(models: Sequence[str | Spec], settings: Mapping[str, Any]) -> list[Spec]:
-    """Apply `--set`. `width` goes to every model that has it, and `tft.width` to the TFT alone, where it wins."""
+    """Apply `--set`. `width` goes to every part that has it, and `tft.width` to the TFT alone, where it wins."""
     specs = [find(model) for model in models]
-    changes: list[dict[str, Any]] = [{} for _ in specs]
-    for key in sorted(settings, key=lambda key: "." in key):
+    changes: list[dict[str, dict[str, Any]]] = [{} for _ in specs]
+    parts = [(i, part, names) for i, spec in enumerate(specs) for part, names in spec.scopes().items()]
+    for key in sorted(settings, key=lambda key: key.rfind(".")):  # The longer scope is the narrower, and wins.
         scope, _, name = key.replace("-", "_").rpartition(".")
         scope = scope.replace("_", "-")
-        scoped = [i for i, spec in enumerate(specs) if scope in ("", spec.name)]
+        scoped = [(i, part, names) for i, part, names in parts if scope in ("", part, specs[i].label)]
         if not scoped:
-            names = dict.fromkeys(spec.name for spec in specs)
-            raise SettingError(f"The setting {key!r} is for a model that is not in this run; {suggest(scope, names)}")
-        takers = [i for i in scoped if name in type(specs[i]).model_fields]
-        if not takers:
-            raise _unknown_setting(name, [specs[i] for i in scoped])
-        for i in takers:
-            changes[i][name] = settings[key]
-    return [spec.replace(**change) for spec, change in zip(specs, changes, strict=True)]
-
-
-def _unknown_setting(name: str, specs: list[Spec]) -> SettingError:
-    offered = dict.fromkeys(field for spec in specs for field in type(spec).model_fields)
-    owners = " or ".join(dict.fromkeys(spec.name for spec in specs))
-    fix = suggest(name, offered) if offered else "remove it, or choose a --model that has it."
-    return SettingError(f"There is no setting {name!r} for {owners}; {fix}")
+            fix = suggest(scope, dict.fromkeys(part for _, part, _ in parts))
+            raise SettingError(f"The setting {key!r} is for a model that is not in this run; {fix}")
+        if not (takers := [(i, part) for i, part, names in scoped if name in names]):
+            offered = dict.fromkeys(each for _, _, names in scoped for each in names)
+            fix = suggest(name, offered) if offered else "remove it, or choose a --model that has it."
+            owners = " or ".join(dict.fromkeys(part for _, part, names in scoped if names or not offered))
+            raise SettingError(f"There is no setting {name!r} for {owners}; {fix}")
+        for i, part in takers:
+            changes[i].setdefault(part, {})[name] = settings[key]
+    return [spec.configured(change) for spec, change in zip(specs, changes, strict=True)]
 
 
 def describe(spec: Spec, *, complete: bool = False) -> tuple[str, dict[str, Any]]:
     """The name and settings that `configure` turns back into `spec`. `complete` keeps the defaults too."""
-    return spec.label, spec.model_dump(mode="json", exclude_none=True, exclude_unset=not complete)
+    return spec.label, spec.settings(complete=complete)

@@ -68,7 +68,7 @@ class FittedRidge(Fitted):
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         windows, design, parts = Windows(panel, self.framing), Design(self.framing), []
-        for chunk in origins.chunks(design.chunk_size(windows)):
+        for chunk in windows.chunks(origins, design.chunk_size):
             batch, scale = windows.gather(chunk)
             parts.append(scale.level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights))
         return Prediction(np.concatenate(parts))
@@ -120,7 +120,7 @@ class _Problem:
         for start in range(0, self.horizon, block := max(1, _GRAM_CELLS // size**2)):
             steps = range(start, min(start + block, self.horizon))
             products = np.zeros((len(steps), size, size))
-            for chunk in self.origins.chunks(self.design.chunk_size(self.windows)):
+            for chunk in self.windows.chunks(self.origins, self.design.chunk_size):
                 batch, scale = self.windows.gather(chunk)
                 units = self.units[chunk.series, None]
                 last = scale.level + scale.scale * batch.past[:, -1, 0]

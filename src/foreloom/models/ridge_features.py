@@ -3,10 +3,12 @@
 import numpy as np
 
 from foreloom.core.arrays import Floats
-from foreloom.core.windows import Batch, Framing, Windows
+from foreloom.core.windows import Batch, Framing
 
 _RECENT, _BLOCKS = 32, 24
 """The target's newest values enter one by one, and the rest of the look-back as this many block means."""
+_SPANS = (1, 2, 3, 12)
+"""Other inputs enter as their means over this many last steps."""
 _MOST_LEVELS = 64
 """A category with more codes than this, such as a store number, is left to the per-window scaling."""
 
@@ -21,8 +23,8 @@ def _block_means(lookback: int) -> Floats:
 
 
 def _recent_means(lookback: int) -> Floats:
-    """(L, 3) The matrix that gives the last value and the means of the last 3 and 12."""
-    members = np.arange(lookback)[::-1, None] < np.array([1, 3, 12])
+    """(L, spans) The matrix that gives the mean of the last few values, for each span."""
+    members = np.arange(lookback)[::-1, None] < np.array(_SPANS)
     return members / members.sum(axis=0)
 
 
@@ -41,16 +43,16 @@ class Design:
         def flags(levels: tuple[int, ...]) -> int:
             return sum(count - 1 for count in levels if count <= _MOST_LEVELS)
 
-        own = 1 + self._blocks.shape[1] + 3 * len(self.known.reals)
+        own = 1 + self._blocks.shape[1] + len(_SPANS) * len(self.known.reals)
         covariates = (
-            3 * (len(self.past.reals) - 1) + len(self.static.reals) + flags(self.past.levels + self.static.levels)
+            len(_SPANS) * (len(self.past.reals) - 1)
+            + len(self.static.reals)
+            + flags(self.past.levels + self.static.levels)
         )
         self.shared = own + covariates
         self.size = self.shared + len(self.known.reals) + flags(self.known.levels)
         self.is_covariate = (np.arange(self.size) >= own) & (np.arange(self.size) < self.shared)
-
-    def chunk_size(self, windows: Windows) -> int:
-        return max(1, min(windows.chunk_size, 2_000_000 // (self.horizon * (self.size - self.shared + 1))))
+        self.chunk_size = 2_000_000 // (self.horizon * (self.size - self.shared + 1))
 
     def features(self, batch: Batch[np.ndarray]) -> tuple[Floats, Floats]:
         """The (N, ·) shared features and the (N, H, ·) features of each step."""

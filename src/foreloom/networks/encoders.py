@@ -1,5 +1,6 @@
 """Blocks that reduce a sequence of rows to one summary vector."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -8,6 +9,8 @@ from torch.nn import functional as F
 
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.operations import Linear, recur
+
+Activation = Callable[[Tensor], Tensor]
 
 
 def sinusoids(length: int, width: int) -> Tensor:
@@ -23,9 +26,9 @@ class EncoderLayer(nn.Module):
     Attention weights get no dropout, which keeps attention on PyTorch's fused kernel.
     """
 
-    def __init__(self, width: int, heads: int, expansion: int, dropout: float) -> None:
+    def __init__(self, width: int, heads: int, expansion: int, dropout: float, activation: Activation = F.relu) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.activation = heads, activation
         self.project = Linear(width, 3 * width)
         self.mix = Linear(width, width)
         self.widen = Linear(width, expansion * width)
@@ -38,7 +41,7 @@ class EncoderLayer(nn.Module):
         query, key, value = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(query, key, value, visible[:, None, None])  # (B, heads, T, D/heads)
         x = self.attention_norm(self._add(x, self.mix(attended.transpose(1, 2).flatten(2))))
-        return self.output_norm(self._add(x, self.narrow(self.widen(x).relu())))
+        return self.output_norm(self._add(x, self.narrow(self.activation(self.widen(x)))))
 
     def _add(self, x: Tensor, change: Tensor) -> Tensor:
         return torch.add(x, self.dropout.mask(change), alpha=self.dropout.gain)
@@ -60,6 +63,7 @@ class TransformerEncoder(nn.Module):
         expansion: int,
         dropout: float,
         positions: Literal["fixed", "learned"],
+        activation: Activation = F.relu,
     ) -> None:
         super().__init__()
         self.project = Linear(features, width)
@@ -68,7 +72,7 @@ class TransformerEncoder(nn.Module):
         else:
             self.register_buffer("positions", sinusoids(length, width), persistent=False)
         self.norm = nn.LayerNorm(width)
-        self.layers = nn.ModuleList(EncoderLayer(width, heads, expansion, dropout) for _ in range(layers))
+        self.layers = nn.ModuleList(EncoderLayer(width, heads, expansion, dropout, activation) for _ in range(layers))
 
     def forward(self, rows: Tensor, present: Tensor) -> Tensor:
         x = self.norm(self.project(rows) + self.positions)  # (B, T, D)

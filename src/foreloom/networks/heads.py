@@ -44,13 +44,23 @@ class StepHead(nn.Module):
     """Turn one summary of the look-back into a forecast for each step, given that step's known inputs.
 
     With `layers` 0 the map is linear. With `residual`, a linear map of the last input row is added.
+    With `stepwise`, there is a summary for each step already: (B, H, features).
     """
 
-    def __init__(self, shape: Shape, features: int, width: int, layers: int, dropout: float, residual: bool) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        features: int,
+        width: int,
+        layers: int,
+        dropout: float,
+        residual: bool,
+        stepwise: bool = False,
+    ) -> None:
         super().__init__()
         self.outputs = len(shape.levels)
         inner = width if layers else self.outputs
-        self.summary = nn.Linear(features, inner if layers else shape.horizon * inner)
+        self.summary = nn.Linear(features, inner if layers or stepwise else shape.horizon * inner)
         self.known = Embedding(inner, shape.known)
         self.static = Embedding(inner, shape.static)
         self.steps = nn.Parameter(0.1 * torch.randn(shape.horizon, inner))
@@ -68,7 +78,7 @@ class StepHead(nn.Module):
 
     def forward(self, summary: Tensor, batch: Batch[Tensor]) -> Tensor:
         lookback = batch.past.shape[1]
-        hidden = self.summary(summary).unflatten(1, (-1, self.steps.shape[1])) * self.step_gains  # (B, H, ·)
+        hidden = self.summary(summary).view(len(summary), -1, self.steps.shape[1]) * self.step_gains  # (B, H, ·)
         hidden = hidden + self.known(batch.known[:, lookback:], batch.known_codes[:, lookback:]) + self.steps
         forecast = self.order(self.layers(hidden + self.static(batch.static, batch.static_codes)[:, None]))
         if self.residual is None:

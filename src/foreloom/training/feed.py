@@ -53,7 +53,7 @@ class Feed:
     def everything(self) -> list[Example]:
         """Every origin once, for validation."""
         framing = self.windows.framing
-        chunks = self.origins.chunks(min(128, self.windows.chunk_size))
+        chunks = self.windows.chunks(self.origins, 128)
         return [self._example(chunk, framing.lookback, framing.task.horizon, None) for chunk in chunks]
 
     def _example(self, origins: Origins, lookback: int, horizon: int, rng: np.random.Generator | None) -> Example:

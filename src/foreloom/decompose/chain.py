@@ -1,0 +1,25 @@
+"""Several methods in a row, each splitting the fastest component of the one before."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from foreloom.decompose.arrays import Floats
+from foreloom.decompose.methods import Method
+
+
+def channel_names(methods: Sequence[Method], window: int) -> list[str]:
+    """Fastest first, with the first method's residue last."""
+    names: list[str] = []
+    for method in methods:
+        own = [f"({method.name} {mode})" for mode in range(1, method.channels(window))]
+        names = [*own, f"({method.name} residue)", *names[1:]]
+    return names
+
+
+def split_in_turn(splitters: Sequence[Callable[[Floats], Floats]], windows: Floats) -> Floats:
+    """From (N, T) to (N, channels, T), given a function of that form for each method."""
+    parts = splitters[0](windows)
+    for splitter in splitters[1:]:
+        parts = np.concatenate([splitter(parts[:, 0]), parts[:, 1:]], axis=1)
+    return parts

@@ -1,0 +1,133 @@
+"""The prefixes, such as `ceemdan-`: a learned model that also reads causal components of the target."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, InstanceOf, field_validator
+
+from foreloom.core.arrays import State
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Fitted, Prediction, Progress, Spec
+from foreloom.core.panel import Components, Origins, Panel
+from foreloom.core.settings import OneOrMany
+from foreloom.core.task import Task
+from foreloom.decompose.methods import Method
+from foreloom.decompose.provider import Cache, CausalComponents, Recipe
+from foreloom.models.windowed import WindowedSpec
+
+_WINDOW = 256
+_OWN = ("window", "drop", "noise_seed")
+
+
+class Decomposed(Spec):
+    """`methods` apply in turn, each to the fastest component of the one before."""
+
+    name: ClassVar[str] = "decomposed"
+
+    model: InstanceOf[Spec]
+    methods: Annotated[tuple[InstanceOf[Method], ...], OneOrMany] = Field(min_length=1)
+    window: int | None = Field(None, ge=4, le=65_536)
+    """How many steps each decomposition sees. By default 256, or the look-back if that is longer."""
+    drop: int = Field(0, ge=0)
+    """How many of the fastest components are left out, and taken out of the target that the model reads."""
+    noise_seed: int | None = Field(None, ge=0, lt=2**63)
+
+    @field_validator("model")
+    @classmethod
+    def _learned(cls, model: Spec) -> Spec:
+        if not isinstance(model, WindowedSpec):
+            raise SettingError(f"{model.label} cannot read components; put the prefix on ridge or on a network.")
+        return model
+
+    @field_validator("methods")
+    @classmethod
+    def _distinct(cls, methods: tuple[Method, ...]) -> tuple[Method, ...]:
+        if len({method.name for method in methods}) < len(methods):
+            raise SettingError("A method can appear only once among a model's prefixes; remove the repeat.")
+        return methods
+
+    @property
+    def label(self) -> str:
+        return "-".join([*(method.name for method in self.methods), self.model.label])
+
+    def scopes(self) -> dict[str, tuple[str, ...]]:
+        """The wrapper's own settings go by the first method's name, as in `ceemdan.window`."""
+        own = {method.name: tuple(type(method).model_fields) for method in self.methods}
+        return own | {self.methods[0].name: own[self.methods[0].name] + _OWN} | self.model.scopes()
+
+    def configured(self, changes: Mapping[str, Mapping[str, Any]]) -> Self:
+        def of(method: Method, *, own: bool) -> dict[str, Any]:
+            return {name: value for name, value in changes.get(method.name, {}).items() if (name in _OWN) == own}
+
+        methods = [method.replace(**of(method, own=False)) for method in self.methods]
+        return self.replace(model=self.model.configured(changes), methods=methods, **of(self.methods[0], own=True))
+
+    def settings(self, *, complete: bool = False) -> dict[str, Any]:
+        settings = self.model.settings(complete=complete)
+        for name, part, fields in [(self.methods[0].name, self, set(_OWN)), *((m.name, m, None) for m in self.methods)]:
+            values = part.model_dump(mode="json", include=fields, exclude_none=True, exclude_unset=not complete)
+            settings |= {f"{name}.{key}": value for key, value in values.items()}
+        return settings
+
+    def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
+        assert isinstance(self.model, WindowedSpec)
+        lookback = self.model.choose_lookback(context.plan.training(panel), task)
+        window = self.window or max(_WINDOW, lookback)
+        if window < lookback:
+            raise SettingError(
+                f"A window of {window} cannot supply components for a look-back of {lookback}; "
+                f"use --set window={lookback} or more, or --lookback {window}."
+            )
+        spec = self.replace(window=window, noise_seed=context.seed if self.noise_seed is None else self.noise_seed)
+        recipe, cache = spec.recipe(), context.workspace.shelves.setdefault(Cache, Cache())
+        panel = replace(panel, components=spec.components(recipe, cache, context.progress))
+        model = self.model.fit(panel, spec._task(task), context)
+        return FittedDecomposed(spec.replace(model=model.spec), model, recipe, weakref.ref(cache), context.progress)
+
+    def restore(self, state: State, task: Task, device: str) -> Fitted:
+        return FittedDecomposed(self, self.model.restore(state, self._task(task), device), self.recipe())
+
+    def recipe(self) -> Recipe:
+        """For a spec that has been fitted."""
+        assert self.window is not None and self.noise_seed is not None
+        return Recipe(self.methods, self.window, self.noise_seed)
+
+    def components(self, recipe: Recipe, cache: Cache, progress: Callable[[Progress], None]) -> Components:
+        return CausalComponents(recipe, self.drop, cache, progress)
+
+    def _task(self, task: Task) -> Task:
+        names = self.recipe().names
+        if self.drop >= len(names):
+            raise SettingError(f"{self.label} has {len(names)} components, so drop={self.drop} leaves none; lower it.")
+        return task.replace(components=names[self.drop :])
+
+
+@dataclass(eq=False)
+class FittedDecomposed(Fitted):
+    spec: Decomposed
+    model: Fitted
+    recipe: Recipe
+    cache: Callable[[], Cache | None] = lambda: None
+    """The cache of the run that fitted the model, for as long as that run lasts."""
+    progress: Callable[[Progress], None] = Context.progress
+
+    @property
+    def centre(self) -> str:
+        return self.model.centre
+
+    def unwrap(self, panel: Panel) -> tuple[Fitted, Panel]:
+        cache = self.cache()
+        components = self.spec.components(self.recipe, cache or Cache(), self.progress if cache else Context.progress)
+        return self.model, replace(panel, components=components)
+
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        return self.model.predict(self.unwrap(panel)[1], origins)
+
+    def refresh(self, panel: Panel, context: Context) -> Fitted:
+        model = self.model.refresh(self.unwrap(panel)[1], context)
+        return replace(self, spec=self.spec.replace(model=model.spec), model=model)
+
+    def state(self) -> State:
+        return self.model.state()
