@@ -1,4 +1,4 @@
-"""Intervals for a point forecast, from its errors on rows it was not trained on."""
+"""Intervals from a model's errors on rows that it was not trained on."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -15,7 +15,10 @@ from foreloom.core.task import Task
 _ENOUGH = 60
 """A step with fewer errors than this borrows its neighbours'."""
 _FEWEST = 5
-_MOST_ERRORS = 400_000
+_MOST_ORIGINS, _MOST_ERRORS = 2048, 400_000
+_STRETCH_LIMITS = (0.7, 3.0)
+_PRIOR_WINDOWS = 5
+"""A model's own quantiles count for as much as this many independent validation windows."""
 
 
 def _scales(panel: Panel, origins: Origins, task: Task) -> tuple[Floats, Bools]:
@@ -45,26 +48,58 @@ def error_quantiles(errors: Floats, levels: tuple[float, ...]) -> Floats:
     return offsets
 
 
+def _reaches(prediction: Prediction, task: Task) -> tuple[Floats, Floats]:
+    """The (N, H, 1) centre of a model's own quantiles, and (N, H, Q) how far each lies out on its side of it."""
+    assert prediction.quantiles is not None
+    middle = task.quantiles.index(0.5) if 0.5 in task.quantiles else None
+    centre = (prediction.point if middle is None else prediction.quantiles[..., middle])[..., None]
+    return centre, np.maximum((prediction.quantiles - centre) * _sides(task), 0.0)
+
+
+def _sides(task: Task) -> Floats:
+    return np.sign(np.array(task.quantiles) - 0.5)
+
+
+def _stretches(prediction: Prediction, actual: Floats, task: Task) -> Floats:
+    """(Q,) By what share each quantile's reach must grow to have covered its level of the held-out values."""
+    centre, reaches = _reaches(prediction, task)
+    errors = ratio(actual[..., None] - centre, reaches).reshape(-1, len(task.quantiles))
+    stretches = np.zeros(len(task.quantiles))
+    for i, (level, side) in enumerate(zip(task.quantiles, _sides(task), strict=True)):
+        if len(seen := errors[~np.isnan(errors[:, i]), i]):
+            windows = len(seen) / task.horizon**2  # Neighbouring origins and steps say much the same.
+            wanted = np.clip(side * np.quantile(seen, level), *_STRETCH_LIMITS)
+            stretches[i] = (wanted - 1) * windows / (windows + _PRIOR_WINDOWS)
+    return stretches
+
+
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """Where each quantile lies from the point forecast at each step, in units of the series' recent movement."""
+    """How to get from a model's output to quantiles that held on the validation rows."""
 
     offsets: Floats
-    """(H, Q)"""
+    """For a point model, (H, Q): where each quantile lies, in units of the series' recent movement.
+
+    For a model with its own quantiles, (Q,): how much further each lies, as a share of its reach from the median.
+    """
 
     @classmethod
     def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> Self:
-        origins = origins.sample(min(4096, max(256, _MOST_ERRORS // task.horizon)))
-        errors = np.empty((0, task.horizon))
-        if len(origins):
-            errors = panel.actuals(origins, task.horizon) - model.predict(panel, origins).point
-            scales, measured = _scales(panel, origins, task)
-            errors = ratio(errors, scales * measured)
-        offsets = error_quantiles(errors, task.quantiles)
+        """With no `origins` there is nothing to learn from, and the last one only shows what the model gives."""
+        origins = origins.sample(min(_MOST_ORIGINS, max(256, _MOST_ERRORS // task.horizon)))
+        origins = origins if len(origins) else panel.last_observed()[:1]
+        prediction, actual = model.predict(panel, origins), panel.actuals(origins, task.horizon)
+        if prediction.quantiles is not None:
+            return cls(_stretches(prediction, actual, task))
+        scales, measured = _scales(panel, origins, task)
+        offsets = error_quantiles(ratio(actual - prediction.point, scales * measured), task.quantiles)
         if model.centre == "median":  # The point forecast is the median, so no quantile may pass it.
-            side = np.sign(np.array(task.quantiles) - 0.5)
-            offsets = np.where(offsets * side > 0, offsets, 0.0)
+            offsets = np.where(offsets * _sides(task) > 0, offsets, 0.0)
         return cls(offsets)
 
-    def around(self, point: Floats, panel: Panel, origins: Origins, task: Task) -> Prediction:
-        return Prediction(point, point[..., None] + _scales(panel, origins, task)[0][..., None] * self.offsets)
+    def apply(self, prediction: Prediction, panel: Panel, origins: Origins, task: Task) -> Prediction:
+        point = prediction.point
+        if prediction.quantiles is None:
+            return Prediction(point, point[..., None] + _scales(panel, origins, task)[0][..., None] * self.offsets)
+        stretched = prediction.quantiles + _reaches(prediction, task)[1] * _sides(task) * self.offsets
+        return Prediction(point, np.sort(stretched, axis=-1))

@@ -1,4 +1,4 @@
-"""The outermost layer of every model: intervals for a point forecast, and the floor at zero."""
+"""The outermost layer of every model: calibrated intervals, and the floor at zero."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Forecaster(Fitted):
 
     model: Fitted
     task: Task
-    intervals: Intervals | None
+    intervals: Intervals
     signed: Bools
     """(identities,) Whether each series was ever negative in training."""
 
@@ -31,9 +31,8 @@ class Forecaster(Fitted):
     def fit(cls, spec: Spec, panel: Panel, task: Task, context: Context) -> "Forecaster":
         """Fit, calibrate on the rows that the fit has not learned from, and only then let it learn from them."""
         context = context.share(_FITTING_SHARE)
-        model, intervals = spec.fit(panel, task, context), None
-        if model.predict(panel, panel.last_observed()[:1]).quantiles is None:
-            intervals = Intervals.fit(model, panel, context.plan.validation(panel, task.horizon), task)
+        model = spec.fit(panel, task, context)
+        intervals = Intervals.fit(model, panel, context.plan.validation(panel, task.horizon), task)
         if context.plan.refresh:
             model = model.refresh(panel, context)
         signed = np.zeros(panel.identities.max() + 1, dtype=np.bool_)
@@ -42,18 +41,15 @@ class Forecaster(Fitted):
 
     @classmethod
     def restore(cls, spec: Spec, state: State, task: Task, device: str) -> "Forecaster":
-        intervals = Intervals(state["offsets"]) if "offsets" in state else None
+        intervals = Intervals(state["offsets"])
         return cls(spec.restore(unnest("model", state), task, device), task, intervals, state["signed"])
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
-        prediction = self.model.predict(panel, origins)
-        if self.intervals:
-            prediction = self.intervals.around(prediction.point, panel, origins, self.task)
+        prediction = self.intervals.apply(self.model.predict(panel, origins), panel, origins, self.task)
         assert prediction.quantiles is not None
         signed = latest(panel.target < 0, panel.first)[origins.rows] >= 0
         floor = np.where(signed | self.signed[panel.identities[origins.series]], -np.inf, 0.0)[:, None]
         return Prediction(np.maximum(prediction.point, floor), np.maximum(prediction.quantiles, floor[..., None]))
 
     def state(self) -> State:
-        offsets = {"offsets": self.intervals.offsets} if self.intervals else {}
-        return nest("model", self.model.state()) | offsets | {"signed": self.signed}
+        return nest("model", self.model.state()) | {"offsets": self.intervals.offsets, "signed": self.signed}
