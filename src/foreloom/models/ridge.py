@@ -18,8 +18,9 @@ from foreloom.core.windows import Framing, Windows
 from foreloom.models.ridge_features import Design
 from foreloom.models.windowed import WindowedSpec
 
-_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 _COVARIATE_FACTORS = (1.0, 30.0, 1000.0)
+_CHANCE = 3.0
 _MOST_TARGETS = 600_000
 _MOST_WINDOWS, _FEWEST_WINDOWS = 50_000, 3_000
 _GRAM_CELLS = 10_000_000
@@ -45,9 +46,11 @@ class Ridge(WindowedSpec):
             (penalty, self.covariate_penalty or penalty * factor)
             for penalty, factor in itertools.product([self.penalty] if self.penalty else _PENALTIES, _COVARIATE_FACTORS)
         ]
-        candidates = list(dict.fromkeys(candidates))[::-1]  # A tie goes to the stronger penalty.
+        candidates = list(dict.fromkeys(candidates))[::-1]
         weights = learning.solve(candidates)
-        best = int(np.argmin(judging.losses(weights)))
+        losses = judging.losses(weights)
+        # The strongest penalty that is within chance of the best, as few validation rows would pick a lucky one.
+        best = int(np.argmax(losses <= losses.min() * (1 + _CHANCE / max(len(judging.origins), 50)) + 1e-12))
         penalty, covariate_penalty = candidates[best]
         return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, weights[best])
 
@@ -102,7 +105,9 @@ class _Problem:
             # added, which keeps a step that was hardly observed near the last value.
             mass = gram[:, :1, :1]
             for i, (penalty, covariate_penalty) in enumerate(candidates):
-                diagonal = np.diag(np.where(self.design.is_covariate, covariate_penalty, penalty))
+                diagonal = np.diag(
+                    np.where(self.design.is_covariate, covariate_penalty, penalty) * ~self.design.is_anchor
+                )
                 weights[i, steps] = np.linalg.solve(gram + mass * diagonal + np.eye(size), moments)[..., 0]
         return weights
 

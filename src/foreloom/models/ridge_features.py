@@ -33,7 +33,7 @@ def _one_hot(codes: np.ndarray, levels: tuple[int, ...]) -> list[np.ndarray]:
 
 
 class Design:
-    """The model is of the change from the last value, so a strong penalty leaves the naive forecast."""
+    """The model is of the change from the last value, so with no evidence it is the naive forecast."""
 
     def __init__(self, framing: Framing) -> None:
         self.lookback, self.horizon = framing.lookback, framing.task.horizon
@@ -52,6 +52,10 @@ class Design:
         self.shared = own + covariates
         self.size = self.shared + len(self.known.reals) + flags(self.known.levels)
         self.is_covariate = (np.arange(self.size) >= own) & (np.arange(self.size) < self.shared)
+        self.is_anchor = np.arange(self.size) == self._blocks.shape[1]
+        """The last value and the level against the background, which say how far a series reverts."""
+        if framing.scaling == "window":
+            self.is_anchor[own + len(_SPANS) * (len(self.past.reals) - 1)] = True
         self.chunk_size = 2_000_000 // (self.horizon * (self.size - self.shared + 1))
 
     def features(self, batch: Batch[np.ndarray]) -> tuple[Floats, Floats]:
