@@ -21,7 +21,7 @@ from foreloom.core.windows import Batch, Framing, Windows
 from foreloom.models.neural_spec import NeuralSpec
 from foreloom.networks.shape import Shape
 from foreloom.training.checkpoint import Checkpoint
-from foreloom.training.devices import fastest_precision, find_device, seeded
+from foreloom.training.devices import find_device, has_bfloat16, seeded
 from foreloom.training.feed import Feed, to_device
 from foreloom.training.history import History
 from foreloom.training.learner import Learner
@@ -57,13 +57,13 @@ def _sized(spec: NeuralSpec, training: Panel, task: Task, context: Context, wind
     most = _MOST_STEPS if context.deadline is None else _MOST_BUDGETED_STEPS
     steps = spec.epochs * pass_steps if spec.epochs else min(max(_PASSES * pass_steps, _FEWEST_STEPS), most)
     steps = spec.max_steps or steps
+    gains = spec.width >= spec.bfloat16_width and has_bfloat16(find_device(context.device))
+    fastest = "bfloat16" if gains else "float32"
     return spec.replace(
         lookback=spec.choose_lookback(training, task),
         max_steps=steps,
         rounds=spec.rounds or max(1, min(spec.epochs or _ROUNDS, steps // 10)),
-        precision=fastest_precision(find_device(context.device), spec.width)
-        if spec.precision == "auto"
-        else spec.precision,
+        precision=fastest if spec.precision == "auto" else spec.precision,
     )
 
 

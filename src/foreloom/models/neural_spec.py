@@ -34,6 +34,8 @@ class NeuralSpec(WindowedSpec, TrainingSettings):
 
     paper: ClassVar[dict[str, Any]] = {}
     """The source's settings, which `preset="paper"` applies wherever the user has not set one."""
+    bfloat16_width: ClassVar[int] = 128
+    """The width from which bfloat16 saves more time than converting to it costs."""
 
     preset: Literal["default", "paper"] = "default"
     width: int = Field(48, ge=1, le=4096)

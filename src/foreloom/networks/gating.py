@@ -28,7 +28,7 @@ class Gate(nn.Module):
         # Two products, as the halves of one would be strided, and a strided sigmoid is many times slower.
         z, halves = self.dropout.mask(z), zip((weight * self.dropout.gain).chunk(2), bias.chunk(2), strict=True)
         value, gate = (linear(z, *half) for half in halves)
-        return self.norm(torch.addcmul(skip, value, gate.sigmoid()))
+        return self.norm(torch.addcmul(skip.to(value.dtype), value, gate.sigmoid()))
 
 
 class GatedResidual(nn.Module):
@@ -67,4 +67,4 @@ class GatedResiduals(nn.Module):
         hidden = self.dropout(torch.baddbmm(self.second_bias, hidden, self.second))
         value, gate = torch.baddbmm(self.gate_bias, hidden, self.gate).chunk(2, dim=-1)
         gated = torch.addcmul(x, value, gate.contiguous().sigmoid())
-        return torch.addcmul(self.norm_bias, F.layer_norm(gated, gated.shape[-1:]), self.norm_weight)
+        return torch.addcmul(self.norm_bias, F.layer_norm(gated, gated.shape[-1:]), self.norm_weight).to(value.dtype)

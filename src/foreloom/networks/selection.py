@@ -110,9 +110,9 @@ class TemporalSelection(_Selection):
         shares = torch.cat([weights[..., :count] - upper, weights[..., count:], upper], dim=-1)
         rows = torch.cat([below, codes], dim=-1) + self.starts
         rows = torch.cat([rows, rows[..., :count] + 1], dim=-1)
-        table = self._tabulate(embeddings).float()
-        mixed = mix_rows(table, rows.flatten(0, 1), shares.flatten(0, 1))
-        return mixed.unflatten(0, reals.shape[:2]), weights
+        table = self._tabulate(embeddings)
+        mixed = mix_rows(table.float(), rows.flatten(0, 1), shares.flatten(0, 1))
+        return mixed.to(table.dtype).unflatten(0, reals.shape[:2]), weights
 
     def _select(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> Tensor:
         count = reals.shape[-1]
@@ -123,7 +123,7 @@ class TemporalSelection(_Selection):
             table = torch.cat([table @ read for table, read in zip(embeddings.tables, self.read[count:], strict=True)])
             rows = sum_rows(table, codes + self.offsets)
             hidden, skip = hidden + rows[..., : self.width], skip + rows[..., self.width :]
-        return self._weights(hidden + F.linear(context, self.context.weight, bias[: self.width]), skip)
+        return self._weights(hidden.add_(F.linear(context, self.context.weight, bias[: self.width])), skip)
 
     def _tabulate(self, embeddings: Embeddings) -> Tensor:
         """(variables × rows, D) Each variable's GRN at every knot, or for every code."""

@@ -9,8 +9,6 @@ import torch
 
 from foreloom.core.errors import SettingError
 
-_BFLOAT16_WIDTH = 128
-"""Below this width, converting to bfloat16 costs a CPU more than it saves."""
 _generator_lock = threading.Lock()
 
 
@@ -25,13 +23,11 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def fastest_precision(device: torch.device, width: int) -> str:
-    """bfloat16 where the hardware computes in it and the network is wide enough to gain."""
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in bfloat16, rather than emulating it."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return "bfloat16" if native and width >= _BFLOAT16_WIDTH else "float32"
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def heap_ballast() -> object:
