@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foreloom import decompose, models, search
+    from foreloom.api.auditing import audit
     from foreloom.api.backtesting import Backtest, backtest
+    from foreloom.api.decomposing import components
     from foreloom.api.fitting import fit, forecast
     from foreloom.api.model import Model, load
     from foreloom.core.errors import DataError, FileError, ForeloomError, ForeloomWarning, SettingError
@@ -13,11 +15,13 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Backtest", "DataError", "FileError", "ForeloomError", "ForeloomWarning", "Model", "SettingError",
-    "backtest", "decompose", "fit", "forecast", "load", "models", "search",
+    "audit", "backtest", "components", "decompose", "fit", "forecast", "load", "models", "search",
 ]  # fmt: skip
 
 _PACKAGES = ("decompose", "models", "search")
 _HOMES = {
+    "api.auditing": ("audit",),
+    "api.decomposing": ("components",),
     "api.backtesting": ("Backtest", "backtest"),
     "api.fitting": ("fit", "forecast"),
     "api.model": ("Model", "load"),

@@ -132,3 +132,18 @@ def test_a_terminal_gets_a_progress_bar_and_a_table_in_which_text_stays_text():
     assert "%" in shown
     assert "[bold]x\\x1b]0;title\\x07  2022-07-22" in shown
     assert "\x1b]0" not in shown
+
+
+def test_decompose_prints_the_components_or_with_out_their_summary():
+    result = run("decompose one.csv --method vmd --set modes=2")
+    assert list(table(result.stdout).columns) == ["ds", "y", "whole_imf1", "whole_imf2", "whole_residue"]
+    assert "period" in result.stderr
+    summary = table(run("decompose one.csv --causal 32 --out parts.csv --figure parts.svg").stdout)
+    assert summary.component.tolist() == list(pd.read_csv("parts.csv").columns[2:])
+    assert summary.share.sum() == pytest.approx(1)
+
+
+def test_audit_prints_the_scores_and_says_what_they_mean():
+    result = run("audit one.csv --horizon 1 --set trials=2")
+    assert table(result.stdout).model[1] == "ceemdan-ridge (whole series)"
+    assert "Decomposing the whole series first" in result.stderr

@@ -138,7 +138,7 @@ def test_settings_reach_the_models_that_have_them_and_scoped_ones_win():
         ({"model": "tft", "set": {"lstm.width": 3}}, "not in this run"),
         ({"model": "naive", "set": {"width": 3}}, "no setting 'width' for naive"),
         ({"model": "tft", "set": {"dropout": 2}}, "'dropout' cannot be 2: it should be less than 1"),
-        ({"model": "tft", "set": {"width": 30}}, "width=32"),
+        ({"model": "tft", "set": {"width": 31}}, "width=32"),
         ({"model": "lstm", "set": {"loss": "mae"}, "point": "mean"}, "loss=mse"),
         ({"model": fl.models.TFT}, "is not a model"),
         ({"horizon": None}, "'horizon' is required"),

@@ -1,7 +1,8 @@
 """The verb `backtest` and its result."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
-from foreloom.core.errors import SettingError
+from foreloom.core.errors import DataError, SettingError
 from foreloom.core.model import Fitted, Spec, Workspace
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
@@ -20,7 +21,7 @@ from foreloom.evaluation.cutoffs import Cutoffs, rolling, split
 from foreloom.evaluation.metrics import Grouping, score
 from foreloom.models.baselines import Naive, SeasonalNaive
 from foreloom.models.forecaster import Forecaster
-from foreloom.models.registry import configure
+from foreloom.models.registry import configure, find
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, forecast_columns, join_columns, key_columns, to_frame
@@ -40,7 +41,7 @@ class Backtest:
     _standardised: bool
 
     def __repr__(self) -> str:
-        scores = to_frame(self._scores("overall"), "pandas")
+        scores = to_frame(self.score_table("overall"), "pandas")
         return scores[["model", "mae", "rmse", "mase", "sql", "coverage"]].to_string(
             index=False, float_format="{:.4g}".format
         )
@@ -53,15 +54,15 @@ class Backtest:
     @cached_property
     def scores(self) -> Any:
         """One row for each model."""
-        return to_frame(self._scores("overall"), self._job.frame)
+        return to_frame(self.score_table("overall"), self._job.frame)
 
     @cached_property
     def scores_by_step(self) -> Any:
-        return to_frame(self._scores("step"), self._job.frame)
+        return to_frame(self.score_table("step"), self._job.frame)
 
     @cached_property
     def scores_by_series(self) -> Any:
-        return to_frame(self._scores("series"), self._job.frame)
+        return to_frame(self.score_table("series"), self._job.frame)
 
     def forecast_table(self) -> pa.Table:
         rows, cutoffs, first = self._job.rows, self._results.cutoffs, self._results.outcomes[0]
@@ -81,7 +82,7 @@ class Backtest:
             for label, each in zip(self.labels, self._results.outcomes, strict=True)
         )
 
-    def _scores(self, by: Grouping) -> pa.Table:
+    def score_table(self, by: Grouping = "overall") -> pa.Table:
         tables = []
         for label, outcomes in zip(self.labels, self._results.outcomes, strict=True):
             scores = score(outcomes, self._results.yardsticks, by, self._standardised)
@@ -102,54 +103,69 @@ def backtest(data: Any, **options: Any) -> Backtest:
     - `out` to write the forecasts, and `frame` to choose the kind of frame.
     """
     given = BacktestOptions.gather(options)
-    baselines = [baseline for baseline in (Naive(), SeasonalNaive()) if baseline.label not in map(_name, given.models)]
-    specs = configure([*given.models, *baselines], given.set)
+    specs = configure(with_baselines(given.models), given.set)
     check_outputs({"out": given.out}, [data, options.get("config")], tables=["out"])
     job = Job.read(data, given)
-    rows = job.rows
-    check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, given.quantiles)])
-    first, last = rows.extent(rows.observed)
-    cutoffs = _cutoffs(given, int(first.min()), int(last.max()))
+    return run_backtest(job, specs, choose_cutoffs(job))
+
+
+def with_baselines(models: Sequence[str | Spec]) -> list[str | Spec]:
+    named = [find(model).label for model in models]
+    return [*models, *(baseline for baseline in (Naive(), SeasonalNaive()) if baseline.label not in named)]
+
+
+def choose_cutoffs(job: Job[BacktestOptions]) -> Cutoffs:
+    options, rows = job.options, job.rows
+    starts, ends = rows.extent(rows.observed)
+    first, last = int(starts.min()), int(ends.max())
+    if options.split is None:
+        cutoffs = rolling(first, last, options.horizon, options.windows, options.step)
+    elif options.windows:
+        raise SettingError("--split and --windows each choose the cutoffs; give one of them.")
+    else:
+        cutoffs = split(first, last, options.horizon, options.split, options.step)
+    if options.tuned_until is None:
+        return cutoffs
+    if not len(later := cutoffs.ticks[cutoffs.ticks > rows.tick_at(options.tuned_until)]):
+        raise DataError(
+            f"These settings were tuned on rows up to {options.tuned_until}, and no cutoff lies after that; "
+            "add newer rows, or remove tuned_until from the config if this is other data."
+        )
+    return replace(cutoffs, ticks=later)
+
+
+def run_backtest(
+    job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str] | None = None
+) -> Backtest:
+    options, rows = job.options, job.rows
+    check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)])
+    last = rows.extent(rows.observed)[1]
     notes: list[str] = []
     workspace = Workspace()
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
-        schema = infer_schema(rows, given.roles, cutoff)
+        schema = infer_schema(rows, options.roles, cutoff)
         if not notes:
             notes.extend(digest(rows, schema))
-        return encode(rows, schema, last + given.horizon), job.task(schema)
+        return encode(rows, schema, last + options.horizon), job.task(schema)
 
     def fit(spec: Spec, history: Panel, task: Task, plan: Plan) -> Fitted:
-        return Forecaster.fit(
-            spec,
-            history,
-            task,
-            job.context(plan, keep_interrupted=False, workspace=workspace, notes=[] if given.refit else notes),
-        )
+        context = job.context(plan, keep_interrupted=False, workspace=workspace, notes=[] if options.refit else notes)
+        return Forecaster.fit(spec, history, task, context)
 
-    results = loop.run(specs, prepare, fit, cutoffs, given.refit)
+    results = loop.run(specs, prepare, fit, cutoffs, options.refit)
     series = np.unique(results.outcomes[0].series)
-    fits = "refitting at each" if given.refit else "fitting once at the first"
+    fits = "refitting at each" if options.refit else "fitting once at the first"
     notes.append(
         f"Scored {len(series):,} of {len(last):,} series at {len(cutoffs.ticks):,} cutoff(s) from "
         f"{rows.when(series[0], cutoffs.ticks[0])}, {fits}."
     )
-    result = Backtest(_labels(specs), notes, results, job, given.units == "standardised")
-    if given.out:
-        write_table(result.forecast_table(), given.out)
+    if options.tuned_until:
+        notes.append(f"Cutoffs up to {options.tuned_until} are left out, as tuning saw those rows.")
+    result = Backtest(labels or _labels(specs), notes, results, job, options.units == "standardised")
+    if options.out:
+        write_table(result.forecast_table(), options.out)
     return result
-
-
-def _name(model: str | Spec) -> str:
-    return model.label if isinstance(model, Spec) else model.strip().lower()
-
-
-def _cutoffs(options: BacktestOptions, first: int, last: int) -> Cutoffs:
-    if options.split is None:
-        return rolling(first, last, options.horizon, options.windows, options.step)
-    if options.windows:
-        raise SettingError("--split and --windows each choose the cutoffs; give one of them.")
-    return split(first, last, options.horizon, options.split, options.step)
 
 
 def _labels(specs: list[Spec]) -> list[str]:

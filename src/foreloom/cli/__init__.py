@@ -1,9 +1,9 @@
 """The command line: options in, one call of the Python interface, output out."""
 
-from foreloom.cli import commands
+from foreloom.cli import commands, decomposing
 from foreloom.cli.app import app
 
-__all__ = ["app", "commands", "main"]
+__all__ = ["app", "commands", "decomposing", "main"]
 
 
 def main() -> None:

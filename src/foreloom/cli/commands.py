@@ -10,6 +10,14 @@ from foreloom.cli.app import app
 from foreloom.cli.options import DEVICE, FITTING, FUTURE, OUTPUT, TASK, Data, keywords, option, taking
 from foreloom.cli.terminal import session, show, tell
 
+CUTOFFS = {
+    "windows": option(int, "N", "How many rolling cutoffs. Default: enough for the last tenth of the data."),
+    "step": option(int, "N", "Steps between cutoffs. Default: the horizon, or 1 with --split."),
+    "split": option(str, "7:2:1", "Train, validate and test on these shares, scoring every test origin."),
+    "refit": Annotated[bool | None, typer.Option("--refit/--no-refit", help="Fit again at every cutoff.")],
+    "units": option(str, "UNITS", "original (default), or standardised by each series' training rows."),
+}
+
 
 @app.command()
 @taking(TASK, FITTING, FUTURE, OUTPUT)
@@ -55,12 +63,8 @@ def predict(
     OUTPUT,
     {
         "model": option(list[str], "NAME", "A model to test. Repeats. Naive and seasonal naive are always added."),
-        "windows": option(int, "N", "How many rolling cutoffs. Default: enough for the last tenth of the data."),
-        "step": option(int, "N", "Steps between cutoffs. Default: the horizon, or 1 with --split."),
-        "split": option(str, "7:2:1", "Train, validate and test on these shares, scoring every test origin."),
-        "refit": Annotated[bool | None, typer.Option("--refit/--no-refit", help="Fit again at every cutoff.")],
-        "units": option(str, "UNITS", "original (default), or standardised by each series' training rows."),
     },
+    CUTOFFS,
 )
 def backtest(
     data: Data,

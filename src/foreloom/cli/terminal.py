@@ -70,7 +70,7 @@ def show(table: Any, *, sideways: bool = False) -> None:
 
     try:
         if sys.stdout.isatty():
-            _print_formatted(table, sideways)
+            _print_formatted(table, sideways, stderr=False)
         else:
             write_csv(table, sys.stdout.buffer)
             sys.stdout.flush()
@@ -78,7 +78,12 @@ def show(table: Any, *, sideways: bool = False) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _print_formatted(table: Any, sideways: bool) -> None:
+def show_aside(table: Any, *, sideways: bool = False) -> None:
+    """Print a table that accompanies the main one, formatted, on stderr."""
+    _print_formatted(table, sideways, stderr=True)
+
+
+def _print_formatted(table: Any, sideways: bool, stderr: bool) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -97,7 +102,7 @@ def _print_formatted(table: Any, sideways: bool) -> None:
         grid.add_column(Text(printable(name)), justify="right" if i else "left", no_wrap=True)
     for row in rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=10_000).print(grid)  # A narrow terminal wraps lines, which loses no digits.
+    Console(width=10_000, stderr=stderr).print(grid)  # A narrow terminal wraps lines, which loses no digits.
     if hidden > 0:
         tell(f"{hidden:,} more rows are not shown; pipe the output or use --out for all of them.")
 

@@ -17,6 +17,11 @@ def channel_names(methods: Sequence[Method], window: int) -> list[str]:
     return names
 
 
+def with_channels(parts: Floats, channels: int) -> Floats:
+    """(modes + 1, T) components with modes of zero added before the residue, up to that many rows."""
+    return np.insert(parts, [-1] * (channels - len(parts)), 0.0, axis=0)
+
+
 def split_in_turn(splitters: Sequence[Callable[[Floats], Floats]], windows: Floats) -> Floats:
     """From (N, T) to (N, channels, T), given a function of that form for each method."""
     parts = splitters[0](windows)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from foreloom.decompose.arrays import Floats
 from foreloom.decompose.checks import MOST_MODES, as_floats, whole_number
-from foreloom.decompose.methods import CEEMDAN, EEMD, EMD, VMD
+from foreloom.decompose.methods import CEEMDAN, EEMD, EMD, VMD, Ensemble, Method
 
 _TRIALS = 100
 
@@ -68,6 +68,13 @@ def vmd(
     a `tau` above zero drives towards nothing.
     """
     return VMD(modes=modes, alpha=alpha, tau=tau, tolerance=tolerance).whole(x)
+
+
+def with_whole_defaults(method: Method) -> Method:
+    """`method` with the defaults of the functions above, in place of the causal form's cheaper ones."""
+    defaults = {} if isinstance(method, VMD) else {"modes": MOST_MODES}
+    defaults |= {"trials": _TRIALS} if isinstance(method, Ensemble) else {}
+    return method.replace(**{name: value for name, value in defaults.items() if name not in method.model_fields_set})
 
 
 def _limit(max_modes: int | None) -> int:

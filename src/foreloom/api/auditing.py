@@ -1,0 +1,159 @@
+"""The verb `audit`: how much a whole-series decomposition flatters a model, and whether a known column leaks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from foreloom.api.backtesting import Backtest, choose_cutoffs, run_backtest, with_baselines
+from foreloom.api.job import Job
+from foreloom.api.options import BacktestOptions
+from foreloom.core.arrays import Floats
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Progress, Spec
+from foreloom.core.panel import Components, Origins, Panel
+from foreloom.decompose.chain import split_in_turn, with_channels
+from foreloom.decompose.methods import Method
+from foreloom.decompose.provider import Cache, Recipe, regroup
+from foreloom.evaluation.giveaways import Giveaway, find_giveaways
+from foreloom.models.decomposed import Decomposed
+from foreloom.models.registry import configure
+from foreloom.tables.encoding import encode
+from foreloom.tables.roles import infer_schema
+
+_MODEL = "ceemdan-ridge"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelAudit:
+    scores: Any
+    """A backtest's scores: the model with causal and with whole-series components, without any, and the baselines."""
+    flattery: float | None
+    """The share by which whole-series components lower the RMSE; None for a model without a prefix."""
+    giveaways: list[Giveaway]
+    """Known columns that give the target away, each with the reason."""
+    findings: list[str]
+    """All of it in words."""
+    notes: list[str]
+
+    @property
+    def leaks(self) -> bool:
+        """Whether a forecast with these options would see the future. Whole-series components never reach one."""
+        return bool(self.giveaways)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
+
+
+def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
+    """Look for leaks from the future.
+
+    `audit(function, data)` checks feature code, from an array or frame to one of the same length. It changes the
+    data after several cutoffs and reports which output columns moved before them, and how far back. `time` and
+    `id` name columns that order the rows and must not be changed.
+
+    `audit(data, horizon=1, model="ceemdan-ridge", ...)` takes the keywords of `backtest`. It scores the model with
+    causal components, with whole-series ones and with none, and checks the `known` columns.
+    """
+    if callable(subject):
+        from foreloom.api.feature_audit import audit_features
+
+        return audit_features(subject, options.pop("data", data), **options)
+    if data is not None:
+        raise SettingError("audit takes a function and its data, or a table and keywords; pass the function first.")
+    return _audit_model(subject, options)
+
+
+def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
+    options = BacktestOptions.gather(keywords)
+    if "models" not in options.model_fields_set:
+        options = options.replace(models=_MODEL)
+    if len(options.models) > 1 or options.out:
+        raise SettingError("audit takes one --model and writes no forecasts; use backtest for those.")
+    spec, *baselines = configure(with_baselines(options.models), options.set)
+    job = Job.read(data, options)
+    rows, cutoffs = job.rows, choose_cutoffs(job)
+    schema = infer_schema(rows, options.roles)
+    panel = encode(rows, schema, rows.extent(rows.observed)[1])
+    giveaways = find_giveaways(panel, job.task(schema))
+
+    models: dict[str, Spec] = {spec.label: spec}
+    if isinstance(spec, Decomposed):
+        whole = _WholeSeries(**dict(spec), decompose=_whole_decomposer(panel), offsets=panel.offsets)
+        models = {f"{spec.label} (causal)": spec, f"{spec.label} (whole series)": whole, spec.model.label: spec.model}
+    models |= {baseline.label: baseline for baseline in baselines}
+    backtest = run_backtest(job, list(models.values()), cutoffs, list(models))
+    flattery, findings = _compare(backtest) if isinstance(spec, Decomposed) else (None, [])
+    findings += [
+        f"The known column {name!r} gives the target away: {reason}. Unless its values really are available before "
+        "the forecast is made, name it with --past."
+        for name, reason in giveaways
+    ]
+    if not giveaways:
+        findings.append(
+            "No known column was found to give the target away." if options.known else "No column is named as known."
+        )
+    return ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes)
+
+
+def _compare(backtest: Backtest) -> tuple[float, list[str]]:
+    causal, whole, plain, *_ = backtest.score_table()["rmse"].to_pylist()
+
+    def against(rmse: float, reference: float) -> str:
+        return f"{abs(rmse / reference - 1):.1%} {'below' if rmse < reference else 'above'}" if reference else "beside"
+
+    return 1 - whole / causal if causal else 0.0, [
+        f"Decomposing the whole series first gives an RMSE of {whole:.4g}, {against(whole, causal)} the {causal:.4g} "
+        "of the causal form. No real forecast can have that figure, as its inputs hold later values.",
+        f"The causal form is {against(causal, plain)} the {plain:.4g} of {backtest.labels[2]} without decomposition.",
+    ]
+
+
+def _whole_decomposer(panel: Panel) -> Callable[[Recipe], Floats]:
+    """A function that gives (rows, C) components of each whole series, in the channels of the causal form."""
+
+    @cache
+    def decompose(recipe: Recipe) -> Floats:
+        def splitter(method: Method) -> Callable[[Floats], Floats]:
+            channels = method.channels(recipe.window)
+
+            def split(signals: Floats) -> Floats:
+                parts = method.replace(modes=channels - 1).whole(signals[0], recipe.seed)
+                return with_channels(parts, channels)[None]
+
+            return split
+
+        splitters = [splitter(method) for method in recipe.methods]
+        each = np.split(panel.filled, panel.offsets[1:-1])
+        return np.concatenate([split_in_turn(splitters, signal[None])[0].T for signal in each])
+
+    return decompose
+
+
+@dataclass(frozen=True, eq=False)
+class _WholeComponents:
+    parts: Floats
+    offsets: np.ndarray
+    """Where each series starts in `parts`. The panels of a backtest are shorter, and so start elsewhere."""
+    drop: int
+
+    def prepare(self, panel: Panel, origins: Origins, lookback: int) -> None:
+        """Everything has been computed already."""
+
+    def gather(self, panel: Panel, origins: Origins, lookback: int) -> np.ndarray:
+        moved = (self.offsets - panel.offsets)[origins.series, None]
+        parts = self.parts[panel.around(origins, np.arange(1 - lookback, 1))[0] + moved]
+        parts[..., -1] -= panel.filled[origins.rows, None]
+        return regroup(parts, self.drop)
+
+
+class _WholeSeries(Decomposed):
+    """The leaky form that many papers use. It has no name and cannot be saved, so it exists only in an audit."""
+
+    decompose: Callable[[Recipe], Any]
+    offsets: Any
+
+    def components(self, recipe: Recipe, cache: Cache, progress: Callable[[Progress], None]) -> Components:
+        return _WholeComponents(self.decompose(recipe), self.offsets, self.drop)

@@ -1,0 +1,48 @@
+"""The commands `decompose` and `audit`."""
+
+from pathlib import Path
+from typing import Any
+
+import foreloom
+from foreloom.cli.app import app
+from foreloom.cli.commands import CUTOFFS
+from foreloom.cli.options import TABLE, TASK, Data, keywords, option, taking
+from foreloom.cli.terminal import session, show, show_aside, tell
+
+_FORECASTING_ONLY = ("known", "past", "static", "categorical", "holidays", "season")
+
+
+@app.command()
+@taking(
+    {
+        "method": option(str, "NAME", "ceemdan (default), eemd, emd or vmd."),
+        "causal": option(int, "WINDOW", "Decompose afresh the window that ends at each step, seeing nothing later."),
+        "set": option(list[str], "NAME=VALUE", "A setting of the method, such as trials=20 or modes=5. Repeats."),
+        "seed": TASK["seed"],
+        "workers": option(int, "N", "Threads. Default: one for each core."),
+        "out": option(Path, "FILE", "Write the components here. Their periods and shares then go to stdout."),
+        "figure": option(Path, "FILE", "Draw the first series' components here: .png, .svg or .pdf."),
+    },
+    {name: kind for name, kind in TABLE.items() if name not in _FORECASTING_ONLY},
+)
+def decompose(data: Data, **options: Any) -> None:
+    """Split a series into components, with their periods and shares of the variance."""
+    with session() as progress:
+        result = foreloom.components(data, **keywords(options), frame="arrow", progress=progress)
+    tell(*result.notes)
+    if options["out"]:
+        show(result.summary)
+    else:
+        show(result.table)
+        show_aside(result.summary)
+
+
+@app.command()
+@taking(TASK, {"model": option(str, "NAME", "A model with a prefix. Default: ceemdan-ridge.")}, CUTOFFS)
+def audit(data: Data, **options: Any) -> None:
+    """Show how much a whole-series decomposition flatters a model, and check the known columns for leaks."""
+    with session() as progress:
+        result = foreloom.audit(data, **keywords(options), frame="arrow", progress=progress)
+    tell(*result.notes)
+    show(result.scores, sideways=True)
+    tell(*result.findings)
