@@ -55,7 +55,7 @@ def foreloom(table, past, known, width, steps, tick, precision="auto"):
         precision=precision, seasonal_inputs=False, calendar_inputs=False,
     )  # fmt: skip
     fl.fit(table, horizon=HORIZON, lookback=LOOKBACK, known=known, past=past, static="size", model=model,
-           device="cpu", progress=lambda _: tick())  # fmt: skip
+           device="cpu", progress=lambda report: report.round is None and tick())  # fmt: skip
 
 
 def foreloom_float32(*arguments):

@@ -29,8 +29,8 @@ def after(steps, error):
     """A progress callback that raises after some steps."""
     count = itertools.count(1)
 
-    def progress(_):
-        if next(count) == steps:
+    def progress(report):
+        if report.round is None and next(count) == steps:
             raise error
 
     return progress
@@ -109,7 +109,7 @@ def test_a_killed_run_resumes_to_the_same_model(tmp_path):
         fit(checkpoint=tmp_path / "c", progress=after(45, SystemExit))
     steps = []
     resumed = fit(checkpoint=tmp_path / "c", progress=steps.append)
-    assert 0 < sum(each.label == "lstm" for each in steps) < 30
+    assert 0 < sum(each.label == "lstm" and each.round is None for each in steps) < 30
     assert_frame_equal(resumed.predict(TABLE), fit().predict(TABLE), check_exact=True)
 
 

@@ -29,7 +29,9 @@ class Progress(NamedTuple):
     label: str
     fraction: float
     loss: float | None = None
-    """The latest validation loss, where there is one."""
+    """The best validation loss so far, where there is one."""
+    round: int | None = None
+    """The round of training that has just been validated, in the one report that follows it."""
 
 
 @dataclass(eq=False)

@@ -104,6 +104,9 @@ class Training:
             self.learner.keep()
             history.best_round = len(history.steps)
         history.add(steps, training_loss, loss)
+        if loss is not None:
+            index = len(history.steps) - 1
+            self.context.progress(Progress(self.label, index / self.pacer.rounds, history.best_loss, index))
         if history.rounds_since_best >= self.learner.settings.patience:
             history.outcome = "stopped early"
 
