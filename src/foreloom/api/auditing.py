@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from foreloom.api.backtesting import Backtest, choose_cutoffs, run_backtest, with_baselines
+from foreloom.api.backtesting import Backtest, PooledOptions, choose_cutoffs, run_backtest, with_baselines
 from foreloom.api.job import Job
-from foreloom.api.options import BacktestOptions
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Progress, Spec
@@ -67,7 +66,7 @@ def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
 
 
 def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
-    options = BacktestOptions.gather(keywords)
+    options = PooledOptions.gather(keywords)
     if "models" not in options.model_fields_set:
         options = options.replace(models=_MODEL)
     if len(options.models) > 1 or options.out:

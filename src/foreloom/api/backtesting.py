@@ -1,18 +1,20 @@
 """The verb `backtest` and its result."""
 
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
 from foreloom.core.errors import DataError, SettingError
-from foreloom.core.model import Fitted, Spec, Workspace
+from foreloom.core.model import Context, Prediction, Spec
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
@@ -22,11 +24,17 @@ from foreloom.evaluation.metrics import Grouping, score
 from foreloom.models.baselines import Naive, SeasonalNaive
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import configure, find
+from foreloom.search.pools import open_pool
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, forecast_columns, join_columns, key_columns, to_frame
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.writing import check_outputs, write_table
+
+
+class PooledOptions(BacktestOptions):
+    workers: int | None = Field(None, ge=1)
+    ray: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,9 +108,10 @@ def backtest(data: Any, **options: Any) -> Backtest:
     - `windows` and `step` for rolling cutoffs, or `split="7:2:1"` for every origin of the test part;
     - `refit=True` to fit again at each cutoff, rather than once at the first;
     - `units="standardised"` for errors as z-scores of each series' training rows;
+    - `workers` or `ray` to spread the fits over local processes or a cluster;
     - `out` to write the forecasts, and `frame` to choose the kind of frame.
     """
-    given = BacktestOptions.gather(options)
+    given = PooledOptions.gather(options)
     specs = configure(with_baselines(given.models), given.set)
     check_outputs({"out": given.out}, [data, options.get("config")], tables=["out"])
     job = Job.read(data, given)
@@ -114,7 +123,7 @@ def with_baselines(models: Sequence[str | Spec]) -> list[str | Spec]:
     return [*models, *(baseline for baseline in (Naive(), SeasonalNaive()) if baseline.label not in named)]
 
 
-def choose_cutoffs(job: Job[BacktestOptions]) -> Cutoffs:
+def choose_cutoffs(job: Job[PooledOptions]) -> Cutoffs:
     options, rows = job.options, job.rows
     starts, ends = rows.extent(rows.observed)
     first, last = int(starts.min()), int(ends.max())
@@ -135,13 +144,12 @@ def choose_cutoffs(job: Job[BacktestOptions]) -> Cutoffs:
 
 
 def run_backtest(
-    job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str] | None = None
+    job: Job[PooledOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str] | None = None
 ) -> Backtest:
     options, rows = job.options, job.rows
     check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)])
     last = rows.extent(rows.observed)[1]
     notes: list[str] = []
-    workspace = Workspace()
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
         schema = infer_schema(rows, options.roles, cutoff)
@@ -149,11 +157,16 @@ def run_backtest(
             notes.extend(digest(rows, schema))
         return encode(rows, schema, last + options.horizon), job.task(schema)
 
-    def fit(spec: Spec, history: Panel, task: Task, plan: Plan) -> Fitted:
-        context = job.context(plan, keep_interrupted=False, workspace=workspace, notes=[] if options.refit else notes)
-        return Forecaster.fit(spec, history, task, context)
+    def forecast(folds: Iterable[loop.Fold]) -> Iterator[Prediction]:
+        elsewhere = options.ray is not None or (options.workers or 1) > 1
+        lent = Context(Plan(0), options.seed, options.device, keep_interrupted=False)
+        lent = lent if elsewhere or not options.progress else replace(lent, progress=options.progress)
+        with open_pool((lent, options.budget), options.workers, options.ray) as pool:
+            for prediction, told in pool.map(_forecast_fold, folds):
+                notes.extend([] if options.refit else told)
+                yield prediction
 
-    results = loop.run(specs, prepare, fit, cutoffs, options.refit)
+    results = loop.run(specs, prepare, forecast, cutoffs, options.refit)
     series = np.unique(results.outcomes[0].series)
     fits = "refitting at each" if options.refit else "fitting once at the first"
     notes.append(
@@ -166,6 +179,12 @@ def run_backtest(
     if options.out:
         write_table(result.forecast_table(), options.out)
     return result
+
+
+def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tuple[Prediction, list[str]]:
+    lent, budget = shared
+    context = replace(lent, plan=fold.plan, deadline=budget and time.monotonic() + budget, notes=[])
+    return Forecaster.fit(fold.spec, fold.history, fold.task, context).predict(fold.panel, fold.origins), context.notes
 
 
 def _labels(specs: list[Spec]) -> list[str]:

@@ -17,6 +17,10 @@ CUTOFFS = {
     "refit": Annotated[bool | None, typer.Option("--refit/--no-refit", help="Fit again at every cutoff.")],
     "units": option(str, "UNITS", "original (default), or standardised by each series' training rows."),
 }
+POOL = {
+    "workers": option(int, "N", "Fit in this many local processes, which share the cores."),
+    "ray": option(str, "HOST:PORT", "Fit on this Ray cluster."),
+}
 
 
 @app.command()
@@ -65,6 +69,7 @@ def predict(
         "model": option(list[str], "NAME", "A model to test. Repeats. Naive and seasonal naive are always added."),
     },
     CUTOFFS,
+    POOL,
 )
 def backtest(
     data: Data,

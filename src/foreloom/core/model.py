@@ -34,6 +34,10 @@ class Progress(NamedTuple):
     """The round of training that has just been validated, in the one report that follows it."""
 
 
+def _silent(report: Progress) -> None:
+    """The default for progress reports."""
+
+
 @dataclass(eq=False)
 class Workspace:
     """Results that the fits of one run share. It goes when the run does."""
@@ -53,7 +57,7 @@ class Context:
     checkpoint: Path | None = None
     keep_interrupted: bool = True
     """Whether Ctrl-C ends training with the best model so far, rather than ending the run."""
-    progress: Callable[[Progress], None] = lambda report: None
+    progress: Callable[[Progress], None] = _silent
     workspace: Workspace = field(default_factory=Workspace)
     notes: list[str] = field(default_factory=list)
     """Things a model found worth telling the user."""
@@ -75,6 +79,11 @@ class Spec(Settings, ABC):
     def label(self) -> str:
         """The name that selects this model."""
         return self.name
+
+    @property
+    def innermost(self) -> "Spec":
+        """The model inside any wrappers."""
+        return self
 
     @classmethod
     def _title(cls) -> str:
