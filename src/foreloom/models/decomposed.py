@@ -52,6 +52,10 @@ class Decomposed(Spec):
     def label(self) -> str:
         return "-".join([*(method.name for method in self.methods), self.model.label])
 
+    @property
+    def innermost(self) -> Spec:
+        return self.model
+
     def scopes(self) -> dict[str, tuple[str, ...]]:
         """The wrapper's own settings go by the first method's name, as in `ceemdan.window`."""
         own = {method.name: tuple(type(method).model_fields) for method in self.methods}

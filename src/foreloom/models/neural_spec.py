@@ -84,11 +84,16 @@ class StepHeadSpec(NeuralSpec):
 class AttentionSpec(NeuralSpec):
     """A network whose width is shared among attention heads. Other networks ignore `heads`."""
 
+    def width_for_heads(self) -> dict[str, int]:
+        """The change of setting that rounds the width up to a multiple of the heads; none if it is one."""
+        spec = NeuralSpec.with_preset(self, Task(horizon=1))
+        return {"width": -(-spec.width // spec.heads) * spec.heads} if spec.width % spec.heads else {}
+
     def with_preset(self, task: Task) -> Self:
         spec = super().with_preset(task)
-        if spec.width % spec.heads:
+        if change := spec.width_for_heads():
             raise SettingError(
                 f"{self.name} cannot share a width of {spec.width} among {spec.heads} heads; "
-                f"use width={-(-spec.width // spec.heads) * spec.heads} or a number of heads that divides it."
+                f"use width={change['width']} or a number of heads that divides it."
             )
         return spec

@@ -1,0 +1,19 @@
+"""Samplers by name."""
+
+from optuna.samplers import BaseSampler, CmaEsSampler, RandomSampler, TPESampler
+
+from foreloom.core.errors import SettingError, suggest
+from foreloom.search.goose import GooseSampler
+
+_OTHERS = {"tpe": TPESampler, "cmaes": CmaEsSampler, "random": RandomSampler}
+NAMES = ("goose", "goose-published", "goose-article", *_OTHERS)
+
+
+def make_sampler(name: str, trials: int, seed: int, population: int, stages: int, done: int = 0) -> BaseSampler:
+    """`done` is the number of trials in the study. Optuna's samplers would repeat those under the same seed."""
+    if name not in NAMES:
+        raise SettingError(f"There is no sampler {name!r}; {suggest(name, NAMES)}")
+    if name in _OTHERS:
+        return _OTHERS[name](seed=(seed + 1_000_003 * done) % 2**32)
+    rules = name.partition("-")[2] or "repaired"
+    return GooseSampler(trials, population, seed, rules, stages)  # type: ignore[arg-type]

@@ -1,0 +1,128 @@
+"""Which settings a search varies, and over what."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Spec
+from foreloom.models.decomposed import Decomposed
+from foreloom.models.neural_spec import AttentionSpec
+from foreloom.models.registry import configure, find
+
+Space = dict[str, BaseDistribution]
+
+_TRAINING = {"learning_rate": (1e-4, 2e-2, "log"), "batch_size": (16, 256, "log"), "weight_decay": (1e-3, 1.0, "log")}
+_NETWORK = _TRAINING | {"width": (16, 128, "log"), "layers": (1, 3), "dropout": (0.0, 0.4)}
+_ATTENTION = _NETWORK | {"heads": [1, 2, 4, 8]}
+_LOOKBACK = {"lookback": (8, 336, "log")}
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "ridge": {"penalty": (1e-5, 10.0, "log"), "covariate_penalty": (1e-5, 1e4, "log"), **_LOOKBACK},
+    "lstm": _NETWORK,
+    "gru": _NETWORK,
+    "transformer": _ATTENTION,
+    "transformer-lstm": {  # The article's ranges, and the width that it leaves out.
+        "learning_rate": (1e-5, 5e-3, "log"),
+        "layers": (1, 6),
+        "heads": (4, 16),
+        "lstm_width": (32, 256, "log"),
+        "dropout": (0.1, 0.5),
+        "batch_size": (16, 128, "log"),
+        "width": (16, 128, "log"),
+    },
+    "cnn-transformer": _ATTENTION | {"channels": (16, 128, "log")},
+    "tft": _ATTENTION | {"width": (16, 96, "log"), "layers": (1, 2)},
+    "autoformer": _NETWORK,
+    "fedformer": _ATTENTION | {"frequencies": (4, 64, "log")},
+    "dlinear": _TRAINING | _LOOKBACK,
+    "patchtst": _ATTENTION | {"patch": (4, 32, "log")},
+}
+_NOT_SEARCHABLE = ("loss", "preset")
+"""A change of loss would change what trials are compared by."""
+
+
+def default_space(model: str | Spec) -> Space:
+    """The ranges that `tune` searches unless it is given others. Settings that the spec fixes are left out."""
+    spec = find(model)
+    if (name := spec.innermost.name) not in _DEFAULTS:
+        raise SettingError(f"{spec.label} has nothing to tune; choose ridge or a network with --model.")
+    ranges = _DEFAULTS[name] | ({f"{spec.methods[0].name}.drop": (0, 2)} if isinstance(spec, Decomposed) else {})
+    return {name: _distribution(name, given) for name, given in ranges.items() if name not in spec.settings()}
+
+
+def read_space(spec: Spec, given: Mapping[str, Any] | None, *, lookback_fixed: bool = False) -> Space:
+    """A user's space, which replaces the default one unless it holds `inherit = true`."""
+    space, entries = default_space(spec), _flattened(given or {})
+    if lookback_fixed:
+        space.pop("lookback", None)
+    if given is not None and entries.pop("inherit", False) is not True:
+        space = {}
+    space |= {name: _distribution(name, value) for name, value in entries.items()}
+    if not space:
+        raise SettingError("The search space is empty; give it a setting to vary, or fix fewer with --set.")
+    for name, distribution in space.items():
+        if name.rpartition(".")[2] in _NOT_SEARCHABLE:
+            raise SettingError(f"Trials with different values of {name!r} cannot be compared; fix it with --set.")
+        for value in _extremes(distribution):
+            configure([spec], {name: value})
+    return dict(sorted(space.items()))
+
+
+def _extremes(distribution: BaseDistribution) -> tuple[Any, ...]:
+    if isinstance(distribution, CategoricalDistribution):
+        return tuple(distribution.choices)
+    assert isinstance(distribution, FloatDistribution | IntDistribution)
+    return distribution.low, distribution.high
+
+
+def _flattened(space: Mapping[str, Any], scope: str = "") -> dict[str, Any]:
+    """TOML reads `ceemdan.trials = ...` as a table inside a table."""
+    flat: dict[str, Any] = {}
+    for name, value in space.items():
+        nested = isinstance(value, Mapping) and not {"low", "high"} & set(value)
+        flat |= _flattened(value, f"{scope}{name}.") if nested else {f"{scope}{name}".replace("-", "_"): value}
+    return flat
+
+
+def _distribution(name: str, given: Any) -> BaseDistribution:
+    """From a list of choices, (low, high), (low, high, "log"), a table with those keys, or Optuna's own."""
+    try:
+        if isinstance(given, BaseDistribution):
+            return given
+        if isinstance(given, list):
+            return CategoricalDistribution(given)
+        if isinstance(given, tuple) and given[2:] in ((), ("log",)):
+            given = {"low": given[0], "high": given[1], "log": len(given) == 3}
+        whole = all(isinstance(given[end], int) for end in ("low", "high"))
+        return IntDistribution(**given) if whole else FloatDistribution(**given)
+    except (TypeError, ValueError, LookupError):
+        raise SettingError(
+            f"The range of {name!r} cannot be {given!r}; write a list of choices, or low and high with low the "
+            "smaller, as in {low = 0.001, high = 0.1, log = true}."
+        ) from None
+
+
+def default_values(spec: Spec, space: Space) -> dict[str, Any]:
+    """The spec's own value of each setting in the space, where it has one that lies inside."""
+    own = spec.settings(complete=True)
+    own |= {name.rpartition(".")[2]: value for name, value in own.items()}
+
+    def inside(value: Any, distribution: BaseDistribution) -> bool:
+        ends = _extremes(distribution)
+        if isinstance(distribution, CategoricalDistribution):
+            return value in ends
+        step = getattr(distribution, "step", None)
+        return (
+            isinstance(value, int | float) and ends[0] <= value <= ends[1] and not (step and (value - ends[0]) % step)
+        )
+
+    return {name: own[name] for name, distribution in space.items() if name in own and inside(own[name], distribution)}
+
+
+def apply(spec: Spec, values: Mapping[str, Any]) -> Spec:
+    """The spec at one point of a space. The width is rounded up to suit the number of heads."""
+    [spec] = configure([spec], values)
+    if isinstance(network := spec.innermost, AttentionSpec):
+        [spec] = configure([spec], network.width_for_heads())
+    return spec

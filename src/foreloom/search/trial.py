@@ -1,0 +1,121 @@
+"""One training of one setting, wherever it runs."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Fitted, Progress, Spec, Workspace
+from foreloom.core.panel import Panel
+from foreloom.core.plan import Plan, training_origins
+from foreloom.core.scaling import error_units
+from foreloom.core.task import Task
+from foreloom.evaluation.metrics import pinball
+from foreloom.models.neural_spec import NeuralSpec
+
+_JUDGED_WINDOWS = 4096
+_SHORT_ROUNDS = 8
+_FEWEST_SHORT_WINDOWS, _MOST_SHORT_WINDOWS = 6_400, 25_600
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What all trials share. The panel ends with the validation rows, so no trial can see the test period."""
+
+    panel: Panel
+    task: Task
+    plan: Plan
+    seed: int
+    device: str
+    workspace: Workspace = field(default_factory=Workspace)
+
+    def shortened(self, spec: Spec) -> Spec:
+        """The spec with a short training: the same number of windows whatever its batch size."""
+        network = spec.innermost
+        if not isinstance(network, NeuralSpec):
+            return spec
+        network = network.with_preset(self.task)
+        steps = max(min(self._short_windows // network.batch_size, network.max_steps or 10**9), _SHORT_ROUNDS + 1)
+        return spec.configured({network.name: {"max_steps": steps, "rounds": _SHORT_ROUNDS}})
+
+    @cached_property
+    def _short_windows(self) -> int:
+        """About one pass over the training windows, within limits."""
+        windows = len(training_origins(self.plan.training(self.panel), self.task.horizon))
+        return min(max(windows, _FEWEST_SHORT_WINDOWS), _MOST_SHORT_WINDOWS)
+
+    def fitness(self, model: Fitted) -> float:
+        """The loss on the same validation windows for every model, in units of each series' deviation.
+
+        It is the quantile loss for a model with quantiles, and else the error that its point forecast aims at.
+        """
+        panel, horizon = self.panel, self.task.horizon
+        origins = self.plan.validation(panel, horizon).sample(_JUDGED_WINDOWS)
+        point, quantiles = model.predict(panel, origins)
+        actual, units = panel.actuals(origins, horizon), error_units(panel)[origins.series, None]
+        if quantiles is None:
+            losses = np.abs((actual - point) / units) ** (2 if model.centre == "mean" else 1)
+        else:
+            losses = 2 * pinball(actual[..., None] - quantiles, np.array(self.task.quantiles)).mean(axis=-1) / units
+        return float(losses[~np.isnan(actual)].mean())
+
+
+@dataclass(frozen=True)
+class Order:
+    spec: Spec
+    bars: Mapping[int, float] = field(default_factory=dict)
+    """For some rounds, the validation loss that the trial must have reached to go on."""
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: Literal["finished", "stopped", "failed"]
+    loss: float | None = None
+    """The fitness, of a trial that finished."""
+    curve: tuple[tuple[int, float], ...] = ()
+    """The best validation loss after each round."""
+    seconds: float = 0.0
+    reason: str = ""
+
+
+class _Hopeless(Exception):
+    pass
+
+
+def run_trial(problem: Problem, order: Order) -> Outcome:
+    """A setting that cannot be built, diverges or runs out of memory fails, and takes nothing else with it."""
+    started, curve = time.monotonic(), []
+
+    def watch(report: Progress) -> None:
+        if report.round is not None and report.loss is not None:
+            curve.append((report.round, report.loss))
+            if report.loss > order.bars.get(report.round, np.inf):
+                raise _Hopeless
+
+    def ended(state: Literal["finished", "stopped", "failed"], loss: float | None = None, reason: str = "") -> Outcome:
+        return Outcome(state, loss, tuple(curve), time.monotonic() - started, reason)
+
+    deadline = None if order.seconds is None else started + order.seconds
+    context = Context(
+        problem.plan,
+        problem.seed,
+        problem.device,
+        deadline,
+        keep_interrupted=False,
+        progress=watch,
+        workspace=problem.workspace,
+    )
+    try:
+        loss = problem.fitness(order.spec.fit(problem.panel, problem.task, context))
+    except _Hopeless:
+        return ended("stopped")
+    except (SettingError, MemoryError, RuntimeError) as error:  # PyTorch reports a lack of memory as RuntimeError.
+        return ended("failed", reason=str(error).partition("\n")[0] or type(error).__name__)
+    return (
+        ended("finished", loss) if np.isfinite(loss) else ended("failed", reason="The validation loss is not finite.")
+    )
