@@ -136,7 +136,7 @@ def with_cell(column, value, row=4):
         (series().assign(y=np.nan), {}, "blank in every row"),
         (series().head(0), {}, "no rows"),
         (HISTORY.rename(columns={"unique_id": "shop"}).drop(columns=["area", "kind"]), {}, "same time.*--id 'shop'"),
-        (pd.concat([series(), series().tail(1).assign(y=0)]), {}, "row 200 and row 201.*remove or combine"),
+        (pd.concat([series(), series().tail(1).assign(y=0)]), {}, "row 200 and row 201.*--duplicates mean"),
         (HISTORY, {"static": "price"}, "'price' changes within unique_id '007'"),
         (HISTORY, {"known": "y", "target": "y"}, "'y' is given two roles"),
         (HISTORY, {"known": "price", "past": "price"}, "both known and past"),

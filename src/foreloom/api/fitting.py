@@ -1,5 +1,6 @@
 """The verbs `fit` and `forecast`."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
 from foreloom.tables.writing import check_outputs, write_table
 
-_REPEATABLE = set(Options.model_fields) - {"budget", "device", "set", "frame", "progress"}
+_REPEATABLE = set(Options.model_fields) - {"budget", "device", "set", "frame", "progress", "static_file"}
 
 
 def fit(data: Any, **options: Any) -> Model:
@@ -27,8 +28,10 @@ def fit(data: Any, **options: Any) -> Model:
 
     Keywords mirror the command line's options, and only `horizon` is required:
 
-    - columns: `target`, `time`, `id`, `known`, `past`, `static`, `categorical`;
-    - calendar: `freq`, `date_order`, `holidays`, `season`;
+    - reading: `encoding`, `sheet`, `separator`, `header`, `decimal`, `missing`;
+    - columns: `target`, `time`, `id`, `known`, `past`, `static`, `categorical`, `static_file`;
+    - times: `date_order`, `time_format`, `timezone`, `duplicates`;
+    - calendar: `freq`, `aggregate`, `gaps`, `closed`, `holidays`, `season`;
     - forecast: `horizon`, `quantiles`, `point`, `lookback`;
     - model: `model` (a name or a spec), `set` (its settings), `budget` (seconds), `seed`, `device`;
     - files: `config`, `save`, `save_config`, `checkpoint`;
@@ -86,6 +89,8 @@ class _Fit:
         context = self.job.context(Plan.default(panel, options.horizon), checkpoint=options.checkpoint)
         forecaster = Forecaster.fit(self.spec, panel, self.job.task(self.schema), context)
         given = options.model_dump(mode="json", include=_REPEATABLE & options.model_fields_set)
+        if isinstance(options.static_file, str | os.PathLike):
+            given["static_file"] = str(options.static_file)
         model = Model(forecaster, self.schema, given, (*digest(rows, self.schema), *context.notes))
         if options.save:
             model.save(options.save)

@@ -2,17 +2,18 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from foreloom.api.options import Options, TableOptions
 from foreloom.core.model import Context
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
-from foreloom.tables.history import trim_to_history
-from foreloom.tables.keys import find_keys
-from foreloom.tables.rows import Rows, arrange
+from foreloom.tables.loading import read_first
+from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
-from foreloom.tables.source import FrameKind, open_source
+from foreloom.tables.source import FrameKind
+from foreloom.tables.writing import refuse_replacing
 
 Given = TypeVar("Given", bound=TableOptions, covariant=True)
 _Read = TypeVar("_Read", bound=TableOptions)
@@ -27,10 +28,12 @@ class Job(Generic[Given]):
 
     @staticmethod
     def read(data: Any, options: _Read) -> "Job[_Read]":
-        source = open_source(data)
+        outputs = {name: path for name, path in options if isinstance(path, Path) and name != "static_file"}
+        for name, path in outputs.items():
+            refuse_replacing({name: path}, [options.static_file])
         inputs = tuple(name for name, _ in options.roles.stated())
-        keys = find_keys(source, options.target, options.time, options.id, inputs)
-        return Job(trim_to_history(arrange(source, keys, freq=options.freq, date_order=options.date_order)), options)
+        rows = read_first(data, options.reading, options.target, options.time, options.id, inputs, options.static_file)
+        return Job(rows, options)
 
     @property
     def frame(self) -> FrameKind:

@@ -1,6 +1,7 @@
 """A fitted model as users hold it."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from foreloom.api.options import OutputPath
-from foreloom.core.errors import FileError, ForeloomError, SettingError
+from foreloom.core.errors import FileError, ForeloomError, ForeloomWarning, SettingError
 from foreloom.core.model import Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.settings import Settings
@@ -18,13 +19,14 @@ from foreloom.core.storage import read_container, replacing, write_container
 from foreloom.core.task import Task
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import configure, describe
+from foreloom.tables.digest import blanked
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import forecast_columns, join_columns, key_columns, to_frame
 from foreloom.tables.future import forecast_starts
-from foreloom.tables.history import trim_to_history
-from foreloom.tables.rows import Rows, arrange
+from foreloom.tables.loading import open_future, read_later
+from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
-from foreloom.tables.source import FrameKind, open_source
+from foreloom.tables.source import FrameKind
 from foreloom.tables.writing import check_outputs, write_table
 
 _KIND, FORMAT = "model", 1
@@ -55,7 +57,7 @@ class Request:
             raise SettingError(
                 f"The model was fitted for {trained} steps, not {horizon}; fit again with --horizon {horizon}."
             )
-        source = None if future is None else open_source(future, "the future table")
+        source = None if future is None else open_future(future, schema)
         starts, future_rows = forecast_starts(rows, schema, horizon, trained, source)
         panel = encode(rows, schema, starts + horizon - 1, future_rows, warn=True)
         return cls(rows, panel, panel.origins(panel.offsets[1:] - horizon - 1), horizon)
@@ -103,15 +105,19 @@ class Model:
         horizon: int | None = None,
         out: str | os.PathLike[str] | None = None,
         frame: FrameKind | None = None,
+        static_file: Any = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
     ) -> Any:
         """Forecast the steps after each series' last observed target, or those of a `future` table.
 
         `horizon` may be shorter than the fitted one. The result is a frame of the kind given, or of the
-        kind that `frame` names, and is also written to `out`.
+        kind that `frame` names, and is also written to `out`. The table is read as the fit's was, unless
+        `sheet` or `encoding` says otherwise. `static_file` is needed only for series that the fit did not meet.
         """
         options = _PredictOptions(horizon=self.task.horizon if horizon is None else horizon, out=out, frame=frame)
-        check_outputs({"out": options.out}, [data, future, self.path], tables=["out"])
-        request = self._request(data, future, options.horizon)
+        check_outputs({"out": options.out}, [data, future, static_file, self.path], tables=["out"])
+        request = self._request(data, future, options.horizon, static_file, sheet=sheet, encoding=encoding)
         table = self.answer(request)
         if options.out:
             write_table(table, options.out)
@@ -131,10 +137,16 @@ class Model:
 
         return tft_weights(self.forecaster.model, self._request(data, future, self.task.horizon))
 
-    def _request(self, data: Any, future: Any, horizon: int) -> Request:
-        schema = self.schema
-        rows = arrange(open_source(data), schema.keys, calendar=schema.calendar, date_order=schema.date_order)
-        return Request.of(trim_to_history(rows), schema, future, horizon, self.task.horizon)
+    def _request(self, data: Any, future: Any, horizon: int, static_file: Any = None, **stated: str | None) -> Request:
+        format = self.schema.reading.format
+        if any(stated.values()):
+            format = format.replace(remembered=False, **stated)
+        rows = read_later(data, self.schema, static_file, format)
+        request = Request.of(rows, self.schema, future, horizon, self.task.horizon)
+        surprises = [note for note in rows.source.notes if "skipped" in note and note not in " ".join(self.notes)]
+        if surprises := surprises + ([] if rows.reading.missing and not rows.cells.strays else blanked(rows)):
+            warnings.warn(f"In {rows.source.title}, {'; '.join(surprises)}.", ForeloomWarning, stacklevel=3)
+        return request
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one safetensors file. It holds arrays and JSON, and no code."""

@@ -1,21 +1,24 @@
 """The keywords of the verbs. Each mirrors a command-line option and a line of a config file."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from foreloom.core.errors import FileError, SettingError
 from foreloom.core.model import Progress, Spec
 from foreloom.core.settings import CommaSeparated, Names, Settings
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK
 from foreloom.tables.dates import DateOrder
+from foreloom.tables.reading import Aggregate, Duplicates, Gaps, Reading, TimeFormat
 from foreloom.tables.roles import Roles
-from foreloom.tables.source import FrameKind
+from foreloom.tables.source import DecimalMark, Format, FrameKind
+from foreloom.tables.zones import check_zone
 
 OutputPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
@@ -33,14 +36,27 @@ class TableOptions(Settings):
     """What every verb that reads a table takes. docs/data.md describes each."""
 
     target: Names = ()
-    time: str | None = None
+    time: Names = ()
     id: Names = ()
     known: Names = ()
     past: Names | None = None
     static: Names | None = None
     categorical: Names = ()
-    freq: str | None = None
+    static_file: Any = None
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    decimal: DecimalMark | None = None
+    missing: Names = ()
     date_order: DateOrder | None = None
+    time_format: TimeFormat | None = None
+    timezone: Annotated[str, AfterValidator(check_zone)] | None = None
+    duplicates: Duplicates | None = None
+    freq: str | None = None
+    aggregate: Aggregate | None = None
+    gaps: Gaps | None = None
+    closed: str | None = None
     holidays: str | None = None
     season: Annotated[tuple[Annotated[int, Field(ge=1, le=10**9)], ...], CommaSeparated] | None = None
     frame: FrameKind | None = None
@@ -50,6 +66,30 @@ class TableOptions(Settings):
     def _without_blanks(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
         """`--past ""` is how a command line says "none"."""
         return None if names is None else tuple(filter(None, names))
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, text: str | None) -> str | None:
+        text = {"tab": "\t", "\\t": "\t", "space": " "}.get(str(text), text)
+        if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n'):
+            raise SettingError(f"The separator cannot be {text!r}; give one character, such as ';', or tab or space.")
+        return text
+
+    @field_validator("missing")
+    @classmethod
+    def _one_value_each(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        """-200,-999 lists two codes, where -99,9 is one."""
+        lists = [
+            entry.split(",") if re.fullmatch(r"-?[\d.]+(, ?(-[\d.]+|[\d.]{3,}))+", entry) else [entry]
+            for entry in entries
+        ]
+        return tuple(value.strip() for values in lists for value in values)
+
+    @model_validator(mode="after")
+    def _with_a_step(self) -> Self:
+        if self.aggregate and not self.freq:
+            raise SettingError("--aggregate needs the step to resample to; add one such as --freq 1h.")
+        return self
 
     @classmethod
     def _title(cls) -> str:
@@ -72,6 +112,11 @@ class TableOptions(Settings):
     @classmethod
     def _respelled(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         return {name.replace("-", "_"): value for name, value in values.items()}
+
+    @property
+    def reading(self) -> Reading:
+        format = Format(**self.model_dump(include=set(Format.model_fields)))
+        return Reading(format=format, **self.model_dump(include=set(Reading.model_fields)))
 
     @property
     def roles(self) -> Roles:

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from foreloom.core.arrays import Ints
+from foreloom.core.arrays import Ints, ranges
 from foreloom.core.settings import Settings
+from foreloom.tables.limits import blocks
 from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, month_start, months_of
 from foreloom.tables.zones import from_wall, to_wall
 
@@ -31,6 +32,12 @@ class Calendar(Settings):
     """The steps of each week that exist, counted from Monday 00:00, where not all do."""
     roll: Literal["forward", "backward"] | None = None
     """Which way a monthly date moves off a weekend."""
+    closed: tuple[int, ...] = ()
+    """Holidays that have no steps, as ascending days since 1970."""
+    closure: str | None = None
+    """Whose holidays they are."""
+    decimals: int = Field(0, ge=0, le=9)
+    """Of plain numbers, which are held as whole ones."""
 
     def wall(self, instants: Ints) -> Ints:
         return to_wall(instants, self.zone)
@@ -40,26 +47,50 @@ class Calendar(Settings):
         clock = self.wall(instants) if self.on_wall else instants
         if self.unit == "month":
             return self._locate_months(clock, series)
-        ticks, phases = np.divmod(clock - self._origin, self.step)
-        if self.slots:
-            weeks, slot = np.divmod(ticks, WEEK // self.step)
-            ticks = weeks * len(self.slots) + np.searchsorted(self.slots, slot)
-        return ticks, _typical(phases, series)
+        ticks = clock - self.origin
+        phases = _typical(ticks % self.step, series)
+        ticks //= self.step
+        ticks = self._open_ticks(ticks)
+        return ticks - np.searchsorted(self._closed_ticks, ticks) if self.closed else ticks, phases
+
+    def strays(self, instants: Ints, series: Ints, ticks: Ints, phases: Ints) -> Ints:
+        """The rows whose times are not those of the ticks that `locate` gave them."""
+        fits = [self.instants(ticks[part], phases[series[part]]) == instants[part] for part in blocks(len(ticks))]
+        return np.flatnonzero(~np.concatenate(fits))
 
     def instants(self, ticks: Ints, phases: Ints) -> Ints:
         """The times at these ticks, with a phase for each."""
         if self.unit == "month":
             clock = self._month_times(ticks, phases)
         else:
+            if self.closed:
+                ticks = ticks + np.searchsorted(self._closed_ticks - np.arange(len(self._closed_ticks)), ticks, "right")
             if self.slots:
                 weeks, slot = np.divmod(ticks, len(self.slots))
                 ticks = weeks * (WEEK // self.step) + np.array(self.slots)[slot]
-            clock = ticks * self.step + phases + self._origin
+            clock = ticks * self.step + phases + self.origin
+        return self.from_clock(clock)
+
+    def from_clock(self, clock: Ints) -> Ints:
+        """The instants of times on the clock that the steps are even on."""
         return from_wall(clock, self.zone) if self.on_wall else clock
 
     @property
-    def _origin(self) -> int:
+    def origin(self) -> int:
         return MONDAY if self.unit == "time" else 0
+
+    def _open_ticks(self, steps: Ints) -> Ints:
+        """Steps counted again without the weekdays and hours that are never open."""
+        if not self.slots:
+            return steps
+        weeks, slot = np.divmod(steps, WEEK // self.step)
+        return weeks * len(self.slots) + np.searchsorted(self.slots, slot)
+
+    @property
+    def _closed_ticks(self) -> Ints:
+        midnights = (np.array(self.closed) * DAY - self.origin) // self.step
+        first, after = self._open_ticks(midnights), self._open_ticks(midnights + DAY // self.step)
+        return ranges(first, after - first)
 
     def _locate_months(self, clock: Ints, series: Ints) -> tuple[Ints, Ints]:
         months = months_of(clock)
@@ -103,7 +134,7 @@ class Calendar(Settings):
     def describe(self) -> str:
         """Such as "10 minutes" or "1 day (Mon, Tue, Wed, Thu, Fri)"."""
         if self.unit == "number":
-            return str(self.step)
+            return f"{self.step / 10**self.decimals:g}" if self.decimals else str(self.step)
         units = _TIME_UNITS if self.unit == "time" else (("year", 12), ("month", 1))
         name, count = next((name, self.step // size) for name, size in units if self.step % size == 0)
         text = f"{count} {name}{'s' * (count > 1)}"
@@ -111,7 +142,7 @@ class Calendar(Settings):
             days = dict.fromkeys(_WEEKDAYS[slot * self.step // DAY] for slot in self.slots)
             part = len(self.slots) * self.step < len(days) * DAY
             text += f" ({'part of the day, ' * part}{', '.join(days)})"
-        return text
+        return text + f" without {self.closure} holidays" * bool(self.closed)
 
 
 _TIME_UNITS = (("week", WEEK), ("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", SECOND),
@@ -124,8 +155,8 @@ def _typical(values: Ints, series: Ints, last_resort: int | None = None) -> Ints
 
     `last_resort`, which must be the largest value, is chosen only by a series that mostly has it.
     """
-    starts = np.flatnonzero(np.diff(series, prepend=-1))
-    if np.array_equal(values[starts][series], values):
+    starts = np.flatnonzero(np.r_[True, series[1:] != series[:-1]])
+    if ((values[1:] == values[:-1]) | (series[1:] != series[:-1])).all():
         return values[starts]
     counts = np.diff(starts, append=len(series))
     if last_resort is not None:

@@ -7,21 +7,65 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Ints
-from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, month_start, months_of
+from foreloom.tables.numerals import matches, simplified
+from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, WEEK, month_start, months_of, weekday_of
 
 DateOrder = Literal["ymd", "dmy", "mdy"]
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_PART = r"\d{1,4}|[a-z]{3,9}"
+_MONTH_NAMES = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz maerz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+"""In English, German, French, Spanish, Italian, Portuguese and Dutch, without accents."""
+_MONTHS = {
+    name[:length]: float(month)
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"
+}
+_PART = r"\d{1,4}|[a-z]{3,10}"
+_ZONES = {"cet": 1, "cest": 2, "mez": 1, "mesz": 2, "bst": 1, "eet": 2, "eest": 3, "est": -5, "edt": -4, "cdt": -5,
+          "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9, "aest": 10, "aedt": 11}  # fmt: skip
 _CLOCK = (
     r"(?P<hour>\d{1,2})(?:[:.时h](?P<minute>\d{1,2})?(?:[:.分](?P<second>\d{1,2}(?:[.,]\d+)?)?秒?)?)?"
-    r"\s*(?P<half>[ap])?(?:\.?m\.?)?\s*(?P<offset>z|utc|gmt|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?"
+    r"\s*(?P<half>[ap])?(?:\.?m\.?)?\s*"
+    rf"(?P<offset>z|utc|gmt|{'|'.join(_ZONES)}|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?"
 )
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[,. ]+)?"
-    rf"(?P<a>{_PART})(?:st|nd|rd|th)?[-/.,年m ]+(?P<b>{_PART})(?:st|nd|rd|th|月)?"
-    rf"(?:[-/.,月 ]+(?P<c>\d{{1,4}})[日.]?(?:[t,_ ]+{_CLOCK})?)?$"
+    rf"(?P<a>{_PART})(?:st|nd|rd|th|er)?[-/.,年m ]+?(?P<b>{_PART})(?:st|nd|rd|th|月)?"
+    rf"(?:[-/.,月 ]+(?P<c>\d{{1,4}})[日.]?(?:[t,_: ]+{_CLOCK})?)?$"
 )
+_RESPELLINGS = (
+    (r" (?:- |to |~ ?)\d.*$", ""),  # A period is labelled by its start.
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ ](\d\d)(\d\d)(\d\d)?(\D.*)?$", r"\1-\2-\3 \4:\5:0\6\7"),
+    (r":0(\d\d)", r":\1"),
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)([t_ ].*)?$", r"\1-\2-\3\4"),
+    (r"^(\d\d?)([a-z]{3})(\d\d)", r"\1 \2 \3"),
+    (r"^((?:[a-z]+ )?[a-z]+ +\d+) (\d+:.*) (\d{4})$", r"\1 \3 \2"),
+    (r" (?:de|of|at) ", " "),
+    (r"日(\d)", r"日 \1"),
+    (r" ?上午 ?(.*)$", r" \1 am"),
+    (r" ?下午 ?(.*)$", r" \1 pm"),
+    *(
+        (rf"^(?:(\d{{4}})[-/年 ]*(?:q{q}|第?{q}季度)|(?:q{q}|{q}q)[- /]?(\d{{4}}))$", rf"\1\2-{3 * q - 2}")
+        for q in (1, 2, 3, 4)
+    ),
+)
+_ANY_RESPELLING = "|".join(pattern for pattern, _ in _RESPELLINGS)
+_TIME_OF_DAY = rf"^{_CLOCK}$"
+_WEEK = r"^(?P<year>\d{4})[- ]?w(?P<week>\d\d?)$"
 
 
 class Written(NamedTuple):
@@ -43,11 +87,41 @@ def readings(text: pa.Array, order: DateOrder | None = None) -> list[Written]:
         return [Written("ymd", wall, np.ones(len(wall), dtype=np.bool_), np.full(len(wall), np.nan), has_clock)]
     except pa.ArrowInvalid:
         pass
-    for quarter in range(1, 5):
-        pattern = rf"^(?:(\d{{4}})[- ]?q{quarter}|q{quarter}[- /](\d{{4}}))$"
-        text = pc.replace_substring_regex(text, pattern, rf"\1\2-{3 * quarter - 2}")
+    text = simplified(text)
+    if (weekly := matches(text, _WEEK)).any():
+        year, week = (
+            np.asarray(each.fill_null("1").cast(pa.int64())) for each in pc.extract_regex(text, _WEEK).flatten()
+        )
+        return [Written("ymd", *week_start(year, week * weekly), np.full(len(text), np.nan), False)]
+    if matches(text, _ANY_RESPELLING).any():
+        for pattern, plain in _RESPELLINGS:
+            text = pc.replace_substring_regex(text, pattern, plain)
     fields = _Fields(pc.extract_regex(text, _DATE))
     return [fields.read(each) for each in ([order] if order else ("ymd", "dmy", "mdy"))]
+
+
+def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
+    """Text such as 13:30, 13.30.00, 1 pm or 13:00-14:00 as microseconds from midnight, and which of it was such."""
+    text = pc.replace_substring_regex(
+        simplified(text), r"^(?:(?:1899-12-3[01]|1900-01-01) )?(.+?)(?: ?[-~] ?\d.*)?$", r"\1"
+    )
+    fields = _Fields(pc.extract_regex(text, _TIME_OF_DAY))
+    return fields.clock, fields.matched & matches(text, r"[:时h]|[ap]\.?m|\..*\.")
+
+
+def date_of(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[Ints, Bools]:
+    """Midnight of each date, and whether there is such a date."""
+    valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
+    date = month_start(months) + (np.where(valid, day, 1).astype(np.int64) - 1) * DAY
+    return date, valid & (months_of(date) == months)
+
+
+def week_start(year: np.ndarray, week: np.ndarray) -> tuple[Ints, Bools]:
+    """The Monday of each ISO week, and whether there is such a week."""
+    fourth, valid = date_of(year, np.ones_like(year), np.full_like(year, 4))
+    valid &= (week >= 1) & (week <= 53)
+    return fourth - weekday_of(fourth) * DAY + (np.where(valid, week, 1).astype(np.int64) - 1) * WEEK, valid
 
 
 class _Fields:
@@ -71,6 +145,8 @@ class _Fields:
 
     def _offsets(self) -> np.ndarray:
         def parse(text: str) -> float:
+            if text in _ZONES:
+                return _ZONES[text] * HOUR
             digits = "".join(filter(str.isdigit, text)).ljust(4, "0")
             return (-1 if "-" in text else 1) * (int(digits[:2]) * HOUR + int(digits[2:]) * MINUTE) if text else np.nan
 
@@ -79,8 +155,10 @@ class _Fields:
 
     def read(self, order: DateOrder) -> Written:
         a, b, c = (self._number(name) for name in "abc")
-        named = [pc.index_in(pc.utf8_slice_codeunits(self.text[name], 0, 3), pa.array(_MONTHS)) for name in "ab"]
-        a_name, b_name = (index.cast(pa.float64()).to_numpy(False) + 1 for index in named)
+        a_name, b_name = (
+            pa.array(_MONTHS.values()).take(pc.index_in(self.text[name], pa.array(list(_MONTHS)))).to_numpy(False)
+            for name in "ab"
+        )
         a_digits, b_digits, c_digits = (pc.utf8_length(self.text[name]).to_numpy() for name in "abc")
         # A four-digit year in front or a month's name settles a row's order, whatever the file's is.
         year_first = np.isnan(a_name) & ((a_digits == 4) | ((order == "ymd") & (c_digits < 3) & np.isnan(b_name)))
@@ -90,13 +168,11 @@ class _Fields:
         year = np.where(year_first, a, np.where(c_digits == 0, b, c))
         year_digits = np.where(year_first, a_digits, np.where(c_digits == 0, b_digits, c_digits))
         day = np.where(c_digits == 0, 1, np.where(year_first, c, np.where(month_first, b, a)))
-        valid = self.matched & (settled | (order != "ymd")) & (month >= 1) & (month <= 12) & (day >= 1)
+        valid = self.matched & (settled | (order != "ymd"))
         valid &= (year_digits == 4) | ((year_digits == 2) & ((c_digits > 0) | np.isfinite(a_name)))
-        valid &= np.isfinite(year)
         year = np.where(year_digits == 2, year + np.where(year < 69, 2000, 1900), year)
-        months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
-        date = month_start(months) + (np.where(valid, day, 1).astype(np.int64) - 1) * DAY
-        return Written(order, date + self.clock, valid & (months_of(date) == months), self.offsets, self.has_clock)
+        date, exists = date_of(year, month, day)
+        return Written(order, date + self.clock, valid & exists, self.offsets, self.has_clock)
 
 
 def regularity(wall: Ints) -> float:
@@ -105,4 +181,6 @@ def regularity(wall: Ints) -> float:
     if len(days) < 2:
         return 1.0
     steps = [np.diff(days), np.diff(months_of(days * DAY))]
+    if len(np.unique(wall)) >= 2 * len(days):  # Nobody records all through one day of each month.
+        return float(np.mean(steps[0] == 1))
     return max(np.unique(each, return_counts=True)[1].max() / len(each) for each in steps if each.min() > 0)

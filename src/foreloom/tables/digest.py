@@ -1,9 +1,10 @@
 """A few lines on how a table was understood."""
 
 from foreloom.core.errors import listing
-from foreloom.tables.keys import is_row_label
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
+from foreloom.tables.source import is_row_label
+from foreloom.tables.values import decimal_mark
 
 
 def digest(rows: Rows, schema: Schema) -> list[str]:
@@ -14,8 +15,7 @@ def digest(rows: Rows, schema: Schema) -> list[str]:
     facts.append(f"step {rows.calendar.describe()}" if rows.keys.time else "no time column, so time is the row number")
     if missing := int((last - first + 1).sum()) - values:
         facts.append(f"{missing:,} missing steps masked")
-    if rows.duplicates:
-        facts.append(f"{rows.duplicates:,} duplicate rows dropped")
+    facts += rows.notes
     used = {*rows.keys.names, *(covariate.name for covariate in schema.covariates)}
     roles = {
         "Known": schema.named("known"),
@@ -24,4 +24,31 @@ def digest(rows: Rows, schema: Schema) -> list[str]:
         "Not used": [name for name in rows.source.names if name not in used and not is_row_label(name)],
     }
     inputs = " ".join(f"{role}: {listing(names, 4)}." for role, names in roles.items() if names)
-    return ["; ".join(facts) + ".", *([inputs] if inputs else [])]
+    reading = "; ".join(reading_notes(rows))
+    return [line for line in ("; ".join(facts) + ".", inputs, reading and f"Reading: {reading}.") if line]
+
+
+def reading_notes(rows: Rows) -> list[str]:
+    """What was out of the ordinary in the file, and in the columns that have been read so far."""
+    notes, parts = list(rows.source.notes), rows.keys.parts
+    if len(parts) > 1:
+        notes.append(f"time from {listing(parts.values(), 6)}")
+    if rows.reading.date_order in ("dmy", "mdy"):
+        notes.append(f"dates {'day' if rows.reading.date_order == 'dmy' else 'month'} first")
+    if (rows.source.format.decimal or decimal_mark(rows.source)) == ",":
+        notes.append("decimal commas")
+    return notes + blanked(rows)
+
+
+def blanked(rows: Rows) -> list[str]:
+    """The cells that were read as blank though they were not, and though no saved code said so."""
+    notes, source, saved = [], rows.source, rows.reading.codes
+    for code in sorted({code for uses in rows.cells.coded.values() for code in uses}):
+        counts = {name: uses[code].cells for name, uses in rows.cells.coded.items() if code in uses}
+        if counts := {name: count for name, count in counts.items() if code not in saved.get(name, ())}:
+            undo = "" if rows.reading.missing else " (a fit with --missing none keeps it)"
+            notes.append(f"{code:g} read as missing in {sum(counts.values()):,} cell(s) of {listing(counts)}{undo}")
+    for name, strays in rows.cells.strays.items():
+        example = f"{source.cell(name, strays[0])!r} in {source.place(strays[0])}"
+        notes.append(f"{len(strays):,} cell(s) of {name!r} read as blank, as they are not numbers ({example})")
+    return notes

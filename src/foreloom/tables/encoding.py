@@ -4,13 +4,14 @@ import warnings
 
 import numpy as np
 
-from foreloom.core.arrays import Ints, latest, offsets_of, ranges
+from foreloom.core.arrays import Ints, latest, offsets_of
 from foreloom.core.errors import DataError, ForeloomWarning, listing
 from foreloom.core.panel import Panel
 from foreloom.tables.features import compute_features
+from foreloom.tables.limits import blocks
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Covariate, Schema
-from foreloom.tables.values import LARGEST, labels, numbers
+from foreloom.tables.values import LARGEST, labels
 
 
 def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *, warn: bool = False) -> Panel:
@@ -21,16 +22,20 @@ def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *
     starts = rows.extent(rows.observed)[0]
     lengths = ends - starts + 1
     offsets = offsets_of(lengths)
-    series, first = np.repeat(np.arange(len(starts)), lengths), np.repeat(offsets[:-1], lengths)
     unseen: list[str] = []
 
-    def placed(part: Rows) -> tuple[Ints, Ints]:
+    def placed(part: Rows) -> tuple[Ints | slice, Ints | slice]:
+        """Which of the rows are in the panel, and where."""
+        if part is rows and _fills(rows, offsets, ends):
+            return slice(None), slice(None)
         inside = np.flatnonzero(part.ticks <= ends[part.series])
         return inside, (offsets[:-1] - starts)[part.series[inside]] + part.ticks[inside]
 
     inside, places = placed(rows)
-    target = np.full(offsets[-1], np.nan)
-    target[places] = rows.target[inside]
+    target = rows.target
+    if not isinstance(places, slice):
+        target = np.full(offsets[-1], np.nan)
+        target[places] = rows.target[inside]
     tables = [(rows, inside, places), *([(future, *placed(future))] if future else [])]
     columns = []
     for covariate in schema.covariates:
@@ -38,12 +43,15 @@ def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *
         for part, chosen, at in tables if covariate.role == "known" else tables[:1]:
             column[at] = cell_values(part, covariate, part.positions[chosen], unseen)
         if covariate.role == "static" and covariate.categories is not None:
-            column = np.where((source := latest(column > 0, first)) >= 0, column[source], 0).astype(np.int32)
+            column = np.where(
+                (source := latest(column > 0, offsets[:-1].repeat(lengths))) >= 0, column[source], 0
+            ).astype(np.int32)
         columns.append(column)
     for i, codes in schema.id_codes().items():
-        columns.append(np.array([codes.get(label[i], 0) for label in rows.index.labels], dtype=np.int32)[series])
-    ticks = ranges(starts, lengths)
-    columns += compute_features(schema.features, schema.calendar, ticks, rows.phases[series], schema.holidays)
+        columns.append(
+            np.array([codes.get(label[i], 0) for label in rows.index.labels], dtype=np.int32).repeat(lengths)
+        )
+    columns += _calendar_columns(schema, starts, offsets, rows.phases)
 
     numbered = {label: identity for identity, label in enumerate(schema.series, 1)}
     identities = np.array([numbered.get(label, 0) for label in rows.index.labels])
@@ -55,6 +63,25 @@ def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *
     return Panel(offsets, starts, identities, target, tuple(columns))
 
 
+def _fills(rows: Rows, offsets: Ints, ends: Ints) -> bool:
+    """Whether each series has as many rows as steps, and ends where it should."""
+    bounds = np.searchsorted(rows.series, np.arange(len(offsets)))
+    return np.array_equal(bounds, offsets) and np.array_equal(rows.ticks[offsets[1:] - 1], ends)
+
+
+def _calendar_columns(schema: Schema, starts: Ints, offsets: Ints, phases: Ints) -> list[np.ndarray]:
+    columns: list[np.ndarray] = []
+    for part in blocks(offsets[-1] if schema.features else 0):
+        places = np.arange(part.start, min(part.stop, offsets[-1]))
+        series = np.searchsorted(offsets, places, "right") - 1
+        ticks = places + (starts - offsets[:-1])[series]
+        features = compute_features(schema.features, schema.calendar, ticks, phases[series], schema.holidays)
+        columns = columns or [np.empty(offsets[-1], each.dtype) for each in features]
+        for column, values in zip(columns, features, strict=True):
+            column[part] = values
+    return columns
+
+
 def cell_values(rows: Rows, covariate: Covariate, positions: Ints, unseen: list[str]) -> np.ndarray:
     """A covariate at some of the source's rows: numbers with NaN for blanks, or codes with 0 for unknown."""
     source = rows.source
@@ -64,7 +91,7 @@ def cell_values(rows: Rows, covariate: Covariate, positions: Ints, unseen: list[
             "add it, or fit again without it."
         )
     if covariate.categories is None:
-        values = numbers(source, covariate.name)[positions]
+        values = rows.cells.numbers(covariate.name)[positions]
         return np.where(np.abs(values) <= LARGEST, values, np.nan)
     cells, distinct = labels(source.column(covariate.name))
     known = {label: code for code, label in enumerate(covariate.categories, 1)}

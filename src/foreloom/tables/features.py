@@ -1,6 +1,7 @@
 """Known inputs that the calendar gives for free."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -91,13 +92,17 @@ def _holiday_features(place: str, calendar: Calendar, wall: Ints) -> dict[str, F
     return {HOLIDAY: count(days, days + max(calendar.step // DAY, 1)), NEAR_HOLIDAY: near}
 
 
+@lru_cache(maxsize=64)
 def holiday_days(place: str, years: range) -> Ints:
-    """The public holidays of a country (DE) or of a part of one (DE-BY), as sorted days since 1970."""
+    """The holidays of a country (DE), a part of one (DE-BY) or an exchange (XNYS), as sorted days since 1970."""
     import holidays
 
     country, _, part = place.strip().upper().partition("-")
     try:
-        dates = holidays.country_holidays(country, subdiv=part or None, years=years)
+        if len(country) > 3 and country in holidays.list_supported_financial():
+            dates = holidays.financial_holidays(country, years=years)
+        else:
+            dates = holidays.country_holidays(country, subdiv=part or None, years=years)
     except NotImplementedError:
         supported = holidays.list_supported_countries()
         fix = (

@@ -6,10 +6,11 @@ import numpy as np
 
 from foreloom.core.arrays import Bools, Ints
 from foreloom.core.errors import DataError
-from foreloom.tables.rows import Rows, arrange
+from foreloom.tables.arranging import arrange
+from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import Source
-from foreloom.tables.values import labels, numbers
+from foreloom.tables.values import labels
 
 _LONGEST_LEAP = 1_000_000
 
@@ -73,13 +74,7 @@ def _refuse_past_columns(source: Source, schema: Schema) -> None:
 
 
 def _aligned(source: Source, rows: Rows, schema: Schema, last: Ints) -> Rows:
-    future = arrange(
-        source,
-        schema.keys,
-        calendar=schema.calendar,
-        date_order=schema.date_order or rows.date_order,
-        with_target=False,
-    )
+    future = arrange(source, schema.keys, schema.reading, calendar=schema.calendar, with_target=False)
     mapping = np.array([rows.index.positions.get(label, -1) for label in future.index.labels])
     if len(strangers := np.flatnonzero(mapping < 0)):
         raise DataError(
@@ -122,7 +117,7 @@ def _has_known_values(part: Rows, schema: Schema, positions: Ints) -> Bools:
     filled = np.ones(len(positions), dtype=np.bool_)
     for covariate in schema.covariates:
         if covariate.role == "known" and covariate.categories is None:
-            filled &= np.isfinite(numbers(part.source, covariate.name)[positions])
+            filled &= np.isfinite(part.cells.numbers(covariate.name)[positions])
         elif covariate.role == "known" and "" not in (covariate.categories or ()):
             codes, distinct = labels(part.source.column(covariate.name))
             filled &= np.array([bool(label) for label in distinct])[codes[positions]]

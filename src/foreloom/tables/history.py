@@ -1,20 +1,22 @@
 """The part of a table that has something to forecast from."""
 
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from foreloom.core.arrays import offsets_of, ranges
 from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.tables.limits import MAX_GRID
 from foreloom.tables.rows import Rows
 
-MAX_GRID = 200_000_000
-"""Steps in all series together, gaps included."""
 _SPARSEST = 100
 """Past a million steps, a grid may be at most this many times as long as the rows that fill it."""
 _STRAY_ROWS, _STRAY_GAP = 2, 300
 
 
-def trim_to_history(rows: Rows) -> Rows:
+def to_history(rows: Rows) -> Rows:
     """Drop the rows before each series' first observed target, and refuse times that would stretch the grid."""
     first, last = rows.extent(rows.observed)
     if len(empty := np.flatnonzero(first > last)) == len(rows.index):
@@ -24,29 +26,58 @@ def trim_to_history(rows: Rows) -> Rows:
     if len(empty):
         message = f"{len(empty):,} series with no target cannot be forecast, such as {rows.index.name(empty[0])}."
         warnings.warn(message, ForeloomWarning, stacklevel=2)
-    rows = rows.select(rows.ticks >= first[rows.series])
-    _refuse_strays(rows, int((last - first + 1)[first <= last].sum(dtype=np.float64)))
-    return rows
+    if not rows.observed.all():
+        rows = rows.select(rows.ticks >= first[rows.series])
+    zeros = rows.reading.gaps == "zero"
+    _refuse_strays(rows, int(((last.max() if zeros else last) - first + 1)[first <= last].sum(dtype=np.float64)))
+    return _with_zeros(rows) if zeros else rows
+
+
+def _with_zeros(rows: Rows) -> Rows:
+    """A zero for each absent step up to the table's last value. It takes its inputs from the row before."""
+    first, last = rows.extent(rows.observed)
+    lengths = last.max() - first + 1
+    ahead = rows.ticks > last.max()
+    places = (offsets_of(lengths)[:-1] - first)[rows.series[~ahead]] + rows.ticks[~ahead]
+    origin, target = np.zeros(lengths.sum(), dtype=np.int64), np.zeros(lengths.sum())
+    origin[places], target[places] = np.flatnonzero(~ahead), rows.target[~ahead]
+    grid = {
+        "positions": rows.positions[np.maximum.accumulate(origin)],
+        "series": np.arange(len(first)).repeat(lengths),
+        "ticks": ranges(first, lengths),
+        "target": target,
+    }
+    joined = {name: np.concatenate([values, getattr(rows, name)[ahead]]) for name, values in grid.items()}
+    order = np.argsort(joined["series"], kind="stable")
+    notes = (*rows.notes, f"{len(target) - len(places):,} absent steps read as zero")
+    columns: dict[str, Any] = {name: values[order] for name, values in joined.items()}
+    return replace(rows, notes=notes, **columns)
 
 
 def _refuse_strays(rows: Rows, steps: int) -> None:
     """A mistyped year leaves a row or two far from the rest, and the forecast would start from there."""
-    seen = np.flatnonzero(rows.observed)
-    too_long = steps > min(MAX_GRID, max(1_000_000, _SPARSEST * len(seen)))
-    ticks = rows.ticks[seen]
+    ticks = rows.ticks[rows.observed]
+    limit = min(MAX_GRID, max(1_000_000, _SPARSEST * len(ticks)))
     count = min(_STRAY_ROWS + 1, len(ticks))
     ends = np.sort(np.partition(ticks, [count - 1, -count])[np.r_[:count, -count:0]]) if len(ticks) > 20 else ticks[:0]
     gaps = np.diff(ends) * (np.arange(len(ends) - 1) != count - 1)
     if len(gaps) and gaps.max() > max(_STRAY_GAP, ends[count] - ends[count - 1]):
         at = int(np.argmax(gaps))
-        row, gap = seen[np.argmax(ticks == ends[at + (at >= count)])], int(gaps[at])
-    elif too_long:
-        gaps = np.diff(ticks) * (np.diff(rows.series[seen]) == 0)
-        row, gap = seen[np.argmax(gaps) + 1], int(gaps.max())
+        stray, gap = np.argmax(ticks == ends[at + (at >= count)]), int(gaps[at])
+    elif steps > limit:
+        gaps = np.diff(ticks) * (np.diff(rows.series[rows.observed]) == 0)
+        stray, gap = np.argmax(gaps) + 1, int(gaps.max())
+        if gap < steps / 10:
+            raise DataError(
+                f"The {len(ticks):,} values in {rows.source.title} are spread over {steps:,} steps of "
+                f"{rows.calendar.describe()}, and the limit is {limit:,}; "
+                "resample them with a longer --freq and --aggregate."
+            )
     else:
         return
+    row = np.flatnonzero(rows.observed)[stray]
     raise DataError(
         f"The time {rows.when(rows.series[row], rows.ticks[row])} in {rows.source.place(rows.positions[row])} of "
         f"{rows.source.title} is {gap:,} steps of {rows.calendar.describe()} from its neighbour, which stretches "
-        f"{len(seen):,} values over {steps:,} steps; correct or remove it."
+        f"{len(ticks):,} values over {steps:,} steps; correct or remove it."
     )

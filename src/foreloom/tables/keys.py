@@ -1,62 +1,100 @@
 """Which columns hold the time, the series and the target."""
 
+from fnmatch import fnmatchcase
+
+import numpy as np
+
 from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.settings import Settings
-from foreloom.tables.source import Source
-from foreloom.tables.times import looks_like_times
-from foreloom.tables.values import kind_of
-
-_TIME_NAMES = ("ds", "time", "date", "timestamp", "datetime")
+from foreloom.tables.source import Source, folded, is_row_label
+from foreloom.tables.timing import Parts, assign_parts, find_parts
+from foreloom.tables.values import kind_of, parse_numbers
 
 
 class Keys(Settings):
-    time: str | None
-    """None where time is the row number."""
+    parts: Parts
+    """The columns that make up the time; none where time is the row number."""
     ids: tuple[str, ...]
     targets: tuple[str, ...]
 
     @property
+    def time(self) -> str | None:
+        """What results call the time."""
+        if not self.parts:
+            return None
+        return "ds" if is_row_label(name := self.parts.get("time", "")) else name
+
+    @property
     def names(self) -> tuple[str, ...]:
-        return (*self.ids, *self.targets, *([self.time] if self.time else []))
+        return (*self.ids, *self.targets, *self.parts.values())
+
+    def parts_in(self, source: Source) -> Parts:
+        """A later table may give the whole time in one column, as results do."""
+        whole = source.find(self.time or "")
+        lacking = any(source.find(name) is None for name in self.parts.values())
+        return {"time": whole} if whole and lacking else self.parts
 
 
-def is_row_label(name: str) -> bool:
-    """Whether a column is the nameless index that a frame was saved with."""
-    return not name.strip() or name.startswith("Unnamed: ")
+def find_ids(source: Source, ids: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(source.require, ids)) or tuple(filter(None, [source.find("unique_id")]))
 
 
 def find_keys(
-    source: Source, targets: tuple[str, ...], time: str | None, ids: tuple[str, ...], inputs: tuple[str, ...]
+    source: Source, targets: tuple[str, ...], time: tuple[str, ...], ids: tuple[str, ...], inputs: tuple[str, ...]
 ) -> Keys:
     """Check the columns that the user named and find the others. `inputs` are the named covariates."""
-    ids = tuple(map(source.require, ids)) or tuple(filter(None, [source.find("unique_id")]))
-    targets, inputs = tuple(map(source.require, targets)), tuple(map(source.require, inputs))
-    named = [*ids, *targets, *([source.require(time)] if time is not None else [])]
-    if twice := [name for name in named if (named + list(inputs)).count(name) > 1 + (name in ids and name in inputs)]:
+    ids, time, inputs = find_ids(source, ids), tuple(map(source.require, time)), tuple(map(source.require, inputs))
+    patterns = [name for name in targets if "*" in name and source.find(name) is None]
+    targets = tuple(source.require(name) for name in targets if name not in patterns)
+    named = [*ids, *targets, *time]
+    if twice := [name for name in named if named.count(name) > 1 or (name in targets and name in inputs)]:
         raise SettingError(f"The column {twice[0]!r} is given two roles; name it once.")
-    free = [name for name in source.names if name not in named and name not in inputs]
-    time = source.require(time) if time is not None else _find_time(source, free)
-    return Keys(time=time, ids=ids, targets=targets or (_find_target(source, [name for name in free if name != time]),))
+    free = [name for name in source.names if name not in named]
+    parts = assign_parts(source, time) if time else find_parts(source, free, ids, inputs)
+    free = [name for name in free if name not in (*inputs, *parts.values()) and not is_row_label(name)]
+    for pattern in patterns:
+        alike = [name for name in free if name not in targets and fnmatchcase(folded(name), folded(pattern))]
+        if not (found := _number_columns(source, alike)):
+            raise DataError(f"No column of numbers in {source.title} matches {pattern!r}; check --target.")
+        targets += tuple(found)
+    return Keys(parts=parts, ids=ids, targets=targets or (_find_target(source, free),))
 
 
-def _find_time(source: Source, free: list[str]) -> str | None:
-    if "ds" in free:
-        return "ds"
-    found = [name for name in free if source.names.count(name) == 1 and looks_like_times(source.column(name))]
-    if not found:
-        return next((name for name in free if name.strip().lower() in _TIME_NAMES), None)
-    # Beside a date and a time of the same rows, the finer one is the time.
-    return found[0] if len(found) == 1 else max(found, key=lambda name: len(source.column(name).unique()))
+def _number_columns(source: Source, names: list[str]) -> list[str]:
+    """Those that hold numbers, less any that are empty or count the rows, if that leaves some."""
+    found = [name for name in names if kind_of(source.column(name)) == "number"]
+    if len(found) < 2:
+        return found
+    values = ((name, parse_numbers(source.column(name))[0]) for name in found)
+    return [name for name, each in values if not np.isnan(each).all() and not counts_rows(each)] or found
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    return len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _find_target(source: Source, free: list[str]) -> str:
-    if "y" in free:
-        return "y"
-    found = [name for name in free if not is_row_label(name) and kind_of(source.column(name)) == "number"]
+    if (name := source.find("y")) in free:
+        return str(name)
+    found = _number_columns(source, free)
     if len(found) == 1:
         return found[0]
     if found:
-        raise DataError(f"Several columns hold numbers ({listing(found, 6)}); name the one to forecast with --target.")
+        raise SeveralTargets(found)
     raise DataError(
         f"None of the columns {listing(source.names, 6)} holds numbers to forecast; name one with --target."
     )
+
+
+class SeveralTargets(DataError):
+    """No target was named, and more than one column could be it."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(names)
+        self.names = names
+
+    def __str__(self) -> str:
+        return (
+            f"Several columns hold numbers ({listing(self.names, 6)}); name the one to forecast with --target, "
+            "or all of them with --target '*'."
+        )

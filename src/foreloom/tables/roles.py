@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foreloom.core.arrays import Bools
+from foreloom.core.arrays import Bools, Ints
 from foreloom.core.errors import DataError, SettingError
 from foreloom.core.task import Role
 from foreloom.tables.features import choose_features
-from foreloom.tables.keys import is_row_label
+from foreloom.tables.missing import CODES
+from foreloom.tables.reading import Reading
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Covariate, Schema
-from foreloom.tables.values import kind_of, labels, natural_order, numbers
+from foreloom.tables.source import folded, is_row_label
+from foreloom.tables.values import decimal_mark, is_text, kind_of, labels, natural_order
 
 _MOST_VARYING_CATEGORIES, _MOST_STATIC_CATEGORIES = 500, 100_000
 """Rarer labels beyond these counts share the code for unknown."""
@@ -46,17 +48,33 @@ def infer_schema(rows: Rows, roles: Roles, cutoff: int | None = None) -> Schema:
     covariates = [
         _covariate(rows, seen, name, stated.get(name), name in categorical, roles)
         for name in source.names
-        if name not in rows.keys.names and (name in stated or (roles.past is None and not is_row_label(name)))
+        if (name in stated and name not in rows.keys.ids)
+        or (name not in rows.keys.names and not is_row_label(name) and (roles.past is None or name in source.joined))
     ]
     _refuse_whole_components([covariate.name for covariate in covariates if covariate])
     return Schema(
         keys=rows.keys,
         calendar=rows.calendar,
-        date_order=rows.date_order,
-        covariates=sorted(filter(None, covariates), key=lambda covariate: covariate.name),
+        reading=_settled(rows, [each.name for each in covariates if each], begun),
+        covariates=sorted(filter(None, covariates), key=lambda covariate: folded(covariate.name)),
         features=choose_features(rows.calendar, int(last.max() - first.min()) + 1, roles.holidays),
         holidays=roles.holidays,
         series=[rows.index.labels[i] for i in np.flatnonzero(begun)],
+    )
+
+
+def _settled(rows: Rows, inputs: list[str], begun: Bools) -> Reading:
+    """The reading, with what this table has shown about the questions that a shorter one may leave open."""
+    source = rows.source
+    examples = rows.positions[np.searchsorted(rows.series, np.flatnonzero(begun))]
+    attributes = {name: labels(source.column(name).take(examples)) for name in source.joined if name in inputs}
+    return rows.reading.replace(
+        format=source.format.replace(decimal=source.format.decimal or decimal_mark(source), remembered=True),
+        codes={
+            name: [code for code, use in uses.items() if use.always and code in CODES]
+            for name, uses in rows.cells.coded.items()
+        },
+        attributes={name: [found[code] for code in codes] for name, (codes, found) in attributes.items()},
     )
 
 
@@ -69,19 +87,24 @@ def _refuse_whole_components(inputs: list[str]) -> None:
             )
 
 
+def _numbers_rows(values: np.ndarray, positions: Ints) -> bool:
+    """Whether a column only counts the table's rows."""
+    return len(values) > 10 and values[0] - positions[0] in (0, 1) and not np.ptp(values - positions)
+
+
 def _covariate(
     rows: Rows, seen: Bools, name: str, role: Role | None, categorical: bool, roles: Roles
 ) -> Covariate | None:
     """The column as an input, or None if it is neither named nor of use."""
     column, positions = rows.source.column(name), rows.positions[seen]
-    kind = "text" if categorical else kind_of(column)
+    kind = "text" if categorical else kind_of(column.take(positions) if is_text(column.type) else column)
     if kind == "other":
         if role:
             raise DataError(f"The column {name!r} holds {column.type} values; convert it to numbers or text.")
         return None
     values: np.ndarray
     if kind == "number":
-        values, distinct = numbers(rows.source, name)[positions], None
+        values, distinct = rows.cells.numbers(name)[positions], None
         filled = np.isfinite(values)
     else:
         codes, distinct = labels(column)
@@ -95,6 +118,8 @@ def _covariate(
             "name it with --known or --past instead."
         )
     if role is None:
+        if len(varying) and (name in rows.source.spanning or _numbers_rows(values, positions)):
+            return None
         if len(varying) and (kind == "number" or categorical):
             role = "past"
         elif changes.any() and not len(varying) and roles.static != ():

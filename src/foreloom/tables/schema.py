@@ -3,9 +3,9 @@
 from foreloom.core.settings import Settings
 from foreloom.core.task import Column, Role
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.dates import DateOrder
 from foreloom.tables.features import FEATURES
 from foreloom.tables.keys import Keys
+from foreloom.tables.reading import Reading
 
 
 class Covariate(Settings):
@@ -20,7 +20,7 @@ class Covariate(Settings):
 class Schema(Settings):
     keys: Keys
     calendar: Calendar
-    date_order: DateOrder | None
+    reading: Reading
     covariates: tuple[Covariate, ...]
     features: tuple[str, ...]
     holidays: str | None

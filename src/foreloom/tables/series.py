@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError
 from foreloom.tables.source import Source
-from foreloom.tables.values import is_text, labels, natural_order, plain
+from foreloom.tables.values import distinct, is_text, labels, natural_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,29 +52,30 @@ def index_series(source: Source, ids: tuple[str, ...]) -> tuple[Ints, SeriesInde
     series, count = np.zeros(source.table.num_rows, dtype=np.int64), 1
     parts: list[tuple[Ints, list[str]]] = []
     for name in ids:
-        codes, distinct = labels(source.column(name))
-        if "" in distinct:
-            row = int(np.argmax(codes == distinct.index("")))
+        codes, found = labels(source.column(name))
+        if "" in found:
+            row = int(np.argmax(codes == found.index("")))
             raise DataError(
                 f"The id {name!r} is blank in {source.place(row)} of {source.title}; fill it in or remove the row."
             )
-        ranks = np.argsort(sorted(range(len(distinct)), key=lambda i: natural_order(distinct[i])))
-        series, count = series * len(distinct) + ranks[codes], count * len(distinct)
+        ranks = np.argsort(sorted(range(len(found)), key=lambda i: natural_order(found[i])))
+        series, count = series * len(found) + ranks[codes], count * len(found)
         if parts:  # Only the combinations that occur are numbered.
             occurring, series = np.unique(series, return_inverse=True)
             count = len(occurring)
-        parts.append((codes, distinct))
+        parts.append((codes, found))
     examples = np.zeros(count, dtype=np.int64)
     examples[series] = np.arange(len(series))
-    texts = [[distinct[code] for code in codes[examples]] for codes, distinct in parts]
+    texts = [[found[code] for code in codes[examples]] for codes, found in parts]
     columns = {name: _as_given(source, name, examples) for name in ids}
     return series, SeriesIndex(list(zip(*texts, strict=True)) if ids else [()], columns)
 
 
 def _as_given(source: Source, name: str, rows: Ints) -> pa.Array:
     """A text file's ids become integers if that changes none of them; a frame's keep their type."""
-    ids = plain(source.column(name)).take(rows).combine_chunks()
-    if source.first_line is None or not is_text(ids.type):
+    codes, values = distinct(source.column(name))
+    ids = values.take(codes[rows])
+    if source.medium == "frame" or not is_text(ids.type):
         return ids
     ids = pc.utf8_trim_whitespace(ids)
     return ids.cast(pa.int64()) if pc.all(pc.match_substring_regex(ids, r"^(0|[1-9]\d{0,14})$")).as_py() else ids

@@ -1,16 +1,41 @@
-"""A user's file or frame as one Arrow table."""
+"""A user's file or frame as one Arrow table, and where each row of it came from."""
 
-import os
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal
+import unicodedata
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 
-from foreloom.core.errors import DataError, FileError, suggest
+from foreloom.core.arrays import Ints
+from foreloom.core.errors import DataError, suggest
+from foreloom.core.settings import Settings
 
 FrameKind = Literal["pandas", "polars", "arrow"]
+DecimalMark = Literal[".", ","]
+
+
+class Format(Settings):
+    """What is known of a file before it is opened. None leaves a question to the file."""
+
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    decimal: DecimalMark | None = None
+    remembered: bool = False
+    """Whether the encoding and sheet are an earlier file's, which this one need not share."""
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not see or mean: letter case, spacing and width."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def is_row_label(name: str) -> bool:
+    """Whether a column is the nameless index that a frame was saved with."""
+    return not name.strip() or name.startswith(("Unnamed: ", "__index_level_"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,104 +45,57 @@ class Source:
     """The kind of frame to answer with."""
     title: str
     """What messages call it."""
-    first_line: int | None = None
-    """The line of a text file that holds the first row."""
+    lines: Ints | int = 1
+    """The number by which the user finds each row, or that of the first where they run on."""
+    medium: Literal["frame", "text", "sheet"] = "frame"
+    format: Format = field(default_factory=Format)
+    separator: str | None = None
+    notes: tuple[str, ...] = ()
+    """What was out of the ordinary in reading it, as clauses."""
+    joined: tuple[str, ...] = ()
+    """The columns that came from a static file."""
+    spanning: tuple[str, ...] = ()
+    """The columns of a wide table that describe a whole row of times, as a day's total does."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return self.table.column_names
 
-    def place(self, row: int) -> str:
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in self.names:
+            spellings.setdefault(folded(name), []).append(name)
+        return spellings
+
+    def place(self, row: int | np.integer) -> str:
         """Where the user will find a row."""
-        return f"row {row + 1:,}" if self.first_line is None else f"line {row + self.first_line:,}"
+        number = row + self.lines if isinstance(self.lines, int) else self.lines[row]
+        return f"{'line' if self.medium == 'text' else 'row'} {number:,}"
 
     def find(self, name: str) -> str | None:
         """The column with this name, or else the only one that differs from it in letter case or padding."""
-        if name in self.names:
-            return name
-        alike = [each for each in self.names if each.strip().casefold() == name.strip().casefold()]
-        return alike[0] if len(alike) == 1 else None
+        alike = self._spellings.get(folded(name), [])
+        return name if name in alike else alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
-            raise DataError(f"There is no column {name!r} in {self.title}; {suggest(name, self.names)}")
+            doubtful = self.medium == "text" and not str(self.format.encoding).startswith("utf") and not name.isascii()
+            doubt = f", read as {self.format.encoding} (--encoding says otherwise)" * doubtful
+            raise DataError(f"There is no column {name!r} in {self.title}{doubt}; {suggest(name, self.names)}")
         return found
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.table.column(self.require(name))
 
+    def cell(self, name: str, row: int | np.integer) -> str:
+        """One cell, for a message."""
+        value = self.column(name)[int(row)].as_py()
+        return "" if value is None else str(value)[:40]
 
-def open_source(data: Any, title: str = "the data") -> Source:
-    """Read a path, or wrap a pandas, polars or Arrow frame."""
-    library = next(
-        (name for kind in type(data).__mro__ if (name := kind.__module__.partition(".")[0]) in _LIBRARIES), ""
-    )
-    if isinstance(data, str | os.PathLike):
-        source = _read_file(Path(data).expanduser())
-    elif library == "pandas" and hasattr(data, "reset_index"):
-        source = Source(_from_pandas(data), "pandas", title)
-    elif library == "polars":
-        frame = data.collect() if hasattr(data, "collect") else data.to_frame() if hasattr(data, "to_frame") else data
-        source = Source(frame.to_arrow(), "polars", title)
-    elif isinstance(data, pa.Table | pa.RecordBatch):
-        source = Source(pa.table(data), "arrow", title)
-    else:
-        raise DataError(
-            f"A {type(data).__name__} cannot be read as {title}; pass a path, or a pandas, polars or Arrow frame."
-        )
-    if repeated := [name for name, count in Counter(source.names).items() if count > 1 and name.strip()]:
-        raise DataError(f"The column name {repeated[0]!r} appears twice in {source.title}; rename one of them.")
-    if not source.table.num_rows:
-        raise DataError(f"There are no rows in {source.title}; check the file or the filter that made it.")
-    return source
+    def take(self, rows: Ints) -> "Source":
+        lines = rows + self.lines if isinstance(self.lines, int) else self.lines[rows]
+        return replace(self, table=self.table.take(rows), lines=lines)
 
-
-_LIBRARIES = ("pandas", "polars")
-
-
-def _from_pandas(data: Any) -> pa.Table:
-    import pandas as pd
-
-    frame = data.to_frame("y" if data.name is None else data.name) if isinstance(data, pd.Series) else data
-    columns = [(str(name), values) for name, values in frame.items()]
-    for level, name in reversed(list(enumerate(frame.index.names))):
-        values = frame.index.get_level_values(level)
-        name = "ds" if name is None and isinstance(values, pd.DatetimeIndex | pd.PeriodIndex) else name
-        if name is not None and str(name) not in map(str, frame.columns):
-            columns.insert(0, (str(name), values.to_series()))
-
-    def convert(values: Any) -> pa.Array:
-        if isinstance(values.dtype, pd.PeriodDtype):
-            values = values.dt.to_timestamp()
-        try:
-            return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # Numbers and text mixed in one column.
-            return pa.array(values.astype("string"), from_pandas=True)
-
-    return pa.table([convert(values) for _, values in columns], names=[name for name, _ in columns])
-
-
-def _read_file(path: Path) -> Source:
-    title = repr(path.name)
-    if not path.is_file():
-        raise FileError(f"There is no file {str(path)!r}; check the path.")
-    try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            from pyarrow import parquet
-
-            return Source(_without_row_labels(parquet.read_table(path)), "pandas", title)
-        from pyarrow import csv
-
-        # Everything is read as text, so that an id such as 007 or NA survives.
-        with csv.open_csv(path) as reader:
-            as_text = csv.ConvertOptions(column_types=dict.fromkeys(reader.schema.names, pa.string()))
-        return Source(csv.read_csv(path, convert_options=as_text), "pandas", title, first_line=2)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        reason = str(error).splitlines()[0][:160]
-        raise FileError(f"Cannot read {title} ({reason!r}); save it as UTF-8 CSV or as Parquet.") from None
-
-
-def _without_row_labels(table: pa.Table) -> pa.Table:
-    """Drop the unnamed index that pandas stores after a filter or a shuffle, unless it holds times."""
-    labels = [f.name for f in table.schema if f.name.startswith("__index_level_") and not pa.types.is_temporal(f.type)]
-    return table.drop_columns(labels)
+    def noting(self, *notes: str) -> "Source":
+        return replace(self, notes=(*self.notes, *notes))

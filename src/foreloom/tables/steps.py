@@ -8,8 +8,9 @@ import numpy as np
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError, SettingError
 from foreloom.tables.calendar import Calendar
+from foreloom.tables.limits import blocks
 from foreloom.tables.times import Times
-from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, months_of, weekday_of
+from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, months_of
 from foreloom.tables.zones import to_wall
 
 _DURATIONS = {
@@ -18,12 +19,17 @@ _DURATIONS = {
 }  # fmt: skip
 _MONTHS = {"mo|month|monthly|b?M[SE]?": 1, "q[se]?|quarter|quarterly": 3, "[ya][se]?|year|yearly": 12}
 _WEEKDAYS = (0, 1, 2, 3, 4)
+_ROUND_STEPS = ("10ms", "100ms", "1s", "5s", "10s", "30s", "1min", "5min", "10min", "15min", "30min", "1h", "6h", "1d",
+                "1w", "1mo", "1q")  # fmt: skip
+_MOST_GAPS = 200_000
 _CLOSED_WEEKS = 4
 """How many weeks running a weekday or an hour must be absent to count as closed. A weekend needs only one."""
 
 
 def parse_step(text: str) -> Calendar:
     """A step such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y, or a plain number."""
+    if (match := re.fullmatch(r"\s*(\d{0,9})\.(\d{1,9})\s*", text)) and float(text):
+        return Calendar(unit="number", step=int(match[1] + match[2]), decimals=len(match[2]))
     if match := re.fullmatch(r"\s*([1-9]\d{0,8})?\s*([A-Za-z-]*)\s*", text):
         count, unit = int(match[1] or 1), match[2]
         if match[1] and not unit:
@@ -38,12 +44,29 @@ def parse_step(text: str) -> Calendar:
     raise SettingError(f"{text!r} is not a step; write one such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y.")
 
 
+def stated_step(text: str, times: Times) -> Calendar:
+    """The user's step, in the units of the table's times."""
+    step = parse_step(text)
+    if (step.unit == "number") != (times.kind == "number") or step.step * 10**times.decimals % 10**step.decimals:
+        wanted = "a plain number as fine as they are" if times.kind == "number" else "a duration such as 1h"
+        raise SettingError(f"A step of {step.describe()} does not suit this table's times; give --freq {wanted}.")
+    return step.replace(step=step.step * 10**times.decimals // 10**step.decimals, decimals=times.decimals)
+
+
+def suggest_step(times: Times, series: Ints) -> str:
+    """A round step, as --freq takes it, at which most bins would hold a row."""
+    gaps = np.diff(times.instants)[series[1:] == series[:-1]]
+    usual = float(np.median(gaps)) if len(gaps) else 1.0
+    if times.kind == "number":
+        return np.format_float_positional(max(float(f"{usual:.1g}"), 1) / 10**times.decimals, trim="-")
+    return next((text for text in _ROUND_STEPS if parse_step(text).duration >= 0.9 * usual), "1y")
+
+
 def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
     """The calendar that the most rows fit. Rows come sorted by series and time, with none repeated."""
     best, fewest = None, len(series) + 1
-    for calendar in _candidates(times, series, parse_step(stated) if stated else None):
-        ticks, phases = calendar.locate(times.instants, series)
-        misfits = int((calendar.instants(ticks, phases[series]) != times.instants).sum())
+    for calendar in _candidates(times, series, stated_step(stated, times) if stated else None):
+        misfits = len(calendar.strays(times.instants, series, *calendar.locate(times.instants, series)))
         if misfits < fewest:
             best, fewest = calendar, misfits
         if not fewest:
@@ -54,17 +77,18 @@ def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
 
 def _candidates(times: Times, series: Ints, stated: Calendar | None) -> Iterator[Calendar]:
     within = series[1:] == series[:-1]
-    if stated and (stated.unit == "number") != (times.kind == "number"):
-        wanted = "a plain number" if times.kind == "number" else "a duration such as 1h"
-        raise SettingError(f"A step of {stated.describe()} does not suit this table's times; give --freq {wanted}.")
     if not stated and not within.any():
         raise DataError("No series has two different times, so the step is unknown; add history or check --id.")
 
     def gaps(clock: Ints) -> Ints:
-        return np.diff(clock)[within]
+        """Of a large table, a sample from all through it."""
+        rows = np.flatnonzero(within)
+        if len(rows) > _MOST_GAPS:
+            rows = rows[np.random.default_rng(0).integers(len(rows), size=_MOST_GAPS)]
+        return clock[rows + 1] - clock[rows]
 
     if times.kind == "number":
-        yield stated or Calendar(unit="number", step=_common_step(gaps(times.instants)))
+        yield stated or Calendar(unit="number", step=_common_step(gaps(times.instants)), decimals=times.decimals)
         return
     wall = to_wall(times.instants, times.zone)
     if stated.unit == "month" if stated else np.median(gaps(wall)) >= 26 * DAY:
@@ -75,7 +99,7 @@ def _candidates(times: Times, series: Ints, stated: Calendar | None) -> Iterator
         return
     elapsed = stated.step if stated else _common_step(gaps(times.instants))
     local = elapsed if stated or times.zone is None else _common_step(gaps(wall))
-    slots = stated.slots if stated else _open_slots(wall, local)
+    slots = stated.slots if stated else open_slots(wall, local)
     on_wall = Calendar(unit="time", step=local, zone=times.zone, on_wall=True, slots=slots)
     in_elapsed_time = Calendar(unit="time", step=elapsed, zone=times.zone)
     yield from (on_wall, in_elapsed_time) if local >= DAY or slots else (in_elapsed_time, on_wall)
@@ -93,13 +117,18 @@ def _common_step(gaps: Ints) -> int:
     return divisor if regular else int(steps[np.argmax(counts)])
 
 
-def _open_slots(wall: Ints, step: int) -> tuple[int, ...]:
+def open_slots(wall: Ints, step: int) -> tuple[int, ...]:
     """The steps of the week that exist, if some weekdays or hours of the day never appear."""
     if DAY % step or step < MINUTE:
         return ()
     weeks = (int(wall.max()) - int(wall.min())) / WEEK
-    days = np.flatnonzero(np.bincount(weekday_of(wall), minlength=7))
-    hours = np.flatnonzero(np.bincount(wall % DAY // step))
+    counts = sum(
+        np.bincount((wall[part] - MONDAY) % WEEK // step, minlength=WEEK // step) for part in blocks(len(wall))
+    )
+    used = np.reshape(counts, (7, -1)) > 0
+    days, hours = np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))
+    if len(days) == 7 and len(hours) == DAY // step:
+        return ()
     if weeks < _CLOSED_WEEKS or len(np.unique(wall // DAY)) < 0.7 * weeks * len(days):
         crosses_weekend = (wall.max() - MONDAY) // WEEK > (wall.min() - MONDAY) // WEEK
         days = days if tuple(days) == _WEEKDAYS and crosses_weekend else np.arange(7)

@@ -14,17 +14,29 @@ from foreloom.core.storage import replacing
 _SUFFIXES = (".csv", ".csv.gz", ".parquet")
 
 
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any], tables: Iterable[str] = ()) -> None:
-    """Refuse paths, keyed by their options, that cannot be written or would replace an input or one another."""
+def _cannot(option: str, path: Path) -> str:
+    return f"Cannot write --{option.replace('_', '-')} {str(path)!r}"
+
+
+def refuse_replacing(outputs: Mapping[str, Path | None], inputs: Iterable[Any]) -> None:
+    """Refuse paths, keyed by their options, that would replace an input or one another."""
     taken = {Path(path).expanduser(): "one of the inputs" for path in inputs if isinstance(path, str | os.PathLike)}
     for option, path in outputs.items():
         if path is None:
             continue
-        said = f"Cannot write --{option} {str(path)!r}"
         for other, what in taken.items():
             if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-                raise FileError(f"{said}, because it is {what}; choose another path.")
+                raise FileError(f"{_cannot(option, path)}, because it is {what}; choose another path.")
         taken[path] = f"also given as --{option}"
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any], tables: Iterable[str] = ()) -> None:
+    """Refuse those paths, and any that cannot be written."""
+    refuse_replacing(outputs, inputs)
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        said = _cannot(option, path)
         if option in tables and not path.name.lower().endswith(_SUFFIXES):
             raise FileError(f"{said}, because its ending names no format; use one of {', '.join(_SUFFIXES)}.")
         if not path.resolve().parent.is_dir():

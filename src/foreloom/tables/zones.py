@@ -1,15 +1,18 @@
 """Time zones: between instants and what the clock on the wall says."""
 
+import re
 import zoneinfo
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from foreloom.core.arrays import Ints
-from foreloom.tables.units import DAY, MINUTE
+from foreloom.core.arrays import Bools, Ints
+from foreloom.core.errors import SettingError, suggest
+from foreloom.tables.units import DAY, HOUR, MINUTE
 
 _COMMON = ("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "America/Chicago",
            "America/Denver", "America/Los_Angeles", "Australia/Sydney")  # fmt: skip
+_OTHERS = ("Pacific/Auckland", "America/Sao_Paulo", "America/Santiago", "America/Mexico_City", "Africa/Cairo")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -36,6 +39,51 @@ def from_wall(wall: Ints, zone: str | None, first: np.ndarray | None = None) -> 
         zone, ambiguous=first, nonexistent="shift_forward"
     )
     return local.as_unit("us").asi8
+
+
+def check_zone(name: str) -> str:
+    """A zone's proper name, from one in any letter case, or an offset such as +05:30."""
+    if re.fullmatch(r"[+-](0\d|1[0-4]):[0-5]\d", name):
+        return name
+    known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+    if (zone := known.get(name.strip().lower())) is None:
+        fix = suggest(name, sorted(known.values()))
+        raise SettingError(
+            f"There is no time zone {name!r}; {fix if fix.endswith('?') else 'name one as Europe/Berlin.'}"
+        )
+    return zone
+
+
+def runs_backwards(instants: Ints, series: Ints) -> bool:
+    """Whether a table mostly lists each series' newest row first."""
+    order = np.argsort(series, kind="stable")
+    steps = np.diff(instants[order])[np.diff(series[order]) == 0]
+    return bool((steps < 0).sum() > (steps > 0).sum())
+
+
+def localise(wall: Ints, series: Ints, zone: str) -> Ints:
+    """Local times as instants. Where the clocks go back, the order of a series' rows tells its two passings apart."""
+    instants = from_wall(wall, zone)
+    later = from_wall(wall, zone, np.zeros(len(wall), dtype=np.bool_))
+    # A stamp that ends its hour repeats at 02:00, where one that starts it repeats at 01:00.
+    earlier = np.minimum(instants, from_wall(wall - MINUTE, zone) + MINUTE)
+    rows = np.flatnonzero((later - earlier >= HOUR // 2) & (to_wall(instants, zone) == wall))
+    rows = rows[::-1] if len(rows) and runs_backwards(wall, series) else rows
+    rows = rows[np.lexsort((wall[rows], series[rows]))]
+    twice = np.flatnonzero((np.diff(wall[rows]) == 0) & (np.diff(series[rows]) == 0))
+    instants = instants.copy()
+    instants[rows[twice]], instants[rows[twice + 1]] = earlier[rows[twice]], later[rows[twice + 1]]
+    return instants
+
+
+def repeated_somewhere(wall: Ints) -> Bools:
+    """Which local times lie in, or end, an hour that a widely used zone's clocks repeat."""
+    wall, rows = np.unique(wall, return_inverse=True)
+    found, second = np.zeros((2, len(wall)), dtype=np.bool_)
+    for zone in (*_COMMON, *_OTHERS):
+        for times in (wall, wall - MINUTE):
+            found |= from_wall(times, zone) != from_wall(times, zone, second)
+    return found[rows]
 
 
 def zone_with_offsets(instants: Ints, offsets: Ints) -> str:

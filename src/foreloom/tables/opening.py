@@ -1,0 +1,170 @@
+"""Paths, standard input and frames to a `Source`. A file's first bytes say what it is, whatever its name."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from foreloom.core.errors import DataError, FileError, listing
+from foreloom.tables.delimited import read_delimited
+from foreloom.tables.limits import MAX_BYTES, check_shape
+from foreloom.tables.source import Format, Source, folded
+from foreloom.tables.workbooks import named_part, read_workbook
+
+_LIBRARIES = ("pandas", "polars")
+_PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
+_AS_FOUND = Format()
+
+
+def open_source(
+    data: Any,
+    title: str = "the data",
+    format: Format = _AS_FOUND,
+    names: Iterable[str] = (),
+    labels: Iterable[str] = (),
+) -> Source:
+    """Read a path, or "-" for standard input, or wrap a pandas, polars or Arrow frame.
+
+    `names` are columns that it should have, which help to find the header. `labels` must be kept as written.
+    """
+    library = next(
+        (name for kind in type(data).__mro__ if (name := kind.__module__.partition(".")[0]) in _LIBRARIES), ""
+    )
+    if isinstance(data, str | os.PathLike):
+        source = _read_file(
+            Path(data).expanduser(), format, frozenset(map(folded, names)), frozenset(map(folded, labels))
+        )
+    elif library == "pandas" and hasattr(data, "reset_index"):
+        source = Source(_from_pandas(data), "pandas", title, format=format)
+    elif library == "polars":
+        frame = data.collect() if hasattr(data, "collect") else data.to_frame() if hasattr(data, "to_frame") else data
+        source = Source(frame.to_arrow(), "polars", title, format=format)
+    elif isinstance(data, pa.Table | pa.RecordBatch):
+        source = Source(pa.table(data), "arrow", title, format=format)
+    else:
+        raise DataError(
+            f"A {type(data).__name__} cannot be read as {title}; pass a path, or a pandas, polars or Arrow frame."
+        )
+    if not all(name.strip() for name in source.names):
+        named = [name if name.strip() else f"Unnamed: {i}" for i, name in enumerate(source.names)]
+        source = replace(source, table=source.table.rename_columns(named))
+    if repeated := [name for name, count in Counter(source.names).items() if count > 1]:
+        raise DataError(f"The column name {repeated[0]!r} appears twice in {source.title}; rename one of them.")
+    if not source.table.num_rows or not source.names:
+        raise DataError(f"There are no rows in {source.title}; check the file or the filter that made it.")
+    check_shape(source.table.num_rows, len(source.names), source.title)
+    return source
+
+
+def _from_pandas(data: Any) -> pa.Table:
+    import pandas as pd
+
+    frame = data.to_frame("y" if data.name is None else data.name) if isinstance(data, pd.Series) else data
+    columns = [(str(name), values) for name, values in frame.items()]
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        values = frame.index.get_level_values(level)
+        name = "ds" if name is None and isinstance(values, pd.DatetimeIndex | pd.PeriodIndex) else name
+        if name is not None and str(name) not in map(str, frame.columns):
+            columns.insert(0, (str(name), values.to_series()))
+
+    def convert(values: Any) -> pa.Array:
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.dt.to_timestamp()
+        try:
+            return pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # Numbers and text mixed in one column.
+            return pa.array(values.astype("string"), from_pandas=True)
+
+    return pa.table([convert(values) for _, values in columns], names=[name for name, _ in columns])
+
+
+def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
+    piped = str(path) == "-"
+    title = "standard input" if piped else repr(path.name)
+    try:
+        if not piped and (not path.exists() or path.is_dir()):
+            raise FileError(f"There is no file {str(path)!r}; check the path.")
+        if piped:
+            data = _read_all(sys.stdin.buffer, title)
+        else:
+            _check_size(path.stat().st_size, title)
+            data = path.read_bytes()
+        data, is_workbook = _unpacked(data, title, format)
+        if is_workbook:
+            return read_workbook(data, title, format, asked)
+        if data.startswith((b"PAR1\x15", b"ARROW1\0")):
+            return Source(_read_columnar(data), "pandas", title, format=format)
+        return read_delimited(data, title, format, asked, labels)
+    except (
+        pa.ArrowException,
+        OSError,
+        EOFError,
+        RuntimeError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+    ) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:160]
+        raise FileError(f"Cannot read {title} ({reason}); check that it is whole and may be read.") from None
+
+
+def _check_size(size: int, title: str) -> None:
+    if size > MAX_BYTES:
+        raise FileError(f"{title} holds more than the limit of {MAX_BYTES / 2**30:g} GiB; split it.")
+
+
+def _read_all(stream: IO[bytes], title: str) -> bytes:
+    whole = io.BytesIO()
+    while block := stream.read(2**24):
+        whole.write(block)
+        _check_size(whole.tell(), title)
+    return whole.getvalue()
+
+
+def _unpacked(data: bytes, title: str, format: Format) -> tuple[bytes, bool]:
+    """The bytes of the table inside any compression, and whether they are a workbook."""
+    for magic, unpack in _PACKINGS.items():
+        if data.startswith(magic):
+            data = _read_all(unpack(io.BytesIO(data)), title)
+    if data.startswith(b"PK\x03\x04") and not _is_workbook(data):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            data = _read_all(archive.open(_member(archive.namelist(), title, format)), title)
+    return data, _is_workbook(data)
+
+
+def _is_workbook(data: bytes) -> bool:
+    if not data.startswith(b"PK\x03\x04"):
+        return data.startswith(b"\xd0\xcf\x11\xe0")
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return not {"[Content_Types].xml", "content.xml"}.isdisjoint(archive.namelist())
+
+
+def _member(names: list[str], title: str, format: Format) -> str:
+    files = [name for name in names if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")]
+    tables = [name for name in files if name.lower().endswith(_TABLE_SUFFIXES)] or files
+    if len(tables) == 1:
+        return tables[0]
+    if chosen := named_part(files, format, title):
+        return chosen
+    raise FileError(f"{title} holds {len(tables)} tables ({listing(tables, 6)}); choose one with --sheet.")
+
+
+def _read_columnar(data: bytes) -> pa.Table:
+    """Parquet or Arrow, less the unnamed index that pandas stores after a filter, unless that holds times."""
+    from pyarrow import feather, parquet
+
+    table = (parquet if data.startswith(b"PAR1") else feather).read_table(pa.BufferReader(data))
+    labels = [f.name for f in table.schema if f.name.startswith("__index_level_") and not pa.types.is_temporal(f.type)]
+    return table.drop_columns(labels)

@@ -1,0 +1,31 @@
+"""The choices that turn a file into rows. Saved with a model, with the answers that the first file gave."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from foreloom.core.settings import Settings
+from foreloom.tables.dates import DateOrder
+from foreloom.tables.source import Format
+
+TimeFormat = Literal["number", "digits", "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns"]
+Aggregate = Literal["mean", "sum", "last", "min", "max"]
+Duplicates = Literal["mean", "sum", "last", "spread"]
+Gaps = Literal["interpolate", "carry", "zero"]
+
+
+class Reading(Settings):
+    format: Format = Field(default_factory=Format)
+    date_order: DateOrder | None = None
+    time_format: TimeFormat | None = None
+    timezone: str | None = None
+    freq: str | None = None
+    closed: str | None = None
+    aggregate: Aggregate | None = None
+    duplicates: Duplicates | None = None
+    gaps: Gaps | None = None
+    missing: tuple[str, ...] = ()
+    codes: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    """The missing-value codes that the first file was found to use, by column."""
+    attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The static file's cells for the series in training, by column."""
