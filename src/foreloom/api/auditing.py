@@ -1,21 +1,13 @@
 """The verb `audit`: how much a whole-series decomposition flatters a model, and whether a known column leaks."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
-
-import numpy as np
 
 from foreloom.api.backtesting import Backtest, PooledOptions, choose_cutoffs, run_backtest, with_baselines
 from foreloom.api.job import Job
-from foreloom.core.arrays import Floats
+from foreloom.api.whole_series import with_whole_series
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Progress, Spec
-from foreloom.core.panel import Components, Origins, Panel
-from foreloom.decompose.chain import split_in_turn, with_channels
-from foreloom.decompose.methods import Method
-from foreloom.decompose.provider import Cache, Recipe, regroup
+from foreloom.core.model import Spec
 from foreloom.evaluation.giveaways import Giveaway, find_giveaways
 from foreloom.models.decomposed import Decomposed
 from foreloom.models.registry import configure
@@ -80,7 +72,7 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
 
     models: dict[str, Spec] = {spec.label: spec}
     if isinstance(spec, Decomposed):
-        whole = _WholeSeries(**dict(spec), decompose=_whole_decomposer(panel), offsets=panel.offsets)
+        whole = with_whole_series(spec, panel)
         models = {f"{spec.label} (causal)": spec, f"{spec.label} (whole series)": whole, spec.model.label: spec.model}
     models |= {baseline.label: baseline for baseline in baselines}
     backtest = run_backtest(job, list(models.values()), cutoffs, list(models))
@@ -108,51 +100,3 @@ def _compare(backtest: Backtest) -> tuple[float, list[str]]:
         "of the causal form. No real forecast can have that figure, as its inputs hold later values.",
         f"The causal form is {against(causal, plain)} the {plain:.4g} of {backtest.labels[2]} without decomposition.",
     ]
-
-
-def _whole_decomposer(panel: Panel) -> Callable[[Recipe], Floats]:
-    """A function that gives (rows, C) components of each whole series, in the channels of the causal form."""
-
-    @cache
-    def decompose(recipe: Recipe) -> Floats:
-        def splitter(method: Method) -> Callable[[Floats], Floats]:
-            channels = method.channels(recipe.window)
-
-            def split(signals: Floats) -> Floats:
-                parts = method.replace(modes=channels - 1).whole(signals[0], recipe.seed)
-                return with_channels(parts, channels)[None]
-
-            return split
-
-        splitters = [splitter(method) for method in recipe.methods]
-        each = np.split(panel.filled, panel.offsets[1:-1])
-        return np.concatenate([split_in_turn(splitters, signal[None])[0].T for signal in each])
-
-    return decompose
-
-
-@dataclass(frozen=True, eq=False)
-class _WholeComponents:
-    parts: Floats
-    offsets: np.ndarray
-    """Where each series starts in `parts`. The panels of a backtest are shorter, and so start elsewhere."""
-    drop: int
-
-    def prepare(self, panel: Panel, origins: Origins, lookback: int) -> None:
-        """Everything has been computed already."""
-
-    def gather(self, panel: Panel, origins: Origins, lookback: int) -> np.ndarray:
-        moved = (self.offsets - panel.offsets)[origins.series, None]
-        parts = self.parts[panel.around(origins, np.arange(1 - lookback, 1))[0] + moved]
-        parts[..., -1] -= panel.filled[origins.rows, None]
-        return regroup(parts, self.drop)
-
-
-class _WholeSeries(Decomposed):
-    """The leaky form that many papers use. It has no name and cannot be saved, so it exists only in an audit."""
-
-    decompose: Callable[[Recipe], Any]
-    offsets: Any
-
-    def components(self, recipe: Recipe, cache: Cache, progress: Callable[[Progress], None]) -> Components:
-        return _WholeComponents(self.decompose(recipe), self.offsets, self.drop)

@@ -1,0 +1,151 @@
+"""One search from a table to its result: the split, the study, the trials and the test."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.api.backtesting import run_backtest, with_baselines
+from foreloom.api.fitting import _REPEATABLE
+from foreloom.api.job import Job
+from foreloom.api.tuning_result import DECIDING, EXPLORING, TESTING, TuneOptions, Tuning, seconds_left
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Spec
+from foreloom.core.plan import Plan, require_history
+from foreloom.core.storage import digest as checksum
+from foreloom.evaluation.cutoffs import Cutoffs, split
+from foreloom.models.registry import configure
+from foreloom.search.pools import open_pool
+from foreloom.search.results import importance, trial_columns
+from foreloom.search.runner import Search
+from foreloom.search.samplers import make_sampler
+from foreloom.search.spaces import Space
+from foreloom.search.study import open_study
+from foreloom.search.trial import Outcome, Problem
+from foreloom.tables.digest import digest
+from foreloom.tables.encoding import encode
+from foreloom.tables.frames import check_key_names
+from foreloom.tables.roles import infer_schema
+
+
+class SearchRun:
+    def __init__(self, job: Job[TuneOptions], spec: Spec, space: Space) -> None:
+        self.job, self.spec, self.space, self.started = job, spec, space, time.monotonic()
+        options, rows = job.options, job.rows
+        check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)])
+        starts, ends = rows.extent(rows.observed)
+        self.cutoffs = _cutoffs(options, int(starts.min()), int(ends.max()))
+        seen = int(self.cutoffs.ticks[0])
+        schema = infer_schema(rows, options.roles, seen)
+        panel = encode(rows, schema, ends).until(seen)
+        plan = self.cutoffs.plan(panel, seen, options.horizon)
+        require_history(plan.training(panel), options.horizon)
+        if not len(plan.validation(panel, options.horizon)):
+            raise SettingError("The validation part of the split has no observed value; give it a larger share.")
+        self.problem = Problem(panel, job.task(schema), Plan(plan.train_end, False), options.seed, options.device)
+        self.until, self.notes = rows.when(int(ends.argmax()), seen), digest(rows, schema)
+
+    def deadline(self, share: float) -> float | None:
+        budget = self.job.options.budget
+        return None if budget is None else self.started + share * budget
+
+    def identity(self) -> dict[str, Any]:
+        panel, task = self.problem.panel, self.problem.task
+        arrays = {"target": panel.target, "offsets": panel.offsets, "starts": panel.starts}
+        return {
+            "model": self.spec.label,
+            "setting": self.spec.settings(),
+            "range of": {name: repr(distribution) for name, distribution in self.space.items()},
+            **task.model_dump(mode="json", exclude={"columns", "components"}),
+            "column": {column.name: column.role for column in task.columns if column.source == "table"},
+            "split": self.job.options.split,
+            "seed": self.problem.seed,
+            "full_trials": self.job.options.full_trials,
+            "data": checksum(str(self.problem.plan), arrays | {str(i): each for i, each in enumerate(panel.columns)}),
+        }
+
+    def search(self) -> Tuning:
+        options = self.job.options
+        with open_study(options.study, self.identity()) as study:
+            sampler = options.sampler
+            if isinstance(sampler, str):
+                settings = (options.trials, options.seed, options.population, options.stages)
+                sampler = make_sampler(sampler, *settings, done=len(study.get_trials(deepcopy=False)))
+            study.sampler = sampler
+            with open_pool(self.problem, options.workers, options.ray) as pool:
+                progress = options.progress or Context.progress
+                search = Search(study, self.spec, self.space, self.problem, pool, options.full_trials, progress)
+                search.explore(options.trials, self.deadline(EXPLORING))
+                finals = search.decide(self.deadline(DECIDING))
+            number = _winner(finals)
+            best, trials = search.spec_of(number), search.trials
+            # The test period is scored once for a winner, however often the command is repeated.
+            key = f"test {number} {checksum(options.units, {'target': self.job.rows.target})[:16]}"
+            if key not in study.user_attrs:
+                study.set_user_attr(key, list(self.test(best).to_pydict().items()))
+            scores, ranking = pa.table(dict(study.user_attrs[key])), importance(trials, self.space)
+        config = options.model_dump(mode="json", include=_REPEATABLE & options.model_fields_set)
+        config |= {"tuned_until": self.until, "model": best.label, "set": best.settings()}
+        columns = trial_columns(trials, self.space, finals)
+        notes = self.notes + _describe(columns, finals, number, best, ranking)
+        return Tuning(
+            best, finals[number].loss or 0.0, config, ranking, notes, scores, columns, self.job, self.deadline(1)
+        )
+
+    def test(self, best: Spec) -> pa.Table:
+        """Both models are fitted afresh on all that the search saw, validation rows included."""
+        options = self.job.options
+        learned = [best] if best == self.spec else [best, self.spec]
+        specs = configure(with_baselines(learned), {})
+        labels = [f"{best.label} ({kind})" for kind in ("tuned", "defaults")][: len(learned)]
+        seconds = seconds_left(self.deadline(TESTING if options.save else 0.97), len(learned))
+        job = replace(self.job, options=options.replace(budget=seconds, out=None, tuned_until=None))
+        cutoffs = Cutoffs(self.cutoffs.ticks)
+        scores = run_backtest(
+            job, specs, cutoffs, labels + [spec.label for spec in specs[len(learned) :]]
+        ).score_table()
+        if len(learned) > 1:
+            return scores
+        scores = scores.take([0, *range(len(scores))])
+        return scores.set_column(
+            0, "model", pa.array([labels[0], f"{best.label} (defaults)", *scores["model"].to_pylist()[2:]])
+        )
+
+
+def _cutoffs(options: TuneOptions, first: int, last: int) -> Cutoffs:
+    """By default 7:2:1, with the last two parts widened to a horizon each where the data is short."""
+    if options.windows or options.refit:
+        raise SettingError("tune scores one test period, so it takes --split rather than --windows or --refit.")
+    span, least = last - first + 1, options.horizon + 1
+    validation, test = max(0.2 * span, least), max(0.1 * span, least)
+    shares = options.split or (max(span - validation - test, 1), validation, test)
+    return split(first, last, options.horizon, shares, options.step)
+
+
+def _winner(finals: dict[int, Outcome]) -> int:
+    if not (finished := [(outcome.loss, number) for number, outcome in finals.items() if outcome.loss is not None]):
+        raise SettingError(f"No trial finished. The first failed with: {finals[0].reason}")
+    return min(finished)[1]
+
+
+def _describe(
+    columns: dict[str, Any], finals: dict[int, Outcome], number: int, best: Spec, ranking: dict[str, float]
+) -> list[str]:
+    counts = ", ".join(
+        f"{count} {state}" for state, count in zip(*np.unique(columns["outcome"], return_counts=True), strict=True)
+    )
+    default = "failed" if finals[0].loss is None else f"have {finals[0].loss:.4g}"
+    settings = ", ".join(
+        f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in best.settings().items()
+    )
+    lines = [
+        f"{len(columns['trial'])} trials: {counts}. Trial {number} is the best, with a validation loss of "
+        f"{finals[number].loss:.4g}; the defaults {default}.",
+        f"Best settings: {settings or 'the defaults'}.",
+    ]
+    return lines + [f"Importance: {', '.join(f'{name} {share:.0%}' for name, share in ranking.items())}."] * bool(
+        ranking
+    )
