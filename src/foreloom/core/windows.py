@@ -1,6 +1,7 @@
 """Scaled model inputs, gathered by index for the origins asked for."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -59,6 +60,11 @@ class Framing:
     periods: tuple[int, ...] = ()
     """The seasons whose earlier cycles are offered as inputs."""
     calendar: bool = True
+
+    @cached_property
+    def cells(self) -> int:
+        """At most how many numbers one window holds."""
+        return sum(len(self.channels(role).names) for role in _ROLES) * (self.lookback + self.task.horizon)
 
     def columns(self, role: Role, *, categorical: bool) -> list[int]:
         """The positions in the task's columns of one kind of input."""
@@ -135,11 +141,9 @@ class Windows:
 
     def chunks(self, origins: Origins, most: int) -> list[Origins]:
         """Origins that will all be gathered, in groups of at most `most` that take modest memory."""
-        framing = self.framing
         if self.panel.components:
-            self.panel.components.prepare(self.panel, origins, framing.lookback)
-        cells = sum(len(framing.channels(role).names) for role in _ROLES) * (framing.lookback + framing.task.horizon)
-        return origins.chunks(max(1, min(most, _CHUNK_CELLS // cells)))
+            self.panel.components.prepare(self.panel, origins, self.framing.lookback)
+        return origins.chunks(max(1, min(most, _CHUNK_CELLS // self.framing.cells)))
 
     def gather(
         self, origins: Origins, lookback: int | None = None, horizon: int | None = None

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from foreloom.core.windows import Framing
 from foreloom.models.neural_spec import AttentionSpec, StepHeadSpec
 
 if TYPE_CHECKING:
@@ -136,6 +137,10 @@ class TFT(AttentionSpec):
     heads: int = Field(2, ge=1, le=256)
     learning_rate: float = Field(5e-3, gt=0)
     random_lengths: bool = False
+
+    def footprint(self, framing: Framing) -> int:
+        horizon = framing.task.horizon
+        return super().footprint(framing) + 3 * self.heads * horizon * (framing.lookback + horizon)
 
     def build(self, shape: "Shape") -> "nn.Module":
         from foreloom.networks.tft import TemporalFusionTransformer

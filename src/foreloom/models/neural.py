@@ -28,7 +28,9 @@ from foreloom.training.learner import Learner
 from foreloom.training.loop import Training
 from foreloom.training.schedule import Pacer
 
-_VALIDATION_WINDOWS = 1536
+_VALIDATION_WINDOWS, _VALIDATION_CELLS = 1536, 100_000_000
+_MOST_BATCH_NUMBERS, _MOST_WEIGHTS = 2**31, 500_000_000
+_CHUNK_NUMBERS = 2**25
 _ROUNDS, _REFRESH_ROUNDS = 20, 4
 _PASSES = 20
 """By default, training stops at this many passes over the windows..."""
@@ -49,6 +51,22 @@ def _build(spec: NeuralSpec, framing: Framing, seed: int) -> nn.Module:
     channels = (framing.channels(role) for role in ("past", "known", "static"))
     with seeded(seed):
         return spec.build(Shape(framing.lookback, framing.task.horizon, output_levels(spec, framing.task), *channels))
+
+
+def _chunk_size(spec: NeuralSpec, framing: Framing) -> int:
+    """How many windows go through the network at once when it is not learning."""
+    return min(256, _CHUNK_NUMBERS // spec.footprint(framing))
+
+
+def _refuse_oversize(spec: NeuralSpec, framing: Framing) -> None:
+    if 12 * spec.width**2 * spec.layers > _MOST_WEIGHTS:
+        raise SettingError(f"{spec.layers} layers of width {spec.width} are too many weights to train; lower either.")
+    if (fitting := _MOST_BATCH_NUMBERS // spec.footprint(framing)) < spec.batch_size:
+        fix = f"use --set batch_size={fitting}, or " if fitting else ""
+        raise SettingError(
+            f"A batch of {spec.batch_size} windows of {framing.lookback:,} + {framing.task.horizon:,} steps would take "
+            f"{spec.label} over 8 GB; {fix}shorten --lookback or --horizon."
+        )
 
 
 def _sized(spec: NeuralSpec, training: Panel, task: Task, context: Context, windows: int) -> NeuralSpec:
@@ -79,8 +97,11 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
     spec = _sized(given, training, task, context, len(origins))
     assert spec.max_steps and spec.rounds
     framing = spec.framing(task, Statistics.of(training, task))
+    _refuse_oversize(spec, framing)
     network = _build(spec, framing, context.seed).to(device)
-    judged = context.plan.validation(panel, task.horizon).sample(_VALIDATION_WINDOWS)
+    judged = context.plan.validation(panel, task.horizon).sample(
+        max(64, min(_VALIDATION_WINDOWS, _VALIDATION_CELLS // framing.cells))
+    )
     checkpoint = None
     if context.checkpoint:
         data = {"target": panel.target, "offsets": panel.offsets} | {str(i): c for i, c in enumerate(panel.columns)}
@@ -92,7 +113,7 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
         label=spec.label,
         learner=Learner(network, spec, output_levels(spec, task)),
         feed=_feed(spec, training, framing, origins, device),
-        validation=_feed(spec, panel, framing, judged, device).everything(),
+        validation=_feed(spec, panel, framing, judged, device).everything(_chunk_size(spec, framing)),
         pacer=Pacer(spec.max_steps, spec.rounds, context.share(1 / (1 + refreshing)).deadline, spec.steps_taken),
         context=context,
         checkpoint=checkpoint,
@@ -138,7 +159,7 @@ class FittedNetwork(Fitted):
 
     def batches(self, panel: Panel, origins: Origins) -> Iterator[tuple[Batch[Tensor], Scale]]:
         windows = Windows(panel, self.framing)
-        for chunk in windows.chunks(origins, 256):
+        for chunk in windows.chunks(origins, _chunk_size(self.spec, self.framing)):
             batch, scale = windows.gather(chunk)
             yield to_device(batch, self.device), scale
 

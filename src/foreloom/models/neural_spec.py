@@ -10,6 +10,7 @@ from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Fitted
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
+from foreloom.core.windows import Framing
 from foreloom.models.windowed import WindowedSpec
 from foreloom.training.settings import TrainingSettings
 
@@ -46,6 +47,10 @@ class NeuralSpec(WindowedSpec, TrainingSettings):
     @abstractmethod
     def build(self, shape: "Shape") -> "nn.Module":
         """A new network that maps a `Batch` to (B, H, levels)."""
+
+    def footprint(self, framing: Framing) -> int:
+        """Roughly how many numbers one window takes up on its way through the network."""
+        return framing.cells + 8 * (framing.lookback + framing.task.horizon) * self.width * self.layers
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         from foreloom.models.neural import fit_network

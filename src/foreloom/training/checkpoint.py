@@ -8,6 +8,7 @@ from foreloom.core.errors import FileError
 from foreloom.core.storage import read_container, write_container
 from foreloom.training.history import History
 from foreloom.training.learner import Learner
+from foreloom.training.schedule import Pacer
 
 _KIND, _FORMAT = "checkpoint", 1
 
@@ -18,7 +19,7 @@ class Checkpoint:
     fingerprint: str
     """Of the data, settings and seed. Another run's checkpoint is neither resumed nor replaced."""
 
-    def resume(self, learner: Learner) -> History:
+    def resume(self, learner: Learner, pacer: Pacer) -> History:
         """Load the saved state into `learner` and return the history so far, which is empty without a file."""
         if not self.path.exists():
             return History()
@@ -29,8 +30,10 @@ class Checkpoint:
                 "delete it or choose another path."
             )
         learner.load(arrays)
+        pacer.step_seconds, pacer.check_seconds = content["pace"]
         return History.from_state(unnest("history", arrays))
 
-    def save(self, learner: Learner, history: History) -> None:
+    def save(self, learner: Learner, pacer: Pacer, history: History) -> None:
         arrays = learner.state() | nest("history", history.state())
-        write_container(self.path, _KIND, _FORMAT, {"fingerprint": self.fingerprint}, arrays)
+        content = {"fingerprint": self.fingerprint, "pace": [pacer.step_seconds, pacer.check_seconds]}
+        write_container(self.path, _KIND, _FORMAT, content, arrays)

@@ -50,10 +50,10 @@ class Feed:
             lookback, horizon = (int(rng.integers(-(-most // 4), most + 1)) for most in (lookback, horizon))
         return self._example(origins, lookback, horizon, rng)
 
-    def everything(self) -> list[Example]:
-        """Every origin once, for validation."""
+    def everything(self, size: int) -> list[Example]:
+        """Every origin once, in batches of at most `size`, for validation."""
         framing = self.windows.framing
-        chunks = self.windows.chunks(self.origins, 128)
+        chunks = self.windows.chunks(self.origins, size)
         return [self._example(chunk, framing.lookback, framing.task.horizon, None) for chunk in chunks]
 
     def _example(self, origins: Origins, lookback: int, horizon: int, rng: np.random.Generator | None) -> Example:

@@ -38,12 +38,12 @@ class Training:
 
     def run(self) -> History:
         """Train, and leave the best weights in the network."""
-        history = self.checkpoint.resume(self.learner) if self.checkpoint else History()
+        history = self.checkpoint.resume(self.learner, self.pacer) if self.checkpoint else History()
         try:
             while history.outcome is None:
                 self._round(history)
                 if self.checkpoint and history.outcome != "out of time":
-                    self.checkpoint.save(self.learner, history)
+                    self.checkpoint.save(self.learner, self.pacer, history)
         except KeyboardInterrupt:
             if not self.context.keep_interrupted or (self.validation and history.best_round < 0):
                 raise
