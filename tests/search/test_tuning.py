@@ -209,7 +209,7 @@ def test_after_kill_9_the_workers_go_and_the_same_command_finishes_the_rest(tmp_
     [
         ({"table": TABLE.assign(y=TABLE.y + 1)}, "other data"),
         ({"horizon": 3}, r"horizon 2 \(now 3\)"),
-        ({"space": {"inherit": True, "lookback": (8, 20)}}, r"range of lookback .*high=336.*now .*high=20"),
+        ({"space": {"inherit": True, "lookback": (8, 20)}}, r"range of lookback 8 to 336, log \(now 8 to 20\)"),
         ({"set": {"scaling": "series"}}, r"setting scaling not set \(now series\)"),
         ({"model": "dlinear"}, r"model ridge \(now dlinear\)"),
     ],

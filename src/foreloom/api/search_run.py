@@ -21,7 +21,7 @@ from foreloom.search.pools import open_pool
 from foreloom.search.results import importance, trial_columns
 from foreloom.search.runner import Search
 from foreloom.search.samplers import make_sampler
-from foreloom.search.spaces import Space
+from foreloom.search.spaces import Space, describe_range
 from foreloom.search.study import open_study
 from foreloom.search.trial import Outcome, Problem
 from foreloom.tables.digest import digest
@@ -52,18 +52,26 @@ class SearchRun:
         return None if budget is None else self.started + share * budget
 
     def identity(self) -> dict[str, Any]:
+        """All that the trials depend on, in terms that outlast a release: nothing derived, and no order."""
         panel, task = self.problem.panel, self.problem.task
+        own = {
+            column: values
+            for column, values in zip(task.columns, panel.columns, strict=True)
+            if column.source == "table"
+        }
         arrays = {"target": panel.target, "offsets": panel.offsets, "starts": panel.starts}
+        arrays |= {f"column {column.name}": values for column, values in own.items()}
         return {
             "model": self.spec.label,
             "setting": self.spec.settings(),
-            "range of": {name: repr(distribution) for name, distribution in self.space.items()},
+            "range of": {name: describe_range(distribution) for name, distribution in self.space.items()},
             **task.model_dump(mode="json", exclude={"columns", "components"}),
-            "column": {column.name: column.role for column in task.columns if column.source == "table"},
+            "column": {column.name: column.role for column in own},
+            "holidays": self.job.options.holidays,
             "split": self.job.options.split,
             "seed": self.problem.seed,
             "full_trials": self.job.options.full_trials,
-            "data": checksum(str(self.problem.plan), arrays | {str(i): each for i, each in enumerate(panel.columns)}),
+            "data": checksum(str(self.problem.plan.train_end), arrays),
         }
 
     def search(self) -> Tuning:

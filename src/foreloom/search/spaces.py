@@ -76,6 +76,15 @@ def _extremes(distribution: BaseDistribution) -> tuple[Any, ...]:
     return distribution.low, distribution.high
 
 
+def describe_range(distribution: BaseDistribution) -> str:
+    """Such as "1 to 6", "0.001 to 0.1, log" or "[1, 2, 4]"."""
+    if isinstance(distribution, CategoricalDistribution):
+        return str(list(distribution.choices))
+    assert isinstance(distribution, FloatDistribution | IntDistribution)
+    step = f", step {distribution.step}" if distribution.step not in (None, 1) else ""
+    return f"{distribution.low} to {distribution.high}{', log' * distribution.log}{step}"
+
+
 def _flattened(space: Mapping[str, Any], scope: str = "") -> dict[str, Any]:
     """TOML reads `ceemdan.trials = ...` as a table inside a table."""
     flat: dict[str, Any] = {}
