@@ -28,7 +28,7 @@ from foreloom.training.learner import Learner
 from foreloom.training.loop import Training
 from foreloom.training.schedule import Pacer
 
-_VALIDATION_WINDOWS, _VALIDATION_CELLS = 1536, 100_000_000
+_FEWEST_JUDGED, _MOST_JUDGED, _JUDGED_NUMBERS = 64, 1536, 400_000_000
 _MOST_BATCH_NUMBERS, _MOST_WEIGHTS = 2**31, 500_000_000
 _CHUNK_NUMBERS = 2**25
 _ROUNDS, _REFRESH_ROUNDS = 20, 4
@@ -56,6 +56,11 @@ def _build(spec: NeuralSpec, framing: Framing, seed: int) -> nn.Module:
 def _chunk_size(spec: NeuralSpec, framing: Framing) -> int:
     """How many windows go through the network at once when it is not learning."""
     return min(256, _CHUNK_NUMBERS // spec.footprint(framing))
+
+
+def _judged_windows(spec: NeuralSpec, framing: Framing) -> int:
+    """How many held-out windows judge a network: fewer for a costly one, or judging would outlast training."""
+    return min(max(_JUDGED_NUMBERS // spec.footprint(framing), _FEWEST_JUDGED), _MOST_JUDGED)
 
 
 def _refuse_oversize(spec: NeuralSpec, framing: Framing) -> None:
@@ -99,9 +104,7 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
     framing = spec.framing(task, Statistics.of(training, task))
     _refuse_oversize(spec, framing)
     network = _build(spec, framing, context.seed).to(device)
-    judged = context.plan.validation(panel, task.horizon).sample(
-        max(64, min(_VALIDATION_WINDOWS, _VALIDATION_CELLS // framing.cells))
-    )
+    judged = context.plan.validation(panel, task.horizon).sample(_judged_windows(spec, framing))
     checkpoint = None
     if context.checkpoint:
         data = {"target": panel.target, "offsets": panel.offsets} | {str(i): c for i, c in enumerate(panel.columns)}
