@@ -26,7 +26,10 @@ _FORECASTING_ONLY = ("known", "past", "static", "categorical", "holidays", "seas
     {name: kind for name, kind in TABLE.items() if name not in _FORECASTING_ONLY},
 )
 def decompose(data: Data, **options: Any) -> None:
-    """Split a series into components, with their periods and shares of the variance."""
+    """Split a series into components.
+
+    Their periods and shares of the variance are reported too.
+    """
     with session() as progress:
         result = foreloom.components(data, **keywords(options), frame="arrow", progress=progress)
     tell(*result.notes)
@@ -40,7 +43,10 @@ def decompose(data: Data, **options: Any) -> None:
 @app.command()
 @taking(TASK, {"model": option(str, "NAME", "A model with a prefix. Default: ceemdan-ridge.")}, CUTOFFS)
 def audit(data: Data, **options: Any) -> None:
-    """Show how much a whole-series decomposition flatters a model, and check the known columns for leaks."""
+    """Look for leaks from the future.
+
+    Shows how much a whole-series decomposition flatters a model, and checks the known columns.
+    """
     with session() as progress:
         result = foreloom.audit(data, **keywords(options), frame="arrow", progress=progress)
     tell(*result.notes)
