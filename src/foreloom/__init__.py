@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from foreloom.api.backtesting import Backtest, backtest
     from foreloom.api.decomposing import components
     from foreloom.api.fitting import fit, forecast
+    from foreloom.api.inspecting import inspect
     from foreloom.api.model import Model, load
     from foreloom.api.tuning import tune
     from foreloom.core.errors import DataError, FileError, ForeloomError, ForeloomWarning, SettingError
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Backtest", "DataError", "FileError", "ForeloomError", "ForeloomWarning", "Model", "SettingError",
-    "audit", "backtest", "components", "decompose", "fit", "forecast", "load", "models", "search", "tune",
+    "audit", "backtest", "components", "decompose", "fit", "forecast", "inspect", "load", "models", "search", "tune",
 ]  # fmt: skip
 
 _PACKAGES = ("decompose", "models", "search")
@@ -25,6 +26,7 @@ _HOMES = {
     "api.decomposing": ("components",),
     "api.backtesting": ("Backtest", "backtest"),
     "api.fitting": ("fit", "forecast"),
+    "api.inspecting": ("inspect",),
     "api.model": ("Model", "load"),
     "api.tuning": ("tune",),
     "core.errors": ("DataError", "FileError", "ForeloomError", "ForeloomWarning", "SettingError"),

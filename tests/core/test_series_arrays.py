@@ -64,7 +64,7 @@ def test_a_short_series_is_padded_and_masked():
     batch, _ = Windows(panel, framing).gather(panel.origins(np.array([7])))
     assert batch.present.tolist() == [[False, False, True, True, True]]
     assert batch.past[0, :, 1].tolist() == [0, 0, 1, 0, 1]
-    assert np.sign(batch.past[0, :, 0]).tolist() == [0, 0, -1, -1, 1]
+    assert np.sign(batch.past[0, :, 0]).tolist() == [0, 0, -1, 0, 1]
     assert batch.known[0, :, 0].tolist() == [0, 0, 1, -1, 1, -1, 1]
     assert batch.past_codes[0, :, 0].tolist() == [0, 0, 2, 2, 2]
 

@@ -32,7 +32,7 @@ def fit(data: Any, **options: Any) -> Model:
     - columns: `target`, `time`, `id`, `known`, `past`, `static`, `categorical`, `static_file`;
     - times: `date_order`, `time_format`, `timezone`, `duplicates`;
     - calendar: `freq`, `aggregate`, `gaps`, `closed`, `holidays`, `season`;
-    - forecast: `horizon`, `quantiles`, `point`, `lookback`;
+    - forecast: `horizon`, `quantiles`, `point`, `lookback`, `clean`;
     - model: `model` (a name or a spec), `set` (its settings), `budget` (seconds), `seed`, `device`;
     - files: `config`, `save`, `save_config`, `checkpoint`;
     - `progress`, a function that is called as training goes on.

@@ -9,7 +9,7 @@ from foreloom.api.options import Options, TableOptions
 from foreloom.core.model import Context
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
-from foreloom.tables.loading import read_first
+from foreloom.tables.loading import open_table, to_rows
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
@@ -31,9 +31,8 @@ class Job(Generic[Given]):
         outputs = {name: path for name, path in options if isinstance(path, Path) and name != "static_file"}
         for name, path in outputs.items():
             refuse_replacing({name: path}, [options.static_file])
-        inputs = tuple(name for name, _ in options.roles.stated())
-        rows = read_first(data, options.reading, options.target, options.time, options.id, inputs, options.static_file)
-        return Job(rows, options)
+        source, ids = open_table(data, options.reading, options.named, options.static_file)
+        return Job(to_rows(source, options.reading, options.named._replace(ids=ids)), options)
 
     @property
     def frame(self) -> FrameKind:
@@ -42,7 +41,8 @@ class Job(Generic[Given]):
     def task(self: "Job[Options]", schema: Schema) -> Task:
         seasons = schema.calendar.seasons() if self.options.season is None else self.options.season
         return Task(
-            **self.options.model_dump(include={"horizon", "quantiles", "point", "lookback"}),
+            **self.options.model_dump(include={"horizon", "quantiles", "point", "lookback", "clean"}),
+            interpolate=self.options.gaps != "carry",
             seasons=tuple(period for period in seasons if period > 1),
             columns=schema.columns(),
         )

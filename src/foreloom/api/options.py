@@ -13,8 +13,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from foreloom.core.errors import FileError, SettingError
 from foreloom.core.model import Progress, Spec
 from foreloom.core.settings import CommaSeparated, Names, Settings
-from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK
+from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Cleaning
 from foreloom.tables.dates import DateOrder
+from foreloom.tables.keys import Named
 from foreloom.tables.reading import Aggregate, Duplicates, Gaps, Reading, TimeFormat
 from foreloom.tables.roles import Roles
 from foreloom.tables.source import DecimalMark, Format, FrameKind
@@ -119,8 +120,20 @@ class TableOptions(Settings):
         return Reading(format=format, **self.model_dump(include=set(Reading.model_fields)))
 
     @property
+    def named(self) -> Named:
+        return Named(self.target, self.time, self.id, tuple(name for name, _ in self.roles.stated()))
+
+    @property
     def roles(self) -> Roles:
         return Roles(self.known, self.past, self.static, self.categorical, self.holidays)
+
+
+def _each_once(steps: object) -> object:
+    """Repeated options and lists with commas, as one list."""
+    listed = [steps] if isinstance(steps, str) else steps
+    if not isinstance(listed, list | tuple):
+        return steps
+    return list(dict.fromkeys(filter(None, (step.strip() for each in listed for step in str(each).split(",")))))
 
 
 class Options(TableOptions):
@@ -132,6 +145,7 @@ class Options(TableOptions):
     )
     point: Literal["median", "mean"] = "median"
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
+    clean: Annotated[tuple[Cleaning, ...], BeforeValidator(_each_once)] = ()
     budget: float | None = Field(None, gt=0)
     seed: int = Field(0, ge=0, lt=2**63)
     device: str = "auto"
@@ -144,6 +158,12 @@ class Options(TableOptions):
     @classmethod
     def _ascending(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted({round(level, 10) for level in levels}))
+
+    @model_validator(mode="after")
+    def _log_keeps_medians(self) -> Self:
+        if "log" in self.clean and self.point == "mean":
+            raise SettingError("A forecast made on logarithms is a median, not a mean; drop --point mean or the log.")
+        return self
 
     @field_validator("tuned_until", mode="before")
     @classmethod

@@ -60,6 +60,7 @@ TASK = {
     "quantiles": option(str, "Q,Q", "The quantiles to forecast. Default: 0.1,0.5,0.9."),
     "point": option(str, "KIND", "What the forecast column holds: median (default) or mean."),
     "lookback": option(int, "N", "How many past steps a model reads. Default: from the data."),
+    "clean": option(list[str], "STEP", "Applied to inputs only: zeros, clip, log or difference. Repeats."),
     "budget": option(float, "SECONDS", "The time that each fit may take."),
     "seed": option(int, "N", "Default: 0."),
     "set": option(list[str], "NAME=VALUE", "A model's setting, such as width=64 or tft.width=64. Repeats."),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -30,6 +30,14 @@ class Origins:
 
     def chunks(self, size: int) -> list["Origins"]:
         return [self[start : start + size] for start in range(0, len(self), size)]
+
+
+class Revision(NamedTuple):
+    """Better values for some rows, each of which may be seen only from some steps later on. (rows,) each."""
+
+    values: Floats
+    delays: np.ndarray
+    """0 for a row that is not revised."""
 
 
 class Components(Protocol):
@@ -63,6 +71,8 @@ class Panel:
     columns: tuple[np.ndarray, ...] = ()
     """(rows,) each, in the order of `Task.columns`: float64 with NaN for blanks, or integer codes."""
     components: Components | None = None
+    revision: Revision | None = None
+    """Of the target, by cleaning."""
 
     @property
     def count(self) -> int:
@@ -108,7 +118,8 @@ class Panel:
             return self
         rows = ranges(first, lengths)
         columns = tuple(column[rows] for column in self.columns)
-        return replace(self, offsets=offsets_of(lengths), target=self.target[rows], columns=columns)
+        revision = self.revision and Revision(self.revision.values[rows], self.revision.delays[rows])
+        return replace(self, offsets=offsets_of(lengths), target=self.target[rows], columns=columns, revision=revision)
 
     def origins(self, rows: Ints) -> Origins:
         return Origins(self.series[rows], rows)

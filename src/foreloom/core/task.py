@@ -10,6 +10,7 @@ MAX_HORIZON = 10_000
 MAX_LOOKBACK = 20_000
 
 Role = Literal["static", "known", "past"]
+Cleaning = Literal["zeros", "clip", "log", "difference"]
 
 
 class Column(Settings):
@@ -34,6 +35,9 @@ class Task(Settings):
     columns: tuple[Column, ...] = ()
     components: tuple[str, ...] = ()
     """The names of the parts that the panel's `components` supply, if it has any."""
+    interpolate: bool = True
+    """Whether a window shows a line across each gap that has closed, rather than the value before it."""
+    clean: tuple[Cleaning, ...] = ()
 
     @property
     def season(self) -> int:

@@ -7,6 +7,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, Ints, carry, ratio
+from foreloom.core.cleaning import Recall, interpolated
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.scaling import Scale, Statistics, window_scale
 from foreloom.core.seasons import at_same_phase, phase_mean
@@ -105,24 +106,32 @@ class _Source:
         statistics, count = framing.statistics, len(panel.target)
         absolute, relative = framing.absolute(role), [] if role == "static" else framing.relative(role)
         categorical = framing.columns(role, categorical=True)
-        self.absolute = np.empty((count, len(absolute)), dtype=np.float32)
-        self.relative = np.empty((count, len(relative)))
-        self.codes = np.empty((count, len(categorical)), dtype=np.int32)
-        for matrix, chosen in ((self.absolute, absolute), (self.relative, relative)):
+
+        def numbers(chosen: list[int], kind: type, limit: float) -> Recall:
+            live: np.ndarray = np.empty((count, len(chosen)), dtype=kind)
+            revisions = []
             for j, i in enumerate(chosen):
-                scores = statistics.standardise(i, carry(panel.columns[i], panel.first))
-                matrix[:, j] = scores if matrix is self.relative else scores.clip(-_LIMIT, _LIMIT)
+                live[:, j] = statistics.standardise(i, carry(panel.columns[i], panel.first)).clip(-limit, limit)
+                bridged = role == "past" and framing.task.interpolate and statistics.continuous[i]
+                if bridged and (line := interpolated(panel.columns[i], panel.first)):
+                    revisions.append(
+                        (j, line._replace(values=statistics.standardise(i, line.values).clip(-limit, limit)))
+                    )
+            return Recall(live, revisions)
+
+        self.absolute, self.relative = numbers(absolute, np.float32, _LIMIT), numbers(relative, np.float64, np.inf)
+        self.codes = np.empty((count, len(categorical)), dtype=np.int32)
         for j, i in enumerate(categorical):
             self.codes[:, j] = panel.columns[i]
         self.floor = (0.5 * statistics.inner_spread[relative] / statistics.spread[relative]) ** 2
 
     def reals(self, rows: Ints, present: Bools) -> list[np.ndarray]:
         """(B, steps, ·) The numbers at `rows`, whose first steps are the look-back that `present` describes."""
-        parts: list[np.ndarray] = [self.absolute.take(rows, axis=0)]
-        if self.relative.shape[1]:
+        parts: list[np.ndarray] = [self.absolute.take(rows)]
+        if len(self.floor):
             lookback = present.shape[1]
             weights = (present / present.sum(axis=1, keepdims=True))[:, None]  # (B, 1, L)
-            values = self.relative.take(rows, axis=0)
+            values = self.relative.take(rows)
             values -= weights @ values[:, :lookback]
             values /= np.sqrt(weights @ values[:, :lookback] ** 2 + self.floor)
             parts.append(values)
@@ -135,6 +144,8 @@ class Windows:
     def __init__(self, panel: Panel, framing: Framing) -> None:
         self.panel, self.framing = panel, framing
         self._past, self._known, self._static = (_Source(panel, framing, role) for role in _ROLES)
+        line = interpolated(panel.target, panel.first) if framing.task.interpolate else None
+        self._target = Recall(panel.filled[:, None], [(0, each) for each in (line, panel.revision) if each])
         self._profiles = [
             (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in _CYCLES
         ]
@@ -162,7 +173,7 @@ class Windows:
         def scaled(values: Floats) -> Floats:
             return (np.where(np.isnan(values), 0.0, values - level) * gain)[..., None]
 
-        target = [scaled(panel.filled[behind]), panel.observed[behind][..., None]]
+        target = [scaled(self._target.take(behind)[..., 0]), panel.observed[behind][..., None]]
         if panel.components:
             parts = panel.components.gather(panel, origins, lookback) * gain[..., None]
             parts[..., -1:] += target[0][:, -1:]  # The slowest part carries the level.
@@ -170,7 +181,7 @@ class Windows:
         seasonal = [scaled(at_same_phase(values, panel, origins, steps, period)) for period, values in self._profiles]
         past = _join([*target, *self._past.reals(behind, present)])
         known = _join([*seasonal, *self._known.reals(rows, present)])
-        static = _join([*self._context(scale), self._static.absolute[origins.rows]])
+        static = _join([*self._context(scale), self._static.absolute.live[origins.rows]])
         past_codes = self._past.codes.take(behind, axis=0).astype(np.int64)
         known_codes = self._known.codes.take(rows, axis=0).astype(np.int64)
         if not present.all():

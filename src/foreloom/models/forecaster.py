@@ -9,6 +9,7 @@ from foreloom.core.model import Context, Fitted, Prediction, Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.evaluation.calibration import Intervals
+from foreloom.models.cleaned import fit_cleaned, restore_cleaned
 
 _FITTING_SHARE = 0.96
 """Of a budget. The rest is left for calibration and for what follows the fit."""
@@ -31,7 +32,7 @@ class Forecaster(Fitted):
     def fit(cls, spec: Spec, panel: Panel, task: Task, context: Context) -> "Forecaster":
         """Fit, calibrate on the rows that the fit has not learned from, and only then let it learn from them."""
         context = context.share(_FITTING_SHARE)
-        model = spec.fit(panel, task, context)
+        model = fit_cleaned(spec, panel, task, context)
         intervals = Intervals.fit(model, panel, context.plan.validation(panel, task.horizon), task)
         if context.plan.refresh:
             model = model.refresh(panel, context)
@@ -42,7 +43,7 @@ class Forecaster(Fitted):
     @classmethod
     def restore(cls, spec: Spec, state: State, task: Task, device: str) -> "Forecaster":
         intervals = Intervals(state["offsets"])
-        return cls(spec.restore(unnest("model", state), task, device), task, intervals, state["signed"])
+        return cls(restore_cleaned(spec, unnest("model", state), task, device), task, intervals, state["signed"])
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         prediction = self.intervals.apply(self.model.predict(panel, origins), panel, origins, self.task)

@@ -16,7 +16,7 @@ from foreloom.tables.reading import Reading
 from foreloom.tables.resampling import bin_rows, coverage, with_closures
 from foreloom.tables.rows import Rows
 from foreloom.tables.series import index_series
-from foreloom.tables.source import Source, is_row_label
+from foreloom.tables.source import OpenQuestion, Source, is_row_label
 from foreloom.tables.stamps import DESCRIPTIONS
 from foreloom.tables.steps import infer_calendar, suggest_step
 from foreloom.tables.times import Times, as_in_training, read_times, written_time
@@ -118,9 +118,11 @@ def _times(source: Source, keys: Keys, reading: Reading, series: Ints, calendar:
 def _off_step(source: Source, parts: Parts, calendar: Calendar, rows: Ints, step: str | None) -> DataError:
     more = f", as are {len(rows) - 1:,} more" * (len(rows) > 1)
     options = f"--freq {step or 'STEP'} --aggregate mean (or sum)"
-    return DataError(
+    return OpenQuestion(
         f"The time {written_time(source, parts, rows[0])!r} in {source.place(rows[0])} of {source.title} is off the "
-        f"step of {calendar.describe()}{more}; correct it, or {'resample' if step else 'fit again'} with {options}."
+        f"step of {calendar.describe()}{more}; correct it, or {'resample' if step else 'fit again'} with {options}.",
+        freq=step,
+        aggregate="mean",
     )
 
 

@@ -9,9 +9,10 @@ from foreloom.core.errors import DataError
 from foreloom.tables.calendar import Calendar
 from foreloom.tables.cells import Merge
 from foreloom.tables.keys import Keys
+from foreloom.tables.limits import blocks
 from foreloom.tables.reading import Aggregate, Reading
 from foreloom.tables.series import SeriesIndex
-from foreloom.tables.source import Source, is_row_label
+from foreloom.tables.source import OpenQuestion, Source, is_row_label
 from foreloom.tables.steps import stated_step
 from foreloom.tables.times import Times, written_time
 from foreloom.tables.units import DAY
@@ -45,25 +46,23 @@ def settle_repeats(
         return Repeats(Merge(order, kept, reading.duplicates), kept, [note])
     pairs = np.stack([order[repeats - 1], order[repeats]])
     others = [name for name in source.names if name not in (*keys.parts.values(), *keys.ids) and not is_row_label(name)]
-    differs = {name: _differs(source, name, pairs[:, :100_000]) for name in others}
-    if len(repeats) > 100_000 and not any(each.any() for each in differs.values()):
-        differs = {name: _differs(source, name, pairs) for name in others}
-    clashing = np.any(
-        [np.zeros(len(repeats[:100_000]), dtype=np.bool_)] if not others else list(differs.values()), axis=0
-    )
-    clashes, shifted = np.flatnonzero(clashing), np.zeros(len(repeats), dtype=np.bool_)
-    if times.kind == "datetime" and not times.zone and len(repeats) < len(order) / 4:
+    shifted = np.zeros(len(repeats), dtype=np.bool_)
+    widespread = len(repeats) > len(order) / 4
+    if times.kind == "datetime" and not times.zone and not widespread:
         shifted = repeated_somewhere(instants[repeats]) & ~again[repeats - 1]
-    if len(wrong := clashes[~shifted[clashes]]) or (len(clashing) < len(repeats) and len(clashes)):
-        first, second = sorted(pairs[:, (wrong if len(wrong) else clashes)[0]].tolist())
-        widespread = len(repeats) > len(order) / 4
-        telling = [name for name in others if widespread and name not in keys.targets and differs[name][clashes].any()]
-        fix = _fix(source, keys, times, telling, order, np.cumsum(~again))
-        raise DataError(
-            f"In {source.title}, {source.place(first)} and {source.place(second)} give "
-            f"{index.name(series[repeats[(wrong if len(wrong) else clashes)[0]]])} different values for the same time, "
-            f"{written_time(source, keys.parts, first)!r}; {fix}."
-        )
+    for part in blocks(len(repeats)):
+        differs = {name: _differs(source, name, pairs[:, part]) & ~shifted[part] for name in others}
+        if telling := [name for name in others if differs[name].any()]:
+            clash = part.start + min(int(differs[name].argmax()) for name in telling)
+            first, second = sorted(pairs[:, clash].tolist())
+            candidates = [name for name in telling if widespread and name not in keys.targets]
+            fix, answer = _fix(source, keys, times, candidates, order, np.cumsum(~again))
+            raise OpenQuestion(
+                f"In {source.title}, {source.place(first)} and {source.place(second)} give "
+                f"{index.name(series[repeats[clash]])} different values for the same time, "
+                f"{written_time(source, keys.parts, first)!r}; {fix}.",
+                **answer,
+            )
     how: Aggregate = "sum" if reading.aggregate == "sum" else "mean"
     members = np.delete(np.arange(len(order)), repeats[~shifted])
     notes = [f"{(~shifted).sum():,} duplicate rows dropped"] * (not shifted.all())
@@ -71,14 +70,19 @@ def settle_repeats(
     return Repeats(Merge(order[members], np.flatnonzero(~again[members]), how), kept, notes)
 
 
-def _fix(source: Source, keys: Keys, times: Times, telling: list[str], order: Ints, groups: Ints) -> str:
+def _fix(
+    source: Source, keys: Keys, times: Times, telling: list[str], order: Ints, groups: Ints
+) -> tuple[str, dict[str, object]]:
+    """The advice, and the same as options."""
     if likely := _likely_ids(source, telling, order, groups):
         options = " ".join(f"--id {name!r}" for name in (*keys.ids, *likely))
-        return f"if that tells series apart, use {options}, or else merge them with --duplicates mean, sum or last"
+        advice = f"if that tells series apart, use {options}, or else merge them with --duplicates mean, sum or last"
+        return advice, {"id": (*keys.ids, *likely)}
     usual = int(np.median(np.bincount(groups)[1:]))
     if usual in _ROWS_A_DAY and times.kind != "number" and not (times.instants % DAY).any():
-        return f"if the {usual} rows of each date are its times of day in order, use --duplicates spread"
-    return "remove the repeats, or merge them with --duplicates mean, sum or last"
+        advice = f"if the {usual} rows of each date are its times of day in order, use --duplicates spread"
+        return advice, {"duplicates": "spread"}
+    return "remove the repeats, or merge them with --duplicates mean, sum or last", {"duplicates": "mean"}
 
 
 def _likely_ids(source: Source, candidates: list[str], order: Ints, groups: Ints) -> list[str]:

@@ -1,14 +1,24 @@
 """Which columns hold the time, the series and the target."""
 
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 
 from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.settings import Settings
-from foreloom.tables.source import Source, folded, is_row_label
+from foreloom.tables.source import OpenQuestion, Source, folded, is_row_label
 from foreloom.tables.timing import Parts, assign_parts, find_parts
 from foreloom.tables.values import kind_of, parse_numbers
+
+
+class Named(NamedTuple):
+    """The columns that the user named, as the user spelled them."""
+
+    targets: tuple[str, ...]
+    time: tuple[str, ...]
+    ids: tuple[str, ...]
+    inputs: tuple[str, ...] = ()
 
 
 class Keys(Settings):
@@ -39,10 +49,9 @@ def find_ids(source: Source, ids: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(source.require, ids)) or tuple(filter(None, [source.find("unique_id")]))
 
 
-def find_keys(
-    source: Source, targets: tuple[str, ...], time: tuple[str, ...], ids: tuple[str, ...], inputs: tuple[str, ...]
-) -> Keys:
-    """Check the columns that the user named and find the others. `inputs` are the named covariates."""
+def find_keys(source: Source, given: Named) -> Keys:
+    """Check the columns that the user named and find the others."""
+    targets, time, ids, inputs = given
     ids, time, inputs = find_ids(source, ids), tuple(map(source.require, time)), tuple(map(source.require, inputs))
     patterns = [name for name in targets if "*" in name and source.find(name) is None]
     targets = tuple(source.require(name) for name in targets if name not in patterns)
@@ -80,21 +89,11 @@ def _find_target(source: Source, free: list[str]) -> str:
     if len(found) == 1:
         return found[0]
     if found:
-        raise SeveralTargets(found)
+        raise OpenQuestion(
+            f"Several columns hold numbers ({listing(found, 6)}); name the one to forecast with --target, "
+            "or all of them with --target '*'.",
+            target=(found[0],),
+        )
     raise DataError(
         f"None of the columns {listing(source.names, 6)} holds numbers to forecast; name one with --target."
     )
-
-
-class SeveralTargets(DataError):
-    """No target was named, and more than one column could be it."""
-
-    def __init__(self, names: list[str]) -> None:
-        super().__init__(names)
-        self.names = names
-
-    def __str__(self) -> str:
-        return (
-            f"Several columns hold numbers ({listing(self.names, 6)}); name the one to forecast with --target, "
-            "or all of them with --target '*'."
-        )

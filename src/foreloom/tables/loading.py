@@ -7,7 +7,7 @@ import pyarrow as pa
 from foreloom.tables.arranging import arrange
 from foreloom.tables.attributes import join_attributes
 from foreloom.tables.history import to_history
-from foreloom.tables.keys import find_ids, find_keys
+from foreloom.tables.keys import Named, find_ids, find_keys
 from foreloom.tables.missing import without_words
 from foreloom.tables.opening import open_source
 from foreloom.tables.reading import Reading
@@ -16,35 +16,28 @@ from foreloom.tables.schema import Schema
 from foreloom.tables.source import Format, Source
 from foreloom.tables.wide import lengthen
 
-Names = tuple[str, ...]
 
-
-def open_table(
-    data: Any, reading: Reading, targets: Names, time: Names, ids: Names, inputs: Names, static_file: Any
-) -> tuple[Source, Names]:
+def open_table(data: Any, reading: Reading, named: Named, static_file: Any) -> tuple[Source, tuple[str, ...]]:
     """The table with one row for each series and time, and its id columns."""
-    names = [name for name in (*targets, *time, *ids, *inputs) if "*" not in name]
-    source = open_source(data, "the data", reading.format, names, labels=(*ids, "unique_id"))
-    source, ids = lengthen(source, targets, find_ids(source, ids))
+    names = [name for group in named for name in group if "*" not in name]
+    source = open_source(data, "the data", reading.format, names, labels=(*named.ids, "unique_id"))
+    source, ids = lengthen(source, named.targets, find_ids(source, named.ids))
     if static_file is not None:
         source = join_attributes(source, open_source(static_file, "the static table", names=ids, labels=ids), ids)
     return without_words(source, reading.missing, ids), ids
 
 
-def read_first(
-    data: Any, reading: Reading, targets: Names, time: Names, ids: Names, inputs: Names, static_file: Any
-) -> Rows:
-    source, ids = open_table(data, reading, targets, time, ids, inputs, static_file)
+def to_rows(source: Source, reading: Reading, named: Named) -> Rows:
     for column in filter(None, (entry.rpartition("=")[0] for entry in reading.missing)):
         source.require(column)
-    return to_history(arrange(source, find_keys(source, targets, time, ids, inputs), reading))
+    return to_history(arrange(source, find_keys(source, named), reading))
 
 
 def read_later(data: Any, schema: Schema, static_file: Any, format: Format) -> Rows:
     keys, reading = schema.keys, schema.reading
     if format != reading.format:
         reading = reading.replace(format=format)
-    source, _ = open_table(data, reading, keys.targets, tuple(keys.parts.values()), keys.ids, (), static_file)
+    source, _ = open_table(data, reading, Named(keys.targets, tuple(keys.parts.values()), keys.ids), static_file)
     if any(source.find(name) is None for name in reading.attributes):
         saved = {name: [label[i] for label in schema.series] for i, name in enumerate(keys.ids)} | reading.attributes
         table = pa.table(saved).group_by(list(saved), use_threads=False).aggregate([])

@@ -1,6 +1,7 @@
 """What each column is to a model, judged from the rows up to a cutoff and no others."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,33 +35,56 @@ class Roles:
         return [(name, role) for role, names in groups.items() for name in names or ()]
 
 
+class _Verdict(NamedTuple):
+    covariate: Covariate | None
+    why: str
+
+
 def infer_schema(rows: Rows, roles: Roles, cutoff: int | None = None) -> Schema:
-    source = rows.source
     first, last = rows.extent(rows.observed if cutoff is None else rows.observed & (rows.ticks <= cutoff))
-    seen, begun = rows.ticks <= last[rows.series], first <= last
+    begun = first <= last
+    covariates = [verdict.covariate for verdict in _judge(rows, roles, last).values() if verdict.covariate]
+    names = [covariate.name for covariate in covariates]
+    _refuse_whole_components(names)
+    return Schema(
+        keys=rows.keys,
+        calendar=rows.calendar,
+        reading=_settled(rows, names, begun),
+        covariates=sorted(covariates, key=lambda covariate: folded(covariate.name)),
+        features=choose_features(rows.calendar, int(last.max() - first.min()) + 1, roles.holidays),
+        holidays=roles.holidays,
+        series=[rows.index.labels[i] for i in np.flatnonzero(begun)],
+    )
+
+
+def explain_columns(rows: Rows, roles: Roles, named: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    """Each column, its role and the reason. `named` are the targets, times and ids that the user gave."""
+    keys, given = rows.keys, set(map(rows.source.find, named))
+    chosen = "matches --target" if "*" in "".join(named) else "called y, or the only column of numbers"
+    found = {
+        **dict.fromkeys(keys.targets, ("target", chosen)),
+        **dict.fromkeys(keys.ids, ("id", "tells series apart")),
+        **{name: ("time", f"holds the {part.replace('clock', 'time of day')}") for part, name in keys.parts.items()},
+    }
+    lines = {name: (role, "named" if name in given else why) for name, (role, why) in found.items()}
+    for name, (covariate, why) in _judge(rows, roles, rows.extent(rows.observed)[1]).items():
+        lines[name] = covariate.role if covariate else "unused", why
+    return [(name, *lines[name]) for name in rows.source.names]
+
+
+def _judge(rows: Rows, roles: Roles, last: Ints) -> dict[str, _Verdict]:
+    """Every column that may be an input, by each series' rows up to its tick in `last`."""
+    source = rows.source
     stated: dict[str, Role] = {}
     for name, role in roles.stated():
         if stated.setdefault(source.require(name), role) != role:
             raise SettingError(
                 f"The column {name!r} is given as both {stated[source.require(name)]} and {role}; choose one."
             )
-    categorical = set(map(source.require, roles.categorical))
-    covariates = [
-        _covariate(rows, seen, name, stated.get(name), name in categorical, roles)
-        for name in source.names
-        if (name in stated and name not in rows.keys.ids)
-        or (name not in rows.keys.names and not is_row_label(name) and (roles.past is None or name in source.joined))
-    ]
-    _refuse_whole_components([covariate.name for covariate in covariates if covariate])
-    return Schema(
-        keys=rows.keys,
-        calendar=rows.calendar,
-        reading=_settled(rows, [each.name for each in covariates if each], begun),
-        covariates=sorted(filter(None, covariates), key=lambda covariate: folded(covariate.name)),
-        features=choose_features(rows.calendar, int(last.max() - first.min()) + 1, roles.holidays),
-        holidays=roles.holidays,
-        series=[rows.index.labels[i] for i in np.flatnonzero(begun)],
-    )
+    categorical, keys = set(map(source.require, roles.categorical)), set(rows.keys.names)
+    names = [name for name in source.names if name not in (rows.keys.ids if name in stated else keys)]
+    seen = rows.ticks <= last[rows.series] if names else rows.observed
+    return {name: _covariate(rows, seen, name, stated.get(name), name in categorical, roles) for name in names}
 
 
 def _settled(rows: Rows, inputs: list[str], begun: Bools) -> Reading:
@@ -92,16 +116,18 @@ def _numbers_rows(values: np.ndarray, positions: Ints) -> bool:
     return len(values) > 10 and values[0] - positions[0] in (0, 1) and not np.ptp(values - positions)
 
 
-def _covariate(
-    rows: Rows, seen: Bools, name: str, role: Role | None, categorical: bool, roles: Roles
-) -> Covariate | None:
-    """The column as an input, or None if it is neither named nor of use."""
+def _covariate(rows: Rows, seen: Bools, name: str, role: Role | None, categorical: bool, roles: Roles) -> _Verdict:
+    """The column as an input, unless it is neither named nor of use."""
+    if role is None and is_row_label(name):
+        return _Verdict(None, "has no name, as a saved index has none")
+    if role is None and roles.past is not None and name not in rows.source.joined:
+        return _Verdict(None, "not among the inputs that were named")
     column, positions = rows.source.column(name), rows.positions[seen]
     kind = "text" if categorical else kind_of(column.take(positions) if is_text(column.type) else column)
     if kind == "other":
         if role:
             raise DataError(f"The column {name!r} holds {column.type} values; convert it to numbers or text.")
-        return None
+        return _Verdict(None, "holds neither numbers nor text")
     values: np.ndarray
     if kind == "number":
         values, distinct = rows.cells.numbers(name)[positions], None
@@ -117,20 +143,25 @@ def _covariate(
             f"The static column {name!r} changes within {rows.index.name(series[varying[0]])}; "
             "name it with --known or --past instead."
         )
+    why = "named"
     if role is None:
-        if len(varying) and (name in rows.source.spanning or _numbers_rows(values, positions)):
-            return None
-        if len(varying) and (kind == "number" or categorical):
-            role = "past"
-        elif changes.any() and not len(varying) and roles.static != ():
-            role = "static"
+        if not len(varying):
+            if not changes.any() or roles.static == ():
+                return _Verdict(None, "no static inputs were wanted" if changes.any() else "blank or constant")
+            role, why = "static", "constant within each series"
+        elif name in rows.source.spanning:
+            return _Verdict(None, "describes a whole row of times, later ones included")
+        elif _numbers_rows(values, positions):
+            return _Verdict(None, "counts the rows")
+        elif kind == "number" or categorical:
+            role, why = "past", "changes over time, and is not named with --known"
         else:
-            return None
+            return _Verdict(None, "text that changes over time; --known or --past would use it")
     if distinct is None:
-        return Covariate(name=name, role=role)
+        return _Verdict(Covariate(name=name, role=role), why)
     counts = np.bincount(values[filled] if role == "static" else values, minlength=len(distinct))
     ranked = sorted(np.flatnonzero(counts), key=lambda code: (-counts[code], natural_order(distinct[code])))
     most = _MOST_STATIC_CATEGORIES if role == "static" else _MOST_VARYING_CATEGORIES
-    return Covariate(
-        name=name, role=role, categories=[distinct[code] for code in ranked[:most]], complete=len(ranked) <= most
-    )
+    categories = [distinct[code] for code in ranked[:most]]
+    covariate = Covariate(name=name, role=role, categories=categories, complete=len(ranked) <= most)
+    return _Verdict(covariate, f"{why}; {len(ranked):,} categories")

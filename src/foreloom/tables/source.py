@@ -28,6 +28,14 @@ class Format(Settings):
     """Whether the encoding and sheet are an earlier file's, which this one need not share."""
 
 
+class OpenQuestion(DataError):
+    """The table leaves something to the user. `answer` holds the likeliest options, for those who only look."""
+
+    def __init__(self, message: str, **answer: object) -> None:
+        super().__init__(message)
+        self.answer = answer
+
+
 def folded(name: str) -> str:
     """A name without the differences that people do not see or mean: letter case, spacing and width."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

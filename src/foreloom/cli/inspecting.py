@@ -1,0 +1,30 @@
+"""The command `inspect`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import foreloom
+from foreloom.cli.app import app
+from foreloom.cli.options import TABLE, Data, keywords, option, taking
+from foreloom.cli.terminal import printable, session
+
+_IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█", "__..::##") | {ord("σ"): " sd", ord("…"): "..."}
+
+
+@app.command()
+@taking(
+    TABLE,
+    {
+        "horizon": option(int, "N", "For the suggested command. Default: one season."),
+        "out": option(Path, "FILE", "Write each series' span, gaps and outliers here."),
+        "figure": option(Path, "FILE", "Draw the series, its distribution and autocorrelation: .png, .svg or .pdf."),
+    },
+)
+def inspect(data: Data, **options: Any) -> None:
+    """Show how a table is read and what its target looks like, and suggest a forecast command."""
+    with session():
+        report = "\n".join(map(printable, foreloom.inspect(data, **keywords(options)).lines()))
+    if not (encoding := sys.stdout.encoding or "utf-8").lower().startswith("utf"):
+        report = report.translate(_IN_ASCII).encode(encoding, "backslashreplace").decode(encoding)
+    print(report)

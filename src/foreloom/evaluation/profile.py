@@ -1,0 +1,88 @@
+"""What a series looks like: its autocorrelation, seasons and trend. Blanks are left out of every sum."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foreloom.core.arrays import Floats, group_mean, ratio
+
+_PEAKS = 4
+_FEWEST_CYCLES = 4
+"""Of a period that the calendar does not suggest."""
+
+
+class Season(NamedTuple):
+    period: int
+    strength: float
+    """The share that it explains of the variance about a moving average, once shorter seasons are out."""
+
+
+class Trend(NamedTuple):
+    slope: float
+    """Per step."""
+    share: float
+    """Of the variance that the line explains."""
+
+
+def autocorrelation(values: Floats, lags: int) -> Floats:
+    """At lags 0 to `lags`. A constant has none."""
+    centred = np.nan_to_num(values - np.nanmean(values)) * (np.nanmax(values) > np.nanmin(values))
+    size = 1 << (2 * len(values)).bit_length()
+    products = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2)[: lags + 1]
+    return ratio(products, products[:1], 0.0)
+
+
+def trend(values: Floats) -> Trend:
+    """The least-squares line."""
+    steps = np.flatnonzero(~np.isnan(values))
+    x, y = steps - steps.mean(), values[steps] - values[steps].mean()
+    if not np.ptp(values[steps]):
+        return Trend(0.0, 0.0)
+    return Trend(float(x @ y / (x @ x)), float(np.corrcoef(x, y / np.abs(y).max())[0, 1] ** 2))
+
+
+def find_seasons(values: Floats, expected: tuple[int, ...]) -> list[Season]:
+    """The `expected` periods that the series keeps, and any others that its autocorrelation shows."""
+    values, found = values - np.nanmean(values), []
+    floor = 1e-12 * np.nanvar(values)
+    peaks = [peak for peak in _peaks(values) if all(abs(peak - period) > period / 20 for period in expected)]
+    for period in sorted({*expected, *peaks}):
+        cycles = np.count_nonzero(~np.isnan(values)) / period
+        if period < 2 or cycles < (2.5 if period in expected else _FEWEST_CYCLES):
+            continue
+        nearby = [period] if period in expected else range(max(period - 1, 2), period + 2)
+        strength, period, pattern = max((_pattern(values, each, floor) for each in nearby), key=lambda fit: fit[0])
+        # With few cycles, a wandering series seems to repeat by chance.
+        if strength >= (min(max(0.05, 2 / cycles), 0.6) if period in expected else max(0.2, 3 / cycles)):
+            found.append(Season(period, strength))
+            values = values - pattern
+    return found
+
+
+def _peaks(values: Floats) -> list[int]:
+    """The first and the highest humps in the autocorrelation of the series and of its changes."""
+    from scipy.signal import find_peaks
+
+    lags: list[int] = []
+    for each in (values, np.diff(values)):
+        if np.count_nonzero(~np.isnan(each)) >= 2 * _FEWEST_CYCLES:
+            curve = autocorrelation(each, len(each) // _FEWEST_CYCLES + 1)
+            humps = find_peaks(curve, height=0.1, prominence=0.1)[0]
+            lags += [*humps[:1].tolist(), *humps[np.argsort(-curve[humps])[:_PEAKS]].tolist()]
+    return lags
+
+
+def _pattern(values: Floats, period: int, floor: float) -> tuple[float, int, Floats]:
+    """A period's strength, the period, and its mean pattern at every step."""
+    seen, half = ~np.isnan(values), period // 2
+    sums, counts = (np.concatenate([[0], np.cumsum(each)]) for each in (np.nan_to_num(values), seen))
+    swings = np.full(len(values), np.nan)
+    level = ratio(sums[period:] - sums[:-period], counts[period:] - counts[:-period])
+    swings[half : half + len(level)] = values[half : half + len(level)] - level
+    phases = np.arange(len(values)) % period
+    means = group_mean(swings, phases, period)
+    pattern = np.nan_to_num(means)[phases]
+    count, used = np.count_nonzero(~np.isnan(swings)), np.count_nonzero(~np.isnan(means))
+    if count <= used or (total := np.nanvar(swings)) <= floor:
+        return 0.0, period, pattern
+    return float(1 - np.nanvar(swings - pattern) / total * (count - 1) / (count - used)), period, pattern
