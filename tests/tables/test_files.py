@@ -229,6 +229,8 @@ def changed(line, text):
         (changed(9, "2024-01-12,12,5,1"), "Line 9 of 'table.csv' has 4 cells"),
         (changed(9, '2024-01-12,12,"5'), "quotation mark in line 9 "),
         (CLEAN.replace("wind", "load"), "'load' appears twice"),
+        ("load\n1\n2\n3\nerror\n", "line 5 of 'table.csv' holds 'error'"),
+        ("shop,load\na,1\na,2\na,3\na,oops\n", "line 5 of 'table.csv' holds 'oops'"),
         (HEADER, "no rows"),
         ("", "no rows"),
         (gzip.compress(CLEAN.encode())[:-20], "Cannot read 'table.csv'"),
@@ -236,7 +238,7 @@ def changed(line, text):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\xff", "not a table in a known format"),
         (b"\xd0\xcf\x11\xe0 and no more", "Cannot read the workbook"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_fault_is_named_and_no_row_is_dropped(content, message, tmp_path, either_parser):
     with pytest.raises(fl.ForeloomError, match=message):

@@ -51,6 +51,12 @@ def test_a_row_for_each_series_and_a_column_for_each_time(names, following, tmp_
     ]
 
 
+def test_a_row_for_each_year_and_a_column_for_each_month(tmp_path):
+    table = series(36, "MS", "2020-01-01").round({"y": 2})
+    wide = pd.DataFrame(table.y.to_numpy().reshape(3, 12), range(2020, 2023), table.ds[:12].dt.strftime("%b"))
+    assert_frame_equal(read(saved(tmp_path, wide.to_csv(index_label="Year"))), table, check_dtype=False)
+
+
 def test_a_column_for_each_series():
     wide = series(20).rename(columns={"y": "shop a"}).assign(shop_b=2.0, note="x", rain=0.5)
     assert set(read(wide, target="*").target) == {"shop a", "shop_b", "rain"}

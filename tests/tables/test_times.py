@@ -11,6 +11,10 @@ from samples import series
 from written import read, saved
 
 import foreloom as fl
+from foreloom.api.job import Job
+from foreloom.api.options import TableOptions
+from foreloom.tables.encoding import encode
+from foreloom.tables.roles import Roles, infer_schema
 
 HOURS = pd.date_range("2023-12-28 05:00", periods=24 * 20, freq="h")
 DAYS = pd.date_range("2023-11-20", periods=60)
@@ -62,6 +66,10 @@ SPELLINGS = {
     "year and day": (DAYS, {"YEAR": DAYS.year, "DOY": DAYS.day_of_year}),
     "the hour of a daily peak": (DAYS, {"date": DAYS, "hour": np.arange(60) % 5 + 12}),
     "years": (np.arange(1990, 2020), {"Year": np.arange(1990, 2020)}),
+    "twelfths of years": (MONTHS, {"time": np.round(2021 + np.arange(30) / 12, 3)}),
+    "three days and a clock": (HOURS[115:187], {"d": HOURS[115:187].strftime("%d/%m/%Y"), "t": HOURS[115:187].time}),
+    "a growing population": (np.arange(30), {"people": 10**9 + 1000 * np.arange(30)}),
+    "amounts like months": (np.arange(30), {"monthly_sales": 201001 + np.arange(30) % 3 * 4}),
     "elapsed": (np.arange(40) / 4, {"Time (s)": np.arange(40) / 4}),
     "steps": (np.arange(5, 200, 5), {"t": np.arange(5, 200, 5)}),
     "a clock alone": (np.arange(18, 58) * 3600, {"time": [f"{hour % 24}:00" for hour in range(18, 58)]}),
@@ -216,6 +224,37 @@ def test_inputs_are_averaged_when_the_target_is_summed():
 def test_absent_days_can_be_zeros_up_to_the_tables_end():
     table = pd.DataFrame({"unique_id": list("aaabb"), "ds": DAYS[[0, 1, 4, 1, 2]], "y": [5, np.nan, 7, 1, 2]})
     np.testing.assert_array_equal(read(table, gaps="zero").y, [5, np.nan, 0, 0, 7, 1, 2, 0, 0])
+
+
+def test_a_mistyped_year_does_not_pass_for_an_unfinished_bin():
+    table = series(5000, "min")
+    table.loc[70, "ds"] = table.ds[70].replace(year=2202)
+    with pytest.raises(fl.DataError, match="in row 71 of"):
+        read(table, freq="1h", aggregate="mean")
+
+
+def test_a_time_that_the_clocks_skip_is_named():
+    with pytest.raises(fl.DataError, match="skip '2023-03-26 02:00:00', which is in row 51"):
+        read(series(100, "h", "2023-03-24"), timezone="Europe/Berlin")
+
+
+def test_a_nameless_index_of_written_dates_is_the_time():
+    assert read(pd.Series(1.0, list(DAYS.strftime("%F")))).ds.tolist() == DAYS.tolist()
+
+
+def test_a_long_table_is_read_in_blocks_to_the_same_panel():
+    times = pd.date_range("2020-01-01", periods=150_000, freq="10min")
+    table = pd.concat([pd.DataFrame({"unique_id": i, "ds": times[i:], "y": 1.0}) for i in (0, 7)])
+    rows = Job.read(table, TableOptions()).rows
+    schema = infer_schema(rows, Roles())
+    panel = encode(rows, schema, rows.extent(rows.observed)[1])
+    columns = dict(zip((column.name for column in schema.columns()), panel.columns, strict=True))
+    np.testing.assert_array_equal(columns["(weekday)"], table.ds.dt.day_of_week + 1)
+    minutes = table.ds.dt.hour * 60 + table.ds.dt.minute
+    np.testing.assert_allclose(columns["(time of day sin)"], np.sin(minutes * np.pi / 720), atol=1e-9)
+    table.iloc[200_000, 1] += pd.Timedelta(seconds=1)
+    with pytest.raises(fl.DataError, match=r"row 200,001 .* off the step of 10 minutes;"):
+        read(table)
 
 
 def test_a_grid_too_fine_for_its_rows_is_refused():

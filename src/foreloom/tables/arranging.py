@@ -11,6 +11,7 @@ from foreloom.tables.calendar import Calendar
 from foreloom.tables.cells import Cells, Merge
 from foreloom.tables.closures import with_holidays
 from foreloom.tables.duplicates import settle_repeats, sort_rows, spread_repeats
+from foreloom.tables.history import refuse_strays
 from foreloom.tables.keys import Keys
 from foreloom.tables.reading import Reading
 from foreloom.tables.resampling import bin_rows, coverage, with_closures
@@ -23,7 +24,7 @@ from foreloom.tables.times import Times, as_in_training, read_times, written_tim
 from foreloom.tables.timing import Parts
 from foreloom.tables.units import DAY
 from foreloom.tables.values import LARGEST, blanks, plain
-from foreloom.tables.zones import localise
+from foreloom.tables.zones import localise, to_wall
 
 
 def arrange(
@@ -35,8 +36,9 @@ def arrange(
     series, index = index_series(source, keys.ids)
     times = _times(source, keys, reading, series, calendar)
     notes = [f"times read as {DESCRIPTIONS[times.format]}"] if times.format in DESCRIPTIONS else []
-    positions = sort_rows(series, times.instants)
-    series, times = series[positions], times._replace(instants=times.instants[positions])
+    order = sort_rows(series, times.instants)
+    positions = np.arange(len(series)) if isinstance(order, slice) else order
+    series, times = series[order], times._replace(instants=times.instants[order])
     repeats = settle_repeats(source, keys, reading, index, positions, series, times)
     cells = Cells(source, reading, positions, series, with_target)
     if repeats is not None:
@@ -72,18 +74,29 @@ def arrange(
     if given is None:
         reading = reading.replace(date_order=times.order, time_format=times.format)
     del times
-    targets = [_target(cells, name)[positions] if with_target else np.full(len(ticks), np.nan) for name in keys.targets]
-    for target, left_out in zip(targets, partial, strict=True):
-        target[left_out] = np.nan
+    chosen = positions if cells.merges else order
+    targets = [_target(cells, name)[chosen] if with_target else np.full(len(ticks), np.nan) for name in keys.targets]
     if (count := len(targets)) > 1:
         series = (np.arange(count)[:, None] * len(index) + series).ravel()
         index = index.for_each("target" if "target" not in keys.names else "target_column", keys.targets)
         phases, positions, ticks = (np.tile(each, count) for each in (phases, positions, ticks))
-    target = np.concatenate(targets) if count > 1 else targets[0]
-    return Rows(
+    target = (
+        np.concatenate(targets) if count > 1 else np.require(targets[0], requirements="W")
+    )  # Never the user's memory.
+    rows = Rows(
         cells, keys, reading, calendar, time_type, index, phases, positions, series, ticks, target,
         tuple(dict.fromkeys(notes)),
     )  # fmt: skip
+    return _without_bins(rows, np.concatenate([each + i * len(ticks) // count for i, each in enumerate(partial)]))
+
+
+def _without_bins(rows: Rows, bins: Ints) -> Rows:
+    if not len(bins):
+        return rows
+    refuse_strays(rows, *rows.extent(rows.observed))  # A mistyped time must not pass for the unfinished last bin.
+    target = rows.target.copy()
+    target[bins] = np.nan
+    return replace(rows, target=target)
 
 
 def _without_empty_rows(source: Source, keys: Keys) -> Source:
@@ -108,7 +121,16 @@ def _times(source: Source, keys: Keys, reading: Reading, series: Ints, calendar:
     zone = reading.timezone or (calendar.zone if calendar else None)
     if zone and times.kind != "number":
         if not times.zone and not str(times.format).startswith("epoch"):
-            times = times._replace(instants=localise(times.instants, series, zone))
+            instants = localise(times.instants, series, zone)
+            skipped = to_wall(instants, zone) != times.instants
+            if not reading.duplicates and np.isin(instants[skipped], instants[~skipped]).any():
+                row = skipped.argmax()
+                raise DataError(
+                    f"The clocks of {zone} skip {written_time(source, keys.parts, row)!r}, which is in "
+                    f"{source.place(row)} of {source.title}; if its clock never changes, give an offset such as "
+                    "--timezone +01:00."
+                )
+            times = times._replace(instants=instants)
         times = times._replace(zone=zone)
     elif reading.timezone:
         raise DataError(f"--timezone needs dates, but the times in {source.title} are plain numbers; leave it out.")

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from foreloom.core.arrays import Ints, ranges
 from foreloom.core.settings import Settings
-from foreloom.tables.limits import blocks
+from foreloom.tables.blocks import map_blocks
 from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, month_start, months_of
 from foreloom.tables.zones import from_wall, to_wall
 
@@ -47,15 +47,21 @@ class Calendar(Settings):
         clock = self.wall(instants) if self.on_wall else instants
         if self.unit == "month":
             return self._locate_months(clock, series)
-        ticks = clock - self.origin
-        phases = _typical(ticks % self.step, series)
-        ticks //= self.step
+        ticks, starts = np.empty_like(clock), np.flatnonzero(np.r_[True, series[1:] != series[:-1]])
+        phases = (clock[starts] - self.origin) % self.step
+
+        def place(part: slice) -> bool:
+            ticks[part] = (clock[part] - self.origin) // self.step
+            return np.array_equal(clock[part] - self.origin - ticks[part] * self.step, phases[series[part]])
+
+        if not all(map_blocks(place, len(clock))):
+            phases = _typical((clock - self.origin) % self.step, series)
         ticks = self._open_ticks(ticks)
         return ticks - np.searchsorted(self._closed_ticks, ticks) if self.closed else ticks, phases
 
     def strays(self, instants: Ints, series: Ints, ticks: Ints, phases: Ints) -> Ints:
         """The rows whose times are not those of the ticks that `locate` gave them."""
-        fits = [self.instants(ticks[part], phases[series[part]]) == instants[part] for part in blocks(len(ticks))]
+        fits = map_blocks(lambda part: self.instants(ticks[part], phases[series[part]]) == instants[part], len(ticks))
         return np.flatnonzero(~np.concatenate(fits))
 
     def instants(self, ticks: Ints, phases: Ints) -> Ints:

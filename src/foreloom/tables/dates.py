@@ -109,6 +109,12 @@ def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
     return fields.clock, fields.matched & matches(text, r"[:时h]|[ap]\.?m|\..*\.")
 
 
+def month_named(name: str) -> float | None:
+    """From 1, for a name such as Jan, März or 3月."""
+    plain = simplified(pa.array([name.lower()]))[0].as_py().rstrip(".")
+    return _MONTHS.get(plain) or {f"{month}月": month for month in range(1, 13)}.get(plain)
+
+
 def date_of(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[Ints, Bools]:
     """Midnight of each date, and whether there is such a date."""
     valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
@@ -175,12 +181,12 @@ class _Fields:
         return Written(order, date + self.clock, valid & exists, self.offsets, self.has_clock)
 
 
-def regularity(wall: Ints) -> float:
+def regularity(wall: Ints, sub_daily: bool) -> float:
     """The share of the steps between dates that are the commonest step, in days or in months."""
     days = np.unique(wall // DAY)
     if len(days) < 2:
         return 1.0
     steps = [np.diff(days), np.diff(months_of(days * DAY))]
-    if len(np.unique(wall)) >= 2 * len(days):  # Nobody records all through one day of each month.
+    if sub_daily or len(np.unique(wall)) >= 2 * len(days):  # Nobody records all through one day of each month.
         return float(np.mean(steps[0] == 1))
     return max(np.unique(each, return_counts=True)[1].max() / len(each) for each in steps if each.min() > 0)

@@ -6,10 +6,10 @@ import numpy as np
 
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError
+from foreloom.tables.blocks import blocks
 from foreloom.tables.calendar import Calendar
 from foreloom.tables.cells import Merge
 from foreloom.tables.keys import Keys
-from foreloom.tables.limits import blocks
 from foreloom.tables.reading import Aggregate, Reading
 from foreloom.tables.series import SeriesIndex
 from foreloom.tables.source import OpenQuestion, Source, is_row_label
@@ -126,11 +126,11 @@ def spread_repeats(times: Times, series: Ints, step: Calendar | str | None) -> T
     return times._replace(instants=spread, kind="number" if times.kind == "number" else "datetime")
 
 
-def sort_rows(series: Ints, instants: Ints) -> Ints:
+def sort_rows(series: Ints, instants: Ints) -> Ints | slice:
     """Most tables come by series or by time, and need no sorting or only one stable pass."""
     later = instants[1:] >= instants[:-1]
     if ((series[1:] > series[:-1]) | ((series[1:] == series[:-1]) & later)).all():
-        return np.arange(len(series))
+        return slice(None)
     narrow = series.astype(np.min_scalar_type(series.max()))
     return np.argsort(narrow, kind="stable") if later.all() else np.lexsort((instants, narrow))
 

@@ -7,8 +7,8 @@ import numpy as np
 from foreloom.core.arrays import Ints, latest, offsets_of
 from foreloom.core.errors import DataError, ForeloomWarning, listing
 from foreloom.core.panel import Panel
+from foreloom.tables.blocks import map_blocks
 from foreloom.tables.features import compute_features
-from foreloom.tables.limits import blocks
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Covariate, Schema
 from foreloom.tables.values import LARGEST, labels
@@ -70,15 +70,17 @@ def _fills(rows: Rows, offsets: Ints, ends: Ints) -> bool:
 
 
 def _calendar_columns(schema: Schema, starts: Ints, offsets: Ints, phases: Ints) -> list[np.ndarray]:
-    columns: list[np.ndarray] = []
-    for part in blocks(offsets[-1] if schema.features else 0):
-        places = np.arange(part.start, min(part.stop, offsets[-1]))
-        series = np.searchsorted(offsets, places, "right") - 1
-        ticks = places + (starts - offsets[:-1])[series]
-        features = compute_features(schema.features, schema.calendar, ticks, phases[series], schema.holidays)
-        columns = columns or [np.empty(offsets[-1], each.dtype) for each in features]
+    kinds = [np.int32 if column.levels else np.float64 for column in schema.columns() if column.source == "calendar"]
+    columns: list[np.ndarray] = [np.empty(offsets[-1], kind) for kind in kinds]
+
+    def fill(part: slice) -> None:
+        counts = np.diff(offsets.clip(part.start, part.stop))
+        ticks = np.arange(part.start, part.stop) + (starts - offsets[:-1]).repeat(counts)
+        features = compute_features(schema.features, schema.calendar, ticks, phases.repeat(counts), schema.holidays)
         for column, values in zip(columns, features, strict=True):
             column[part] = values
+
+    map_blocks(fill, offsets[-1] if columns else 0)
     return columns
 
 

@@ -9,19 +9,22 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints
 from foreloom.core.errors import SettingError, suggest
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.units import DAY, HOUR, MINUTE, WEEK, month_start, months_of, weekday_of
+from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, WEEK, month_start, months_of, weekday_of
 
-_YEAR = 365.2425 * DAY
+_YEAR = 31_556_952 * SECOND
+_MANY = 2000
 
 
 class Feature(NamedTuple):
     levels: int
     compute: Callable[[Ints], np.ndarray]
     """From local times to numbers, or to codes from 1."""
+    cycle: int = 0
+    """After how long it repeats; 0 if it does not."""
 
 
-def _wave(wave: Callable[[Floats], Floats], cycle: float) -> Feature:
-    return Feature(0, lambda wall: wave(2 * np.pi * (wall % cycle) / cycle))
+def _wave(wave: Callable[[Floats], Floats], cycle: int) -> Feature:
+    return Feature(0, lambda wall: wave(2 * np.pi * (wall % cycle) / cycle), cycle)
 
 
 FEATURES = {
@@ -29,8 +32,8 @@ FEATURES = {
     "(minute cos)": _wave(np.cos, HOUR),
     "(time of day sin)": _wave(np.sin, DAY),
     "(time of day cos)": _wave(np.cos, DAY),
-    "(hour)": Feature(25, lambda wall: wall % DAY // HOUR + 1),
-    "(weekday)": Feature(8, lambda wall: weekday_of(wall) + 1),
+    "(hour)": Feature(25, lambda wall: wall % DAY // HOUR + 1, DAY),
+    "(weekday)": Feature(8, lambda wall: weekday_of(wall) + 1, WEEK),
     "(day of month)": Feature(0, lambda wall: (wall - month_start(months_of(wall))) // DAY / 30),
     "(time of year sin)": _wave(np.sin, _YEAR),
     "(time of year cos)": _wave(np.cos, _YEAR),
@@ -71,8 +74,15 @@ def compute_features(
         phases = np.full(len(ticks), phases[0])
     wall = calendar.wall(calendar.instants(ticks, phases))
     flags = _holiday_features(holidays, calendar, wall) if holidays else {}
-    values = (flags[name] if name in flags else FEATURES[name].compute(wall) for name in names)
-    return [each.astype(np.int32 if each.dtype.kind == "i" else np.float64)[rows] for each in values]
+    step = int(wall[1] - wall[0]) if len(wall) > _MANY and (np.diff(wall) == wall[1] - wall[0]).all() else 0
+
+    def compute(feature: Feature) -> np.ndarray:
+        if 0 < step <= feature.cycle and feature.cycle % step == 0:  # Even steps go round one cycle again and again.
+            return np.resize(feature.compute(wall[: feature.cycle // step]), len(wall))
+        return feature.compute(wall)
+
+    values = (flags[name] if name in flags else compute(FEATURES[name]) for name in names)
+    return [each.astype(np.int32 if each.dtype.kind == "i" else np.float64, copy=False)[rows] for each in values]
 
 
 def _holiday_features(place: str, calendar: Calendar, wall: Ints) -> dict[str, Floats]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from foreloom.core.arrays import offsets_of, ranges
+from foreloom.core.arrays import Ints, offsets_of, ranges
 from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.tables.blocks import map_blocks
 from foreloom.tables.limits import MAX_GRID
 from foreloom.tables.rows import Rows
 
@@ -28,9 +29,8 @@ def to_history(rows: Rows) -> Rows:
         warnings.warn(message, ForeloomWarning, stacklevel=2)
     if not rows.observed.all():
         rows = rows.select(rows.ticks >= first[rows.series])
-    zeros = rows.reading.gaps == "zero"
-    _refuse_strays(rows, int(((last.max() if zeros else last) - first + 1)[first <= last].sum(dtype=np.float64)))
-    return _with_zeros(rows) if zeros else rows
+    refuse_strays(rows, first, last)
+    return _with_zeros(rows) if rows.reading.gaps == "zero" else rows
 
 
 def _with_zeros(rows: Rows) -> Rows:
@@ -54,12 +54,23 @@ def _with_zeros(rows: Rows) -> Rows:
     return replace(rows, notes=notes, **columns)
 
 
-def _refuse_strays(rows: Rows, steps: int) -> None:
+def _extremes(ticks: Ints, count: int) -> Ints:
+    """The `count` smallest and the `count` largest, in order."""
+    if len(ticks) <= 2 * count:
+        return np.sort(ticks)
+    return np.sort(np.partition(ticks, [count - 1, -count])[np.r_[:count, -count:0]])
+
+
+def refuse_strays(rows: Rows, first: Ints, last: Ints) -> None:
     """A mistyped year leaves a row or two far from the rest, and the forecast would start from there."""
-    ticks = rows.ticks[rows.observed]
+    steps = int(
+        ((last.max() if rows.reading.gaps == "zero" else last) - first + 1)[first <= last].sum(dtype=np.float64)
+    )
+    ticks = rows.ticks if rows.observed.all() else rows.ticks[rows.observed]
     limit = min(MAX_GRID, max(1_000_000, _SPARSEST * len(ticks)))
     count = min(_STRAY_ROWS + 1, len(ticks))
-    ends = np.sort(np.partition(ticks, [count - 1, -count])[np.r_[:count, -count:0]]) if len(ticks) > 20 else ticks[:0]
+    ends = _extremes(np.concatenate(map_blocks(lambda part: _extremes(ticks[part], count), len(ticks))), count)
+    ends = ends if len(ticks) > 20 else ticks[:0]
     gaps = np.diff(ends) * (np.arange(len(ends) - 1) != count - 1)
     if len(gaps) and gaps.max() > max(_STRAY_GAP, ends[count] - ends[count - 1]):
         at = int(np.argmax(gaps))

@@ -235,6 +235,9 @@ def _footer(tail: Grid, usual: Ints) -> Grid:
         summary = any(_SUMMARY.fullmatch(cell) for cell in cells) and (own != usual)[valued].any()
         lone = len(usual) > 1 and not own[1:].any() and own[0] != usual[0]
         words = own.any() and not np.isin(own, (NUMBER, TIME)).any() and not cells[0][:1].isdigit()
+        if words and TIME not in usual:  # A known id, or one word in a lone column, is a faulty row of data.
+            known = any(tail[row][i] == earlier[i] for earlier in tail[:row] for i in np.flatnonzero(usual == TEXT))
+            words = not known and not (len(usual) == 1 and cells[0].isalnum())
         labelled = TIME in usual and own[0] == TEXT and usual[0] == TIME and not re.search(r"\d", cells[0])
         if is_data[row - low] and (TIME in usual or not summary):
             break

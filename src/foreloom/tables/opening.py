@@ -20,6 +20,7 @@ from foreloom.core.errors import DataError, FileError, listing
 from foreloom.tables.delimited import read_delimited
 from foreloom.tables.limits import MAX_BYTES, check_shape
 from foreloom.tables.source import Format, Source, folded
+from foreloom.tables.timing import looks_like_times
 from foreloom.tables.workbooks import named_part, read_workbook
 
 _LIBRARIES = ("pandas", "polars")
@@ -76,6 +77,12 @@ def _from_pandas(data: Any) -> pa.Table:
     for level, name in reversed(list(enumerate(frame.index.names))):
         values = frame.index.get_level_values(level)
         name = "ds" if name is None and isinstance(values, pd.DatetimeIndex | pd.PeriodIndex) else name
+        if (
+            name is None
+            and values.dtype.kind == "O"
+            and looks_like_times(pa.chunked_array([list(map(str, values[:50]))], pa.string()))
+        ):
+            name = "ds"
         if name is not None and str(name) not in map(str, frame.columns):
             columns.insert(0, (str(name), values.to_series()))
 
@@ -106,7 +113,9 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
             return read_workbook(data, title, format, asked)
         if data.startswith((b"PAR1\x15", b"ARROW1\0")):
             return Source(_read_columnar(data), "pandas", title, format=format)
-        return read_delimited(data, title, format, asked, labels)
+        source = read_delimited(data, title, format, asked, labels)
+        pa.default_memory_pool().release_unused()
+        return source
     except (
         pa.ArrowException,
         OSError,

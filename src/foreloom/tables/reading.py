@@ -8,7 +8,7 @@ from foreloom.core.settings import Settings
 from foreloom.tables.dates import DateOrder
 from foreloom.tables.source import Format
 
-TimeFormat = Literal["number", "digits", "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns"]
+TimeFormat = Literal["number", "digits", "years", "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns"]
 Aggregate = Literal["mean", "sum", "last", "min", "max"]
 Duplicates = Literal["mean", "sum", "last", "spread"]
 Gaps = Literal["interpolate", "carry", "zero"]

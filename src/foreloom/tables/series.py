@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError
+from foreloom.tables.blocks import blocks
 from foreloom.tables.source import Source
 from foreloom.tables.values import distinct, is_text, labels, natural_order
 
@@ -59,13 +60,14 @@ def index_series(source: Source, ids: tuple[str, ...]) -> tuple[Ints, SeriesInde
                 f"The id {name!r} is blank in {source.place(row)} of {source.title}; fill it in or remove the row."
             )
         ranks = np.argsort(sorted(range(len(found)), key=lambda i: natural_order(found[i])))
-        series, count = series * len(found) + ranks[codes], count * len(found)
+        series, count = series * len(found) + ranks[codes] if parts else ranks[codes], count * len(found)
         if parts:  # Only the combinations that occur are numbered.
             occurring, series = np.unique(series, return_inverse=True)
             count = len(occurring)
         parts.append((codes, found))
     examples = np.zeros(count, dtype=np.int64)
-    examples[series] = np.arange(len(series))
+    for part in blocks(len(series) if ids else 0):
+        examples[series[part]] = np.arange(part.start, part.stop)
     texts = [[found[code] for code in codes[examples]] for codes, found in parts]
     columns = {name: _as_given(source, name, examples) for name in ids}
     return series, SeriesIndex(list(zip(*texts, strict=True)) if ids else [()], columns)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -36,6 +36,7 @@ class OpenQuestion(DataError):
         self.answer = answer
 
 
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """A name without the differences that people do not see or mean: letter case, spacing and width."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

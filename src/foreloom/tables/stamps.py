@@ -8,7 +8,8 @@ from foreloom.tables.reading import TimeFormat
 from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND
 
 DESCRIPTIONS = {
-    "digits": "digits run together", "excel": "spreadsheet serial numbers", "epoch-s": "seconds since 1970",
+    "digits": "digits run together", "years": "years and their twelfths",
+    "excel": "spreadsheet serial numbers", "epoch-s": "seconds since 1970",
     "epoch-ms": "milliseconds since 1970", "epoch-us": "microseconds since 1970", "epoch-ns": "nanoseconds since 1970",
 }  # fmt: skip
 _EPOCHS: dict[TimeFormat, float] = {"epoch-s": 1e6, "epoch-ms": 1e3, "epoch-us": 1.0, "epoch-ns": 1e-3}
@@ -18,9 +19,9 @@ _LATEST = 2.5e17
 """Microseconds from 1970 to near the year 9999."""
 
 
-def find_format(values: Floats, dated: bool) -> TimeFormat:
+def find_format(values: Floats | Ints, dated: bool) -> TimeFormat:
     """What nearly all of a column's numbers look like. One that is `dated` by its name may hold older serials."""
-    values = values[:: len(values) // 1000 + 1]
+    values = values[:: len(values) // 1000 + 1].astype(np.float64)
 
     def mostly(chosen: Bools) -> bool:
         return bool(chosen.mean() > 0.9)
@@ -28,6 +29,8 @@ def find_format(values: Floats, dated: bool) -> TimeFormat:
     wall, valid = decode(values, "digits")
     if mostly(valid & (wall > -170 * 365 * DAY) & (wall < 130 * 365 * DAY)):
         return "digits"
+    if decode(values, "years")[1].all() and (values % 1).any() and values.min() >= 1700 and values.max() < 2100:
+        return "years"
     for name, unit in _EPOCHS.items():
         if mostly((values * unit > 3e14) & (values * unit < 4.1e15)):  # 1979 to 2099
             return name
@@ -41,6 +44,10 @@ def decode(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
     if format == "digits":
         wall, valid = _from_digits(values)
         return wall, valid & usable
+    if format == "years":  # As R writes a monthly or quarterly series.
+        months = np.round(values.clip(0, 10_000) * 12)
+        wall, valid = date_of(months // 12, months % 12 + 1, np.ones_like(months))
+        return wall, valid & usable & (np.abs(values - months / 12) < 0.004)
     micros = (values - _SERIAL_1970) * DAY if format == "excel" else values * _EPOCHS[format]
     usable &= (micros < _LATEST) & (micros > -_LATEST / 5)
     micros = np.where(usable, micros, 0.0)

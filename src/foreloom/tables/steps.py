@@ -8,7 +8,6 @@ import numpy as np
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError, SettingError
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.limits import blocks
 from foreloom.tables.times import Times
 from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, months_of
 from foreloom.tables.zones import to_wall
@@ -21,7 +20,7 @@ _MONTHS = {"mo|month|monthly|b?M[SE]?": 1, "q[se]?|quarter|quarterly": 3, "[ya][
 _WEEKDAYS = (0, 1, 2, 3, 4)
 _ROUND_STEPS = ("10ms", "100ms", "1s", "5s", "10s", "30s", "1min", "5min", "10min", "15min", "30min", "1h", "6h", "1d",
                 "1w", "1mo", "1q")  # fmt: skip
-_MOST_GAPS = 200_000
+_MOST_ROWS = 200_000
 _CLOSED_WEEKS = 4
 """How many weeks running a weekday or an hour must be absent to count as closed. A weekend needs only one."""
 
@@ -64,9 +63,10 @@ def suggest_step(times: Times, series: Ints) -> str:
 
 def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
     """The calendar that the most rows fit. Rows come sorted by series and time, with none repeated."""
-    best, fewest = None, len(series) + 1
+    best, fewest, rows = None, len(series) + 1, _sample(len(series))
+    instants, judged = times.instants[rows], np.cumsum(np.sign(np.diff(series[rows], prepend=series[rows[0]])))
     for calendar in _candidates(times, series, stated_step(stated, times) if stated else None):
-        misfits = len(calendar.strays(times.instants, series, *calendar.locate(times.instants, series)))
+        misfits = len(calendar.strays(instants, judged, *calendar.locate(instants, judged)))
         if misfits < fewest:
             best, fewest = calendar, misfits
         if not fewest:
@@ -75,16 +75,21 @@ def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
     return best
 
 
+def _sample(count: int) -> Ints:
+    """Every row, or of a long table always the same ones from all through it."""
+    if count <= _MOST_ROWS:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).integers(count, size=_MOST_ROWS))
+
+
 def _candidates(times: Times, series: Ints, stated: Calendar | None) -> Iterator[Calendar]:
     within = series[1:] == series[:-1]
     if not stated and not within.any():
         raise DataError("No series has two different times, so the step is unknown; add history or check --id.")
 
     def gaps(clock: Ints) -> Ints:
-        """Of a large table, a sample from all through it."""
-        rows = np.flatnonzero(within)
-        if len(rows) > _MOST_GAPS:
-            rows = rows[np.random.default_rng(0).integers(len(rows), size=_MOST_GAPS)]
+        rows = _sample(len(within))
+        rows = rows[within[rows]] if within[rows].any() else np.flatnonzero(within)
         return clock[rows + 1] - clock[rows]
 
     if times.kind == "number":
@@ -122,10 +127,10 @@ def open_slots(wall: Ints, step: int) -> tuple[int, ...]:
     if DAY % step or step < MINUTE:
         return ()
     weeks = (int(wall.max()) - int(wall.min())) / WEEK
-    counts = sum(
-        np.bincount((wall[part] - MONDAY) % WEEK // step, minlength=WEEK // step) for part in blocks(len(wall))
-    )
-    used = np.reshape(counts, (7, -1)) > 0
+    sample = wall[_sample(len(wall))]  # It is usually enough to show that nothing is closed.
+    used = np.bincount((sample - MONDAY) % WEEK // step, minlength=WEEK // step).reshape(7, -1) > 0
+    if len(sample) < len(wall) and not (used.any(axis=0).all() and used.any(axis=1).all()):
+        used.flat[(wall - MONDAY) % WEEK // step] = True
     days, hours = np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))
     if len(days) == 7 and len(hours) == DAY // step:
         return ()

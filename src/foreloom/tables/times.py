@@ -47,7 +47,7 @@ def read_times(source: Source, parts: Parts, order: DateOrder | None = None, for
                 f"The time {name!r} is blank in {source.place(blank.argmax())} of {source.title}; "
                 "fill it in or remove the row."
             )
-    times = _whole(source, parts["time"], order, format) if "time" in parts else _from_fields(source, parts, order)
+    times = _whole(source, parts, order, format) if "time" in parts else _from_fields(source, parts, order)
     if not {"clock", "hour"} & set(parts):
         return times
     if times.kind == "number":
@@ -84,18 +84,24 @@ def _require(valid: Bools, source: Source, name: str) -> None:
         raise _unreadable(source, name, valid.argmin())
 
 
-def _whole(source: Source, name: str, order: DateOrder | None, format: TimeFormat | None) -> Times:
-    column = plain(source.column(name))
+def _whole(source: Source, parts: Parts, order: DateOrder | None, format: TimeFormat | None) -> Times:
+    column = plain(source.column(name := parts["time"]))
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         zone = getattr(column.type, "tz", None)
         instants = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()
-        return Times(instants, "date" if pa.types.is_date(column.type) else "datetime", zone, order, format)
+        return Times(instants, "date" if pa.types.is_date(column.type) else "datetime", zone, order)
     if looks_like_times(column):
-        return _from_text(source, name, column, order)._replace(format=format)
+        return _from_text(source, name, column, order, sub_daily=len(parts) > 1)
     if looks_like_clocks(column):  # With no date, time is in seconds, and runs on past midnight.
         clock = _clocks(source, name)
         days = np.cumsum(np.diff(clock, prepend=clock[0]) < -DAY // 2) if clock.max() <= DAY else 0
         return _from_numbers((clock + days * DAY) / SECOND, source, name, "number")
+    if pa.types.is_signed_integer(column.type):
+        whole = column.cast(pa.int64()).to_numpy()
+        if (format := format or find_format(whole, is_dated(name))) == "number" and -(
+            2**53
+        ) < whole.min() <= whole.max() < 2**53:
+            return Times(whole, "number", format=format)
     _require(~np.isnan(parse_numbers(column)[0]), source, name)
     values = numbers(source, name)
     return _from_numbers(values, source, name, format or find_format(values, is_dated(name)))
@@ -183,12 +189,12 @@ def _months(source: Source, name: str) -> Floats:
     return np.where(written.valid, months_of(written.wall) % 12 + 1, np.nan)[rows]
 
 
-def _from_text(source: Source, name: str, column: pa.ChunkedArray, order: DateOrder | None) -> Times:
+def _from_text(source: Source, name: str, column: pa.ChunkedArray, order: DateOrder | None, sub_daily: bool) -> Times:
     rows, text = distinct(column)
     options = readings(trimmed(text), order)
     if not (whole := [option for option in options if option.valid.all()]):
         raise _unreadable(source, name, np.argmin(max(options, key=lambda option: option.valid.sum()).valid[rows]))
-    written = _most_regular(whole, name, text)
+    written = _most_regular(whole, name, text, sub_daily)
     order = written.order if len(options) > 1 and not _alike(options) else order
     if not (zoned := np.isfinite(written.offsets)).any():
         return Times(written.wall[rows], "datetime" if written.has_clock else "date", None, order)
@@ -202,11 +208,11 @@ def _alike(options: list[Written]) -> bool:
     return all(np.array_equal(option.wall, options[0].wall) for option in options)
 
 
-def _most_regular(options: list[Written], name: str, text: pa.Array) -> Written:
+def _most_regular(options: list[Written], name: str, text: pa.Array, sub_daily: bool) -> Written:
     """An order is ruled out only by one whose dates break their step clearly less often."""
     if _alike(options):
         return options[0]
-    breaks = [1 - regularity(option.wall) for option in options]
+    breaks = [1 - regularity(option.wall, sub_daily) for option in options]
     best = [option for option, share in zip(options, breaks, strict=True) if share < 1.5 * min(breaks) + 1e-9]
     if not _alike(best):
         example = text[int(np.argmax(best[0].wall != best[-1].wall))].as_py()

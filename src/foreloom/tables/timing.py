@@ -139,22 +139,24 @@ def _find_whole(source: Source, free: list[str], ids: tuple[str, ...]) -> str | 
 def _holds_stamps(source: Source, name: str, ids: tuple[str, ...] | None = None) -> bool:
     """Whether numbers stand for dates. Unless the user chose the column, its name or its even steps must agree."""
     timed, exact = re.search(_TIMED, _words(name)), re.fullmatch(_TIME + _UNIT, _words(name))
-    if not (ids is None or timed or name == next(each for each in source.names if each not in ids)):
+    others = [each for each in source.names if each not in (ids or ())]
+    if not (ids is None or timed or (name == others[0] and len(others) > 1)):
         return False
-    values, others = parse_numbers(_sample(source.column(name)))
-    if len(others) > len(values) / 10 or not np.isfinite(values).any():
+    values, words = parse_numbers(_sample(source.column(name)))
+    if len(words) > len(values) / 10 or not np.isfinite(values).any():
         return False
     if (format := find_format(values[np.isfinite(values)], is_dated(name))) == "number":
         return False
-    if ids is None or exact or (timed and format != "excel"):
+    if ids is None or exact or (re.search("(date|time|stamp|datum)$", _words(name)) and format != "excel"):
         return True
     values = parse_numbers(pa.chunked_array([distinct(source.column(name))[1]]))[0]
     wall, valid = decode(values[~np.isnan(values)], format)
     steps = np.diff(np.unique(wall))
     if not valid.all() or len(steps) < 3:
         return False
-    even = np.abs(steps - np.median(steps)) <= 0.11 * np.median(steps)
-    return even.mean() > 0.7 and bool(timed or format != "excel" or np.median(steps) <= 31 * DAY)
+    step = int(np.sort(steps)[(len(steps) - 1) // 2])
+    natural = DAY % step == 0 or step / DAY in (7, 14, 28, 29, 30, 31, 90, 91, 92, 365, 366)
+    return natural and (np.abs(steps - step) <= 0.11 * step).mean() > 0.7
 
 
 def _find_count(source: Source, free: list[str], ids: tuple[str, ...]) -> str | None:

@@ -1,6 +1,7 @@
 """Columns as numbers or as labels, whatever type they were stored in."""
 
 import unicodedata
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -39,6 +40,8 @@ def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """Each row's position among the column's different values, and those values."""
+    if pa.types.is_nested(column.type):
+        column = pa.chunked_array([list(map(str, column.to_pylist()))], pa.string())
     if column.null_count or getattr(column.type, "value_type", None) not in (pa.string(), pa.large_string()):
         encoded = plain(column).dictionary_encode(null_encoding="encode")
     else:
@@ -50,6 +53,8 @@ def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
 
 def blanks(column: pa.ChunkedArray) -> Bools:
     """Which cells are empty, or hold a word for "no value"."""
+    if not column.null_count and (pa.types.is_temporal(column.type) or pa.types.is_integer(column.type)):
+        return np.zeros(len(column), dtype=np.bool_)
     if is_text(column.type):
         column = trimmed(plain(column))
     elif pa.types.is_dictionary(column.type):
@@ -60,6 +65,8 @@ def blanks(column: pa.ChunkedArray) -> Bools:
 
 def _plain_numbers(column: pa.ChunkedArray) -> Floats | None:
     """The values of a column of numbers, or of text that is nothing but plain numbers and blanks."""
+    if not is_text(column.type):
+        return (column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)).to_numpy()
     for tidy in (lambda cells: cells, trimmed):
         try:
             tidy(column.slice(0, _SAMPLE)).cast(pa.float64(), safe=False)  # Failing is slow, so it is done on a few.
@@ -162,9 +169,10 @@ def labels(column: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
     """Each row's position in a list of distinct labels. Blank is "", and 7, 7.0 and " 7" are all "7"."""
     rows, values = distinct(column)
     found: dict[str, int] = {}
-    used = np.flatnonzero(np.bincount(rows, minlength=len(values)))
+    used = np.zeros(len(values), dtype=np.bool_)
+    used[rows] = True
     positions = np.zeros(len(values), dtype=np.int32)
-    positions[used] = [found.setdefault(_label(value), len(found)) for value in values.take(used).to_pylist()]
+    positions[used] = [found.setdefault(_label(value), len(found)) for value in compress(values.to_pylist(), used)]
     return positions[rows], list(found)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from foreloom.tables.dates import readings, times_of_day
+from foreloom.tables.dates import month_named, readings, times_of_day
 from foreloom.tables.limits import check_shape
 from foreloom.tables.numerals import trimmed
 from foreloom.tables.source import Source, folded
@@ -26,6 +26,11 @@ def lengthen(source: Source, targets: tuple[str, ...], ids: tuple[str, ...]) -> 
     if (clocks := _clock_columns(source)) and find_parts(source, [n for n in source.names if n not in clocks], (), ()):
         turned = _melt(source, clocks, _CLOCK, name)
         return turned.noting(f"{len(clocks)} columns read as times of day"), ids
+    months = [each for each in source.names[:40] if month_named(each)]
+    if len(months) == len(set(map(month_named, months))) == 12 and source.find("month") is None:
+        return _melt(source, dict(zip(months, months, strict=True)), "month", name).noting(
+            "12 columns read as months"
+        ), ids
     if not (dates := _date_columns(source)):
         return source, ids
     words = [each for each in source.names if each not in dates and kind_of(source.column(each)) == "text"]
