@@ -214,6 +214,18 @@ def test_a_model_reads_a_later_file_as_it_read_the_first(tmp_path):
         assert fl.load(tmp_path / "m").predict(later).iloc[0, :2].tolist() == [pd.Timestamp("2024-03-02"), 1234]
 
 
+def test_a_later_file_can_be_given_the_options_that_its_errors_name(tmp_path):
+    fl.fit(pd.DataFrame({"ds": DAYS, "y": LOAD}), horizon=1, model="naive", save=tmp_path / "m")
+    later = saved(tmp_path, "ds;y\n01.03.2024;1.234\n01.03.2024;2.000\n")
+    command = ["predict", str(tmp_path / "m"), str(later)]
+    for option, value in (("--date-order", "dmy"), ("--duplicates", "sum"), ("--decimal", ",")):
+        assert option in CliRunner().invoke(app, command).stderr
+        command += [option, value]
+    assert "2024-03-02,3234," in CliRunner().invoke(app, command).stdout
+    with pytest.raises(fl.SettingError, match="no option 'freq'"):
+        fl.load(tmp_path / "m").predict(later, freq="1h")
+
+
 def changed(line, text):
     return "\n".join([HEADER, *BODY[: line - 2], text, *BODY[line - 1 :]])
 
@@ -287,6 +299,16 @@ SHEET = [["date", "load"], *map(list, zip(DAYS.to_pydatetime(), LOAD, strict=Tru
 def test_a_workbooks_table_is_found_among_notes_and_margins(options, tmp_path):
     rows = [[], [None, "Report"], *([None, *row] for row in SHEET), [None, "Total", 5]]
     assert_same(workbook(tmp_path, options, Notes=[["Made on", datetime.date(2024, 3, 1)]], Data=rows))
+
+
+def test_an_open_document_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    rows = "".join(f"<table:table-row>{cell.format(value)}</table:table-row>" for value in LOAD)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    assert read(tmp_path / "a.ods").y.tolist() == LOAD.tolist()
 
 
 def test_several_sheets_of_data_are_not_chosen_between(tmp_path):

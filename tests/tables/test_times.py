@@ -137,6 +137,12 @@ def test_repeats_are_merged_as_told(how):
     assert_frame_equal(read(table, duplicates=how), table.groupby("ds", as_index=False).agg(how), check_dtype=False)
 
 
+def test_an_id_is_suggested_though_its_series_seldom_overlap():
+    table = pd.concat([series(20, start=DAYS[0] + 10 * 24 * i * HOUR, seed=i).assign(name=f"H{i}") for i in range(12)])
+    with pytest.raises(fl.DataError, match="use --id 'name',"):
+        read(table)
+
+
 def test_a_compound_id_is_suggested():
     table = pd.concat(
         [series(20, seed=i).assign(shop=i // 3, item="abc"[i % 3], wet=np.arange(20) % 2) for i in range(6)]

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from foreloom.api.options import OutputPath
+from foreloom.api.options import OutputPath, restated
 from foreloom.core.errors import FileError, ForeloomError, ForeloomWarning, SettingError
 from foreloom.core.model import Spec
 from foreloom.core.panel import Origins, Panel
@@ -106,18 +106,18 @@ class Model:
         out: str | os.PathLike[str] | None = None,
         frame: FrameKind | None = None,
         static_file: Any = None,
-        sheet: str | None = None,
-        encoding: str | None = None,
+        **reading: Any,
     ) -> Any:
         """Forecast the steps after each series' last observed target, or those of a `future` table.
 
         `horizon` may be shorter than the fitted one. The result is a frame of the kind given, or of the
         kind that `frame` names, and is also written to `out`. The table is read as the fit's was, unless
-        `sheet` or `encoding` says otherwise. `static_file` is needed only for series that the fit did not meet.
+        `sheet`, `encoding`, `separator`, `header`, `decimal`, `missing`, `date_order` or `duplicates` says otherwise.
+        `static_file` is needed only for series that the fit did not meet.
         """
         options = _PredictOptions(horizon=self.task.horizon if horizon is None else horizon, out=out, frame=frame)
         check_outputs({"out": options.out}, [data, future, static_file, self.path], tables=["out"])
-        request = self._request(data, future, options.horizon, static_file, sheet=sheet, encoding=encoding)
+        request = self._request(data, future, options.horizon, static_file, reading)
         table = self.answer(request)
         if options.out:
             write_table(table, options.out)
@@ -137,12 +137,14 @@ class Model:
 
         return tft_weights(self.forecaster.model, self._request(data, future, self.task.horizon))
 
-    def _request(self, data: Any, future: Any, horizon: int, static_file: Any = None, **stated: str | None) -> Request:
-        format = self.schema.reading.format
-        if any(stated.values()):
-            format = format.replace(remembered=False, **stated)
-        rows = read_later(data, self.schema, static_file, format)
-        request = Request.of(rows, self.schema, future, horizon, self.task.horizon)
+    def _request(
+        self, data: Any, future: Any, horizon: int, static_file: Any = None, reading: dict[str, Any] | None = None
+    ) -> Request:
+        schema = self.schema
+        if stated := {name: value for name, value in (reading or {}).items() if value not in (None, [], ())}:
+            schema = schema.replace(reading=restated(schema.reading, stated))
+        rows = read_later(data, schema, static_file)
+        request = Request.of(rows, schema, future, horizon, self.task.horizon)
         surprises = [note for note in rows.source.notes if "skipped" in note and note not in " ".join(self.notes)]
         if surprises := surprises + ([] if rows.reading.missing and not rows.cells.strays else blanked(rows)):
             warnings.warn(f"In {rows.source.title}, {'; '.join(surprises)}.", ForeloomWarning, stacklevel=3)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from foreloom.core.errors import FileError, SettingError
+from foreloom.core.errors import FileError, SettingError, suggest
 from foreloom.core.model import Progress, Spec
 from foreloom.core.settings import CommaSeparated, Names, Settings
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Cleaning
@@ -126,6 +126,21 @@ class TableOptions(Settings):
     @property
     def roles(self) -> Roles:
         return Roles(self.known, self.past, self.static, self.categorical, self.holidays)
+
+
+_RESTATABLE = ("sheet", "encoding", "separator", "header", "decimal", "missing", "date_order", "duplicates")
+
+
+def restated(saved: Reading, keywords: Mapping[str, Any]) -> Reading:
+    """A model's reading, changed in the ways that a later file may differ from the first."""
+    if unknown := [name for name in keywords if name not in _RESTATABLE]:
+        raise SettingError(f"A forecast from a model has no option {unknown[0]!r}; {suggest(unknown[0], _RESTATABLE)}")
+    changes = TableOptions(**keywords).model_dump(include=set(keywords))
+    format = {name: changes.pop(name) for name in Format.model_fields if name in changes}
+    if "sheet" in format or "encoding" in format:
+        format = {"sheet": None, "encoding": None, "remembered": False} | format
+    missing = (*saved.missing, *changes.pop("missing", ()))
+    return saved.replace(format=saved.format.replace(**format), missing=missing, **changes)
 
 
 def _each_once(steps: object) -> object:

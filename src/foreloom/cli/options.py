@@ -22,12 +22,19 @@ Data = Annotated[
 ]
 
 OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz or .parquet.")}
-_FILES = {
+_READING = {
     "static_file": option(Path, "FILE", "A table of each series' attributes, joined on the ids."),
     "sheet": option(str, "NAME", "A workbook's sheet or a zip's file, by name or by number from 1."),
     "encoding": option(str, "NAME", "Such as gbk, cp1251 or shift-jis. Found if not given."),
+    "separator": option(str, "CHAR", "What parts a text file's cells, such as ';' or tab. Found if not given."),
+    "header": Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a row names the columns.")],
+    "decimal": option(str, "MARK", "'.' or ',', where numbers such as 1.234 leave it open."),
+    "missing": option(list[str], "[COL=]VALUE", "A number or word that means no reading. Repeats. none: no codes."),
+    "date_order": option(str, "ORDER", "dmy, mdy or ymd, where the dates leave it open."),
+    "duplicates": option(str, "HOW", "Merge rows of one time by their mean, sum or last, or spread them out."),
 }
-FUTURE = {"future": option(Path, "FILE", "The ids, times and known columns of the steps to forecast."), **_FILES}
+"""What a saved model can be told afresh about a later file."""
+FUTURE = {"future": option(Path, "FILE", "The ids, times and known columns of the steps to forecast."), **_READING}
 DEVICE = {"device": option(str, "NAME", "auto (a CUDA GPU if there is one), cpu, cuda:1, ...")}
 TABLE = {
     "target": option(list[str], "COL", "The column to forecast. Repeat for one series each; '*' for all."),
@@ -37,19 +44,13 @@ TABLE = {
     "past": option(list[str], "COL", 'A past-only input. Repeats. Default: other number columns; "" for none.'),
     "static": option(list[str], "COL", "An input that is constant in each series. Repeats."),
     "categorical": option(list[str], "COL", "An input whose numbers are codes. Repeats."),
-    **_FILES,
-    "separator": option(str, "CHAR", "What parts a text file's cells, such as ';' or tab. Found if not given."),
-    "header": Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a row names the columns.")],
-    "decimal": option(str, "MARK", "'.' or ',', where numbers such as 1.234 leave it open."),
-    "missing": option(list[str], "[COL=]VALUE", "A number or word that means no reading. Repeats. none: no codes."),
+    **_READING,
     "time_format": option(str, "KIND", "What a time's numbers are: number, digits, excel, epoch-s, epoch-ms, ..."),
     "timezone": option(str, "ZONE", "The zone of the times, such as Europe/Berlin."),
-    "duplicates": option(str, "HOW", "Merge rows of one time by their mean, sum or last, or spread them out."),
     "aggregate": option(str, "HOW", "Resample to --freq by the mean, sum, last, min or max."),
     "gaps": option(str, "HOW", "interpolate (default), carry, or zero where absent rows mean none."),
     "closed": option(str, "PLACE", "An exchange (XNYS) or country whose holidays have no rows, or none."),
     "freq": option(str, "STEP", "The step, such as 15min, 1h, 1d, B, 1w or 1mo. Inferred if not given."),
-    "date_order": option(str, "ORDER", "dmy, mdy or ymd, where the dates leave it open."),
     "holidays": option(str, "COUNTRY", "Add the public holidays of, say, US or DE-BY as inputs."),
     "season": option(str, "N[,N]", "Seasonal periods in steps. Default: from the step."),
     "config": option(Path, "FILE", "A TOML file of options. Those given here win."),

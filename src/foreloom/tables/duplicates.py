@@ -16,7 +16,7 @@ from foreloom.tables.source import OpenQuestion, Source, is_row_label
 from foreloom.tables.steps import stated_step
 from foreloom.tables.times import Times, written_time
 from foreloom.tables.units import DAY
-from foreloom.tables.values import distinct, labels, parse_numbers, plain
+from foreloom.tables.values import distinct, kind_of, labels, parse_numbers, plain
 from foreloom.tables.zones import repeated_somewhere, runs_backwards
 
 _ROWS_A_DAY = (24, 48, 96, 144, 288, 1440)
@@ -91,9 +91,11 @@ def _likely_ids(source: Source, candidates: list[str], order: Ints, groups: Ints
     codes = {name: distinct(source.column(name))[0] for name in candidates}
     largest = np.bincount(groups).max()
     sizes = {name: int(each.max()) + 1 for name, each in codes.items()}
-    names = sorted(
-        (name for name in codes if sizes[name] <= min(2 * largest, len(codes[name]) / 3)), key=sizes.__getitem__
-    )
+    # Measurements tell rows apart too, so a column of numbers may have few more values than one time has rows.
+    most = {name: np.inf if kind_of(source.column(name)) == "text" else 2 * largest for name in codes}
+    names = [
+        name for name in sorted(codes, key=sizes.__getitem__) if sizes[name] <= min(most[name], len(codes[name]) / 3)
+    ]
     chosen: list[str] = []
     while names and len(chosen) < 3:
         split = {name: np.unique(groups * sizes[name] + codes[name][order], return_inverse=True)[1] for name in names}

@@ -9,7 +9,7 @@ from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.settings import Settings
 from foreloom.tables.source import OpenQuestion, Source, folded, is_row_label
 from foreloom.tables.timing import Parts, assign_parts, find_parts
-from foreloom.tables.values import kind_of, parse_numbers
+from foreloom.tables.values import distinct, kind_of, parse_numbers
 
 
 class Named(NamedTuple):
@@ -92,7 +92,7 @@ def _find_target(source: Source, free: list[str]) -> str:
         raise OpenQuestion(
             f"Several columns hold numbers ({listing(found, 6)}); name the one to forecast with --target, "
             "or all of them with --target '*'.",
-            target=(found[0],),
+            target=(max(found, key=lambda name: len(distinct(source.column(name))[1])),),
         )
     raise DataError(
         f"None of the columns {listing(source.names, 6)} holds numbers to forecast; name one with --target."

@@ -33,10 +33,8 @@ def to_rows(source: Source, reading: Reading, named: Named) -> Rows:
     return to_history(arrange(source, find_keys(source, named), reading))
 
 
-def read_later(data: Any, schema: Schema, static_file: Any, format: Format) -> Rows:
+def read_later(data: Any, schema: Schema, static_file: Any) -> Rows:
     keys, reading = schema.keys, schema.reading
-    if format != reading.format:
-        reading = reading.replace(format=format)
     source, _ = open_table(data, reading, Named(keys.targets, tuple(keys.parts.values()), keys.ids), static_file)
     if any(source.find(name) is None for name in reading.attributes):
         saved = {name: [label[i] for label in schema.series] for i, name in enumerate(keys.ids)} | reading.attributes

@@ -26,6 +26,7 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
             name = _table_sheet({name: _as_text(rows) for name, rows in heads.items()}, asked, title) or names[0]
         is_open_document = b"opendocument.spreadsheet" in data[:200]  # It cannot report its merged cells.
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
+        merged = None if is_open_document else sheet.merged_cell_ranges
         grid = _as_text(sheet.to_python(skip_empty_area=False))
     except (calamine.CalamineError, IndexError) as error:
         raise FileError(f"Cannot read the workbook {title} ({error}); save it again, without a password.") from None
@@ -34,7 +35,7 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
     margin = min(next((i for i, cell in enumerate(row) if cell), len(row)) for row in grid)
     grid = [row[margin:] for row in grid]
     layout = find_layout(grid[:HEAD_ROWS], asked, format.header)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # A date or an id merged down its rows.
+    for (top, left), (bottom, _) in merged or ():  # A date or an id merged down its rows.
         if top >= layout.start and 0 <= left - margin < len(layout.names):
             for row in grid[top + 1 : bottom + 1]:
                 row[left - margin] = grid[top][left - margin]
