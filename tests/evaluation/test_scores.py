@@ -69,6 +69,12 @@ def test_a_stated_split_never_trains_on_its_validation_rows():
     assert first.scores.mae[0] == second.scores.mae[0]
 
 
+def test_cleaning_leaves_the_baselines_as_they_are():
+    plain, cleaned = (fl.backtest(series(), horizon=3, clean=steps).scores for steps in ([], ["difference"]))
+    assert plain.mae[0] != cleaned.mae[0]
+    assert plain[1:].equals(cleaned[1:])
+
+
 def test_two_settings_of_one_model_get_a_row_each():
     models = [fl.models.SeasonalNaive(), fl.models.SeasonalNaive(season=3)]
     scores = fl.backtest(series(), horizon=2, models=models).scores

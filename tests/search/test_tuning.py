@@ -130,6 +130,12 @@ def test_importance_finds_the_setting_that_matters():
     assert sum(result.importance.values()) == pytest.approx(1)
 
 
+def test_trials_clean_their_inputs_as_a_fit_does():
+    growth = TABLE.assign(y=TABLE.y * np.exp(np.arange(300) / 40))
+    plain, logged = (tune(growth, trials=1, clean=clean).loss for clean in ([], ["log"]))
+    assert logged < plain
+
+
 def test_a_repeated_setting_is_not_trained_again(orders):
     result = tune(space={"lookback": [7, 14]}, sampler=optuna.samplers.RandomSampler(0))
     assert len(result.trials) == 12

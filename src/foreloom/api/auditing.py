@@ -9,6 +9,7 @@ from foreloom.api.whole_series import with_whole_series
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
 from foreloom.evaluation.giveaways import Giveaway, find_giveaways
+from foreloom.models.cleaned import Cleaner
 from foreloom.models.decomposed import Decomposed
 from foreloom.models.registry import configure
 from foreloom.tables.encoding import encode
@@ -68,11 +69,13 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     rows, cutoffs = job.rows, choose_cutoffs(job)
     schema = infer_schema(rows, options.roles)
     panel = encode(rows, schema, rows.extent(rows.observed)[1])
-    giveaways = find_giveaways(panel, job.task(schema))
+    task = job.task(schema)
+    giveaways = find_giveaways(panel, task)
 
     models: dict[str, Spec] = {spec.label: spec}
     if isinstance(spec, Decomposed):
-        whole = with_whole_series(spec, panel)
+        cleaner = Cleaner.of(panel, task)
+        whole = with_whole_series(spec, cleaner.inputs(cleaner.levels(panel)))
         models = {f"{spec.label} (causal)": spec, f"{spec.label} (whole series)": whole, spec.model.label: spec.model}
     models |= {baseline.label: baseline for baseline in baselines}
     backtest = run_backtest(job, list(models.values()), cutoffs, list(models))

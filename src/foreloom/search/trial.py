@@ -15,6 +15,7 @@ from foreloom.core.plan import Plan, training_origins
 from foreloom.core.scaling import error_units
 from foreloom.core.task import Task
 from foreloom.evaluation.metrics import pinball
+from foreloom.models.cleaned import fit_cleaned
 from foreloom.models.neural_spec import NeuralSpec
 
 _JUDGED_WINDOWS = 4096
@@ -111,7 +112,7 @@ def run_trial(problem: Problem, order: Order) -> Outcome:
         workspace=problem.workspace,
     )
     try:
-        loss = problem.fitness(order.spec.fit(problem.panel, problem.task, context))
+        loss = problem.fitness(fit_cleaned(order.spec, problem.panel, problem.task, context))
     except _Hopeless:
         return ended("stopped")
     except (SettingError, MemoryError, RuntimeError) as error:  # PyTorch reports a lack of memory as RuntimeError.
