@@ -2,10 +2,12 @@ import io
 import os
 import subprocess
 import sys
+from datetime import datetime
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from python_calamine import CalamineWorkbook
 from samples import hold_back, series, shops
 from typer.testing import CliRunner
 
@@ -147,3 +149,24 @@ def test_audit_prints_the_scores_and_says_what_they_mean():
     result = run("audit one.csv --horizon 1 --set trials=2")
     assert table(result.stdout).model[1] == "ceemdan-ridge (whole series)"
     assert "Decomposing the whole series first" in result.stderr
+
+
+def test_a_workbook_keeps_text_as_text_and_replaces_only_its_own_kind(tmp_path):
+    ids = ["007", "=1+1", "http://x"]
+    pd.concat([series(30, "h", tz="Asia/Tokyo").assign(unique_id=each) for each in ids]).to_parquet("odd.parquet")
+    for _ in range(2):
+        run("forecast odd.parquet --horizon 1 --out f.xlsx")
+    header, *rows = CalamineWorkbook.from_path("f.xlsx").get_sheet_by_index(0).to_python()
+    assert header[:3] == ["unique_id", "ds", "forecast"]
+    assert [row[:2] for row in rows] == [[each, datetime(2022, 1, 4, 6)] for each in ids]
+    series().to_excel("theirs.xlsx", engine="xlsxwriter")
+    before = (tmp_path / "theirs.xlsx").read_bytes()
+    assert "not written by foreloom" in run("forecast one.csv --horizon 1 --out theirs.xlsx", 2).stderr
+    assert (tmp_path / "theirs.xlsx").read_bytes() == before
+
+
+@pytest.mark.parametrize("verb", ["forecast", "backtest"])
+def test_a_table_too_long_for_a_sheet_is_refused_before_training(verb, monkeypatch):
+    monkeypatch.setattr("foreloom.tables.workbook_writing.MOST_ROWS", 2)
+    monkeypatch.setattr("foreloom.models.forecaster.Forecaster.fit", None)
+    assert "a sheet holds 2" in run(f"{verb} one.csv --horizon 3 --out f.xlsx", 2).stderr

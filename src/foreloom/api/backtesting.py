@@ -29,7 +29,7 @@ from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, forecast_columns, join_columns, key_columns, to_frame
 from foreloom.tables.roles import infer_schema
-from foreloom.tables.writing import check_outputs, write_table
+from foreloom.tables.writing import check_length, check_outputs, write_table
 
 
 class PooledOptions(BacktestOptions):
@@ -150,6 +150,7 @@ def run_backtest(
     check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)])
     last = rows.extent(rows.observed)[1]
     notes: list[str] = []
+    fit_count = len(cutoffs.ticks) if options.refit else 1
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
         schema = infer_schema(rows, options.roles, cutoff)
@@ -157,12 +158,17 @@ def run_backtest(
             notes.extend(digest(rows, schema))
         return encode(rows, schema, last + options.horizon), job.task(schema)
 
+    def within_limit(folds: Iterable[loop.Fold]) -> Iterator[loop.Fold]:
+        for fold in folds:
+            check_length(options.out, len(fold.origins) * options.horizon * len(specs) * fit_count)
+            yield fold
+
     def forecast(folds: Iterable[loop.Fold]) -> Iterator[Prediction]:
         elsewhere = options.ray is not None or (options.workers or 1) > 1
         lent = Context(Plan(0), options.seed, options.device, keep_interrupted=False)
         lent = lent if elsewhere or not options.progress else replace(lent, progress=options.progress)
         with open_pool((lent, options.budget), options.workers, options.ray) as pool:
-            for prediction, told in pool.map(_forecast_fold, folds):
+            for prediction, told in pool.map(_forecast_fold, within_limit(folds)):
                 notes.extend([] if options.refit else told)
                 yield prediction
 
@@ -184,7 +190,9 @@ def run_backtest(
 def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tuple[Prediction, list[str]]:
     lent, budget = shared
     context = replace(lent, plan=fold.plan, deadline=budget and time.monotonic() + budget, notes=[])
-    return Forecaster.fit(fold.spec, fold.history, fold.task, context).predict(fold.panel, fold.origins), context.notes
+    # Cleaning would change the baselines too, and a model must be compared with the real ones.
+    task = fold.task.replace(clean=()) if isinstance(fold.spec, Naive) else fold.task
+    return Forecaster.fit(fold.spec, fold.history, task, context).predict(fold.panel, fold.origins), context.notes
 
 
 def _labels(specs: list[Spec]) -> list[str]:

@@ -1,6 +1,5 @@
 """The verbs `fit` and `forecast`."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import pyarrow as pa
 
 from foreloom.api.job import Job
 from foreloom.api.model import Model, Request
-from foreloom.api.options import FitOptions, ForecastOptions, Options
+from foreloom.api.options import FitOptions, ForecastOptions
 from foreloom.core.model import Spec
 from foreloom.core.plan import Plan
 from foreloom.models.forecaster import Forecaster
@@ -18,9 +17,7 @@ from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, to_frame
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
-from foreloom.tables.writing import check_outputs, write_table
-
-_REPEATABLE = set(Options.model_fields) - {"budget", "device", "set", "frame", "progress", "static_file"}
+from foreloom.tables.writing import check_length, check_outputs, write_table
 
 
 def fit(data: Any, **options: Any) -> Model:
@@ -37,7 +34,7 @@ def fit(data: Any, **options: Any) -> Model:
     - files: `config`, `save`, `save_config`, `checkpoint`;
     - `progress`, a function that is called as training goes on.
     """
-    return _Fit.prepare(data, FitOptions, options).run()
+    return Fit.prepare(data, FitOptions, options).run()
 
 
 def forecast(data: Any, **options: Any) -> Any:
@@ -50,10 +47,11 @@ def forecast(data: Any, **options: Any) -> Any:
 
 def fit_and_forecast(data: Any, keywords: dict[str, Any]) -> tuple[Model, Any]:
     """`forecast`, with the model that made it."""
-    fitting = _Fit.prepare(data, ForecastOptions, keywords)
+    fitting = Fit.prepare(data, ForecastOptions, keywords)
     options = fitting.options
     assert isinstance(options, ForecastOptions)
     request = Request.of(fitting.job.rows, fitting.schema, options.future, options.horizon, options.horizon)
+    check_length(options.out, len(request.origins) * options.horizon)
     model = fitting.run()
     table: pa.Table = model.answer(request)
     if options.out:
@@ -62,7 +60,7 @@ def fit_and_forecast(data: Any, keywords: dict[str, Any]) -> tuple[Model, Any]:
 
 
 @dataclass(frozen=True)
-class _Fit:
+class Fit:
     """A fit whose options, paths and table have all been checked."""
 
     options: FitOptions
@@ -71,7 +69,7 @@ class _Fit:
     schema: Schema
 
     @classmethod
-    def prepare(cls, data: Any, kind: type[FitOptions], keywords: dict[str, Any]) -> "_Fit":
+    def prepare(cls, data: Any, kind: type[FitOptions], keywords: dict[str, Any]) -> "Fit":
         options = kind.gather(keywords)
         [spec] = configure([options.model], options.set)
         paths = {
@@ -88,10 +86,7 @@ class _Fit:
         panel = encode(rows, self.schema, rows.extent(rows.observed)[1])
         context = self.job.context(Plan.default(panel, options.horizon), checkpoint=options.checkpoint)
         forecaster = Forecaster.fit(self.spec, panel, self.job.task(self.schema), context)
-        given = options.model_dump(mode="json", include=_REPEATABLE & options.model_fields_set)
-        if isinstance(options.static_file, str | os.PathLike):
-            given["static_file"] = str(options.static_file)
-        model = Model(forecaster, self.schema, given, (*digest(rows, self.schema), *context.notes))
+        model = Model(forecaster, self.schema, options.repeatable(), (*digest(rows, self.schema), *context.notes))
         if options.save:
             model.save(options.save)
         if options.save_config:

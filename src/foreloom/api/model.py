@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from foreloom.api.options import OutputPath, restated
+from foreloom.api.options import OutputPath, restated, write_config
 from foreloom.core.errors import FileError, ForeloomError, ForeloomWarning, SettingError
 from foreloom.core.model import Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.settings import Settings
-from foreloom.core.storage import read_container, replacing, write_container
+from foreloom.core.storage import read_container, write_container
 from foreloom.core.task import Task
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import configure, describe
@@ -165,10 +165,7 @@ class Model:
 
     def save_config(self, path: str | os.PathLike[str]) -> None:
         """Write `config` as the TOML file that `--config` reads."""
-        import tomli_w
-
-        with replacing(Path(path).expanduser()) as scratch:
-            scratch.write_text(tomli_w.dumps(self.config), encoding="utf-8")
+        write_config(self.config, path)
 
 
 def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:

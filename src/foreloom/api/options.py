@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from foreloom.core.errors import FileError, SettingError, suggest
 from foreloom.core.model import Progress, Spec
 from foreloom.core.settings import CommaSeparated, Names, Settings
+from foreloom.core.storage import replacing
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Cleaning
 from foreloom.tables.dates import DateOrder
 from foreloom.tables.keys import Named
@@ -186,6 +187,13 @@ class Options(TableOptions):
         """TOML reads an unquoted time as a date."""
         return str(time) if isinstance(time, date) else time
 
+    def repeatable(self) -> dict[str, Any]:
+        """The options that were given and that decide a fit's result, as a config holds them."""
+        passing = {"budget", "device", "set", "frame", "progress", "static_file"}
+        given = self.model_dump(mode="json", include=self.model_fields_set & set(Options.model_fields) - passing)
+        is_file = isinstance(self.static_file, str | os.PathLike)
+        return given | ({"static_file": str(self.static_file)} if is_file else {})
+
 
 class FitOptions(Options):
     model: Model = "auto"
@@ -233,6 +241,13 @@ def _flattened(settings: object, scope: str = "") -> dict[str, Any]:
     for name, value in settings.items():
         flat |= _flattened(value, f"{scope}{name}.") if isinstance(value, Mapping) else {f"{scope}{name}": value}
     return flat
+
+
+def write_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    import tomli_w
+
+    with replacing(Path(path).expanduser()) as scratch:
+        scratch.write_text(tomli_w.dumps(config), encoding="utf-8")
 
 
 def read_config(config: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:

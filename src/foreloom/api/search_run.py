@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.api.backtesting import run_backtest, with_baselines
-from foreloom.api.fitting import _REPEATABLE
 from foreloom.api.job import Job
 from foreloom.api.tuning_result import DECIDING, EXPLORING, TESTING, TuneOptions, Tuning, seconds_left
 from foreloom.core.errors import SettingError
@@ -94,7 +93,7 @@ class SearchRun:
             if key not in study.user_attrs:
                 study.set_user_attr(key, list(self.test(best).to_pydict().items()))
             scores, ranking = pa.table(dict(study.user_attrs[key])), importance(trials, self.space)
-        config = options.model_dump(mode="json", include=_REPEATABLE & options.model_fields_set)
+        config = options.repeatable()
         config |= {"tuned_until": self.until, "model": best.label, "set": best.settings()}
         columns = trial_columns(trials, self.space, finals)
         notes = self.notes + _describe(columns, finals, number, best, ranking)

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import tomli_w
-
 from foreloom.api.job import Job
-from foreloom.api.options import FitOptions
+from foreloom.api.options import FitOptions, write_config
 from foreloom.api.search_run import SearchRun
 from foreloom.api.tuning_result import TuneOptions, Tuning
-from foreloom.core.storage import replacing
 from foreloom.models.registry import configure
 from foreloom.report.figures import check_figure_path, save_figure
 from foreloom.search.samplers import make_sampler
@@ -40,8 +37,7 @@ def tune(data: Any, **options: Any) -> Tuning:
     if given.out:
         write_table(join_columns(result._trials), given.out)
     if given.save_config:
-        with replacing(given.save_config) as scratch:
-            scratch.write_text(tomli_w.dumps(result.config), encoding="utf-8")
+        write_config(result.config, given.save_config)
     if given.figure:
         save_figure(result.plot(), given.figure)
     if given.save:

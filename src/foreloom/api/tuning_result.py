@@ -10,7 +10,7 @@ from optuna.samplers import BaseSampler
 from pydantic import Field, InstanceOf
 
 from foreloom.api.backtesting import PooledOptions
-from foreloom.api.fitting import _Fit
+from foreloom.api.fitting import Fit
 from foreloom.api.job import Job
 from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, Options, OutputPath
@@ -78,7 +78,7 @@ class Tuning:
         shared = {name: getattr(given, name) for name in given.model_fields_set & set(Options.model_fields)}
         options = FitOptions(**shared | {"set": {}, "budget": budget, "tuned_until": self.config["tuned_until"]})
         job = Job(self._job.rows, options)
-        return _Fit(options, self.spec, job, infer_schema(job.rows, options.roles)).run()
+        return Fit(options, self.spec, job, infer_schema(job.rows, options.roles)).run()
 
     def plot(self) -> "Figure":
         """The convergence curve and the settings' importance."""

@@ -21,7 +21,7 @@ Data = Annotated[
     ),
 ]
 
-OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz or .parquet.")}
+OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx.")}
 _READING = {
     "static_file": option(Path, "FILE", "A table of each series' attributes, joined on the ids."),
     "sheet": option(str, "NAME", "A workbook's sheet or a zip's file, by name or by number from 1."),

@@ -121,6 +121,11 @@ class Fitted(ABC):
         """What the point forecast estimates, "median" or "mean", in a model that gives no quantiles."""
         return "median"
 
+    @property
+    def most_judged(self) -> int:
+        """How many held-out forecasts are worth making to calibrate it: fewer where each is costly."""
+        return 2048
+
     @abstractmethod
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         """Forecast from each origin, seeing only known columns after it. A step sees no later step's inputs."""

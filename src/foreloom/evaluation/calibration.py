@@ -15,7 +15,7 @@ from foreloom.core.task import Task
 _ENOUGH = 60
 """A step with fewer errors than this borrows its neighbours'."""
 _FEWEST = 5
-_MOST_ORIGINS, _MOST_ERRORS = 2048, 400_000
+_MOST_ERRORS = 400_000
 _STRETCH_LIMITS = (0.7, 3.0)
 _PRIOR_WINDOWS = 5
 """A model's own quantiles count for as much as this many independent validation windows."""
@@ -86,7 +86,7 @@ class Intervals:
     @classmethod
     def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> Self:
         """With no `origins` there is nothing to learn from, and the last one only shows what the model gives."""
-        origins = origins.sample(min(_MOST_ORIGINS, max(256, _MOST_ERRORS // task.horizon)))
+        origins = origins.sample(min(model.most_judged, max(256, _MOST_ERRORS // task.horizon)))
         origins = origins if len(origins) else panel.last_observed()[:1]
         prediction, actual = model.predict(panel, origins), panel.actuals(origins, task.horizon)
         if prediction.quantiles is not None:

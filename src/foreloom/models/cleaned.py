@@ -85,6 +85,10 @@ class Cleaned(Fitted):
         self.spec = self.model.spec
 
     @property
+    def most_judged(self) -> int:
+        return self.model.most_judged
+
+    @property
     def centre(self) -> str:
         task = self.cleaner.task
         if "log" in task.clean:

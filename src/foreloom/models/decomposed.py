@@ -118,6 +118,10 @@ class FittedDecomposed(Fitted):
     progress: Callable[[Progress], None] = Context.progress
 
     @property
+    def most_judged(self) -> int:
+        return self.model.most_judged
+
+    @property
     def centre(self) -> str:
         return self.model.centre
 

@@ -157,6 +157,10 @@ class FittedNetwork(Fitted):
         return "mean" if self.spec.loss in ("mse", "huber") else "median"
 
     @property
+    def most_judged(self) -> int:
+        return _judged_windows(self.spec, self.framing)
+
+    @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 

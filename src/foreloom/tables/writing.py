@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from foreloom.core.errors import FileError
 from foreloom.core.storage import replacing
+from foreloom.tables.workbook_writing import check_workbook, write_workbook
 
-_SUFFIXES = (".csv", ".csv.gz", ".parquet")
+_SUFFIXES = (".csv", ".csv.gz", ".parquet", ".xlsx")
 
 
 def _cannot(option: str, path: Path) -> str:
@@ -45,6 +46,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any], tab
             raise FileError(
                 f"{said}, because it is {'read-only' if path.is_file() else 'not a file'}; choose another path."
             )
+        check_length(path if option in tables else None, 0)
         probe = path.resolve().with_name(f".foreloom-{os.getpid()}-probe")
         try:
             probe.touch()
@@ -53,10 +55,19 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any], tab
             raise FileError(f"{said} ({error.strerror}); choose another folder.") from None
 
 
+def check_length(path: Path | None, rows: int) -> None:
+    """Refuse to put a table of this many rows at `path`, if it is a workbook that cannot take it."""
+    if path is not None and path.suffix.lower() == ".xlsx":
+        check_workbook(path, rows)
+
+
 def write_table(table: pa.Table, path: Path) -> None:
     name = path.name.lower()
+    check_length(path, len(table))
     with replacing(path) as scratch:
-        if name.endswith(".parquet"):
+        if name.endswith(".xlsx"):
+            write_workbook(table, scratch)
+        elif name.endswith(".parquet"):
             from pyarrow import parquet
 
             parquet.write_table(table, scratch)
