@@ -32,7 +32,7 @@ def full(data):
     print(result, f"{seconds:.0f} s in all; {result.trials.seconds.sum():.0f} s of short trials", sep="\n", flush=True)
     models = [result.spec, fl.models.TransformerLSTM(preset="paper"), fl.models.TransformerLSTM(loss="mse")]
     for seed in SEEDS:
-        scores = fl.backtest(data, models=models, split="7:2:1", seed=seed, workers=WORKERS, **TASK).scores
+        scores = fl.backtest(data, models=models, split="7:2:1", seed=seed, **TASK).scores
         scores.loc[:2, "model"] = ["tuned", "the article's", "defaults"]
         print(f"seed {seed}", scores[["model", "rmse", "mae", "r2"]].to_string(index=False), sep="\n", flush=True)
 
@@ -40,7 +40,7 @@ def full(data):
 def early(data):
     for seed in SEEDS:
         for kind in ("early", "in full"):
-            options = {"model": "lstm", "trials": 36, "seed": seed, "full_trials": kind == "in full"}
+            options = {"model": "lstm", "trials": 30, "seed": seed, "full_trials": kind == "in full"}
             result, seconds = timed_search(data, f"{kind} {seed}", **options)
             print(f"seed {seed}, {kind}: validation loss {result.loss:.4f} in {seconds:.0f} s", flush=True)
 
