@@ -17,7 +17,7 @@ def check(data, tmp_path, times, future=None, **options):
 @pytest.mark.parametrize("model", ["cnn-transformer", "ceemdan-cnn-transformer"])
 def test_wind_speed(real_data, tmp_path, model):
     data = real_data / "szeged_weather.csv.gz"
-    options = {"target": "Wind Speed (km/h)", "horizon": 24, "model": model, "set": {"max_steps": 150}}
+    options = {"target": "Wind Speed (km/h)", "horizon": 24, "model": model, "set": {"max_steps": 300, "rounds": 3}}
     check(data, tmp_path, pd.date_range("2017-01-01 00:00+01:00", periods=24, freq="h"), **options)
     scores = fl.backtest(data, windows=100, **options).scores.set_index("model")
     assert scores.mase[model] < 0.9 * scores.mase["seasonal-naive"]

@@ -101,7 +101,7 @@ def test_methods_are_values(method):
     [
         ({"method": "cemdan"}, SettingError, "did you mean 'ceemdan'"),
         ({"trails": 3}, SettingError, "did you mean 'trials'"),
-        ({"method": "vmd", "alpha": 0}, SettingError, "alpha=0"),
+        ({"method": "vmd", "alpha": 0}, SettingError, "'alpha' cannot be 0"),
         ({"window": 2}, SettingError, "from 4 to 65,536"),
         ({"window": 10**9}, SettingError, "from 4 to 65,536"),
         ({"window": 20_000, "trials": 10_000}, SettingError, "limit is 250,000,000"),

@@ -151,10 +151,10 @@ def test_unusable_signals_are_refused(function, x, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"trials": 0}, "trials=0"),
+        ({"trials": 0}, "'trials' cannot be 0"),
         ({"trials": 10**9}, "10000"),
-        ({"trials": 2.5}, "trials=2.5"),
-        ({"epsilon": -1}, "epsilon=-1"),
+        ({"trials": 2.5}, "'trials' cannot be 2.5"),
+        ({"epsilon": -1}, "'epsilon' cannot be -1"),
         ({"epsilon": np.nan}, "finite"),
         ({"max_modes": -1}, "max_modes=-1"),
         ({"seed": -1}, "seed=-1"),
