@@ -131,7 +131,7 @@ def test_a_mistyped_year_is_named_before_any_grid_is_built(year):
     ],
 )
 def test_seasons_follow_the_step(freq, seasons):
-    assert fl.fit(series(30, freq), horizon=1, model="naive").task.seasons == seasons
+    assert fl.fit(series(30, freq).assign(y=range(30)), horizon=1, model="naive").task.seasons == seasons
 
 
 def features(names, calendar, times, holidays=None):

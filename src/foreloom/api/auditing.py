@@ -69,7 +69,7 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     rows, cutoffs = job.rows, choose_cutoffs(job)
     schema = infer_schema(rows, options.roles)
     panel = encode(rows, schema, rows.extent(rows.observed)[1])
-    task = job.task(schema)
+    task = job.task(schema, panel)
     giveaways = find_giveaways(panel, task)
 
     models: dict[str, Spec] = {spec.label: spec}

@@ -85,7 +85,7 @@ class Fit:
         options, rows = self.options, self.job.rows
         panel = encode(rows, self.schema, rows.extent(rows.observed)[1])
         context = self.job.context(Plan.default(panel, options.horizon), checkpoint=options.checkpoint)
-        forecaster = Forecaster.fit(self.spec, panel, self.job.task(self.schema), context)
+        forecaster = Forecaster.fit(self.spec, panel, self.job.task(self.schema, panel), context)
         model = Model(forecaster, self.schema, options.repeatable(), (*digest(rows, self.schema), *context.notes))
         if options.save:
             model.save(options.save)

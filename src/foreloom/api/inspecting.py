@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ from foreloom.core.arrays import Floats, Ints
 from foreloom.core.cleaning import brief_zeros
 from foreloom.core.panel import Panel
 from foreloom.core.task import MAX_HORIZON
-from foreloom.evaluation.profile import Season, autocorrelation, find_seasons, trend
+from foreloom.evaluation.profile import Season, autocorrelation, shared_seasons, trend
 from foreloom.report.figures import check_figure_path, save_figure
 from foreloom.report.inspection import draw_series, sketch_series
 from foreloom.tables.digest import digest, reading_notes
@@ -75,12 +74,7 @@ class Inspection:
     def seasons(self) -> list[Season]:
         """The periods that at least a third of the longest series keep, with their median strength."""
         calendar, stated = self._schema.calendar, self._job.options.season
-        found = [each for values in self._profiled for each in find_seasons(values, stated or calendar.seasons())]
-        return [
-            Season(period, float(np.median([each.strength for each in found if each.period == period])))
-            for period, count in sorted(Counter(each.period for each in found).items())
-            if count >= len(self._profiled) / 3
-        ]
+        return shared_seasons(self._profiled, stated or calendar.seasons())
 
     @cached_property
     def command(self) -> str:

@@ -7,8 +7,10 @@ from typing import Any, Generic, TypeVar
 
 from foreloom.api.options import Options, TableOptions
 from foreloom.core.model import Context
+from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
+from foreloom.evaluation.profile import choose_seasons
 from foreloom.tables.loading import open_table, to_rows
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
@@ -38,8 +40,10 @@ class Job(Generic[Given]):
     def frame(self) -> FrameKind:
         return self.options.frame or self.rows.source.kind
 
-    def task(self: "Job[Options]", schema: Schema) -> Task:
-        seasons = schema.calendar.seasons() if self.options.season is None else self.options.season
+    def task(self: "Job[Options]", schema: Schema, history: Panel) -> Task:
+        """`history` is what the fit may see, and shows which seasons there are beside the calendar's."""
+        if (seasons := self.options.season) is None:
+            seasons = choose_seasons(history, schema.calendar.seasons())
         return Task(
             **self.options.model_dump(include={"horizon", "quantiles", "point", "lookback", "clean"}),
             interpolate=self.options.gaps != "carry",

@@ -43,7 +43,9 @@ class SearchRun:
         require_history(plan.training(panel), options.horizon)
         if not len(plan.validation(panel, options.horizon)):
             raise SettingError("The validation part of the split has no observed value; give it a larger share.")
-        self.problem = Problem(panel, job.task(schema), Plan(plan.train_end, False), options.seed, options.device)
+        self.problem = Problem(
+            panel, job.task(schema, panel), Plan(plan.train_end, False), options.seed, options.device
+        )
         self.until, self.notes = rows.when(int(ends.argmax()), seen), digest(rows, schema)
 
     def deadline(self, share: float) -> float | None:

@@ -1,12 +1,16 @@
 """What a series looks like: its autocorrelation, seasons and trend. Blanks are left out of every sum."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Floats, group_mean, ratio
+from foreloom.core.arrays import Floats, Ints, group_mean, ratio
+from foreloom.core.panel import Panel
 
-_PEAKS = 4
+_PEAKS, _HUMP = 4, 0.1
+_MOST_SEASONS, _VOTERS, _SEARCHED_STEPS = 3, 9, 16_384
 _FEWEST_CYCLES = 4
 """Of a period that the calendar does not suggest."""
 
@@ -59,15 +63,43 @@ def find_seasons(values: Floats, expected: tuple[int, ...]) -> list[Season]:
     return found
 
 
+def shared_seasons(series: Sequence[Floats], expected: tuple[int, ...]) -> list[Season]:
+    """The periods that at least a third of the series keep, with their median strength."""
+    found = [each for values in series for each in find_seasons(values, expected)]
+    return [
+        Season(period, float(np.median([each.strength for each in found if each.period == period])))
+        for period, count in sorted(Counter(each.period for each in found).items())
+        if count >= len(series) / 3
+    ]
+
+
+def choose_seasons(history: Panel, calendar: tuple[int, ...]) -> tuple[int, ...]:
+    """The calendar's periods and those that the latest values show, the main one first.
+
+    That is the calendar's own unless the data keeps none of its periods. A harmonic of one of them adds nothing.
+    """
+    longest = np.argsort(-history.lengths, kind="stable")[:_VOTERS]
+    ends, lengths = history.offsets[longest + 1], np.minimum(history.lengths[longest], _SEARCHED_STEPS)
+    series = [history.target[end - length : end] for end, length in zip(ends, lengths, strict=True) if length]
+    found = [each.period for each in sorted(shared_seasons(series, calendar), key=lambda each: -each.strength)]
+    own = [period for period in found if all(each % period for each in calendar)]
+    return tuple([*calendar, *own] if set(found) & set(calendar) else [*own, *calendar])[:_MOST_SEASONS]
+
+
+def _humps(curve: Floats) -> Ints:
+    """The lags at which the curve has risen well out of a dip, and is the highest within a quarter of the lag."""
+    lags = np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]) & (curve[1:-1] >= _HUMP)) + 1
+    lags = lags[curve[lags] - np.minimum.accumulate(curve)[lags] >= _HUMP]
+    return lags[[curve[lag] >= curve[lag - lag // 4 : lag + lag // 4 + 1].max() for lag in lags]]
+
+
 def _peaks(values: Floats) -> list[int]:
     """The first and the highest humps in the autocorrelation of the series and of its changes."""
-    from scipy.signal import find_peaks
-
     lags: list[int] = []
     for each in (values, np.diff(values)):
         if np.count_nonzero(~np.isnan(each)) >= 2 * _FEWEST_CYCLES:
             curve = autocorrelation(each, len(each) // _FEWEST_CYCLES + 1)
-            humps = find_peaks(curve, height=0.1, prominence=0.1)[0]
+            humps = _humps(curve)
             lags += [*humps[:1].tolist(), *humps[np.argsort(-curve[humps])[:_PEAKS]].tolist()]
     return lags
 
