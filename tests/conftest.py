@@ -16,3 +16,13 @@ def real_data():
     if "FORELOOM_DATA" not in os.environ:
         pytest.skip("FORELOOM_DATA does not name the folder of real data")
     return Path(os.environ["FORELOOM_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def simple_auto(request, monkeypatch):
+    """Most tests leave the model at its default and are about something else, so `auto` keeps to its quick members."""
+    if not request.node.get_closest_marker("full_auto"):
+        from foreloom.models import auto, baselines, ridge
+
+        quick = (baselines.SeasonalNaive(), baselines.Naive(), ridge.Ridge())
+        monkeypatch.setattr(auto, "candidates", lambda: quick)

@@ -12,8 +12,12 @@ QUANTILES = ["0.1", "0.5", "0.9"]
 
 def quick(name, **settings):
     """Settings under which any model fits in a moment."""
+    if name == "auto":
+        members = {"members": "seasonal-naive,ridge,theta,lightgbm,tft"}
+        return members | quick("tft") | quick("lightgbm") | settings
     offered = {setting for settings in find(name).scopes().values() for setting in settings}
     small = {"max_steps": 12, "width": 8, "heads": 2, "batch_size": 16, "head_width": 32, "trials": 2, "window": 32}
+    small |= {"max_trees": 12, "judged": 8}
     return {key: value for key, value in small.items() if key in offered} | settings
 
 

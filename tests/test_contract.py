@@ -16,7 +16,7 @@ from samples import QUANTILES, SHOP_ROLES, hold_back, quick, series, shops
 import foreloom as fl
 from foreloom.models.registry import MODELS
 
-PREFIXED = ["emd-ridge", "eemd-dlinear", "ceemdan-cnn-transformer", "vmd-lstm", "ceemdan-vmd-tft"]
+PREFIXED = ["emd-ridge", "emd-lightgbm", "eemd-dlinear", "ceemdan-cnn-transformer", "vmd-lstm", "ceemdan-vmd-tft"]
 HORIZON = 5
 VALUES = ["forecast", *QUANTILES]
 TABLE = shops()
@@ -107,9 +107,9 @@ def test_the_device_does_not_matter(name, tmp_path):
 
 
 def test_a_shorter_horizon_is_the_start_of_the_longer(name):
-    model, whole = fitted(name)
+    model = fit(name, known=[]) if name == "chronos2" else fitted(name)[0]  # It reads later steps' known columns too.
     soon = FUTURE.ds <= FUTURE.ds.min() + pd.Timedelta(days=1)
-    assert_close(model.predict(HISTORY, FUTURE[soon], horizon=2), whole[soon.to_numpy()])
+    assert_close(model.predict(HISTORY, FUTURE[soon], horizon=2), model.predict(HISTORY, FUTURE)[soon.to_numpy()])
 
 
 def test_a_fit_touches_no_global_state_and_is_silent(name, tmp_path, monkeypatch, capfd, recwarn):
@@ -164,7 +164,8 @@ def test_forecasts_follow_a_change_of_units_and_keep_the_digits_of_large_values(
         fl.forecast(table.assign(y=y), horizon=3, model=name, set=quick(name))
         for y in (table.y, table.y / 8 + 6779547060.56)
     )
-    np.testing.assert_allclose((large[VALUES] - 6779547060.56) * 8, small[VALUES], atol=0.05)
+    tolerance = 1.0 if "max_trees" in quick(name) else 0.05  # The last digit can tip a tie between two splits.
+    np.testing.assert_allclose((large[VALUES] - 6779547060.56) * 8, small[VALUES], atol=tolerance)
 
 
 def test_short_and_unseen_series_and_categories_are_forecast_with_one_warning(name):

@@ -50,8 +50,8 @@ def test_the_numerical_layers_need_neither_frames_nor_torch(folder):
     [
         ("import foreloom.cli", {"numpy", "pandas", "pydantic", "torch"}),
         (
-            "import foreloom, pandas; foreloom.forecast(pandas.Series(range(50)), horizon=2)",
-            {"torch", "numba", "optuna"},
+            "import foreloom, pandas; foreloom.forecast(pandas.Series(range(50)), horizon=2, model='ridge')",
+            {"torch", "numba", "optuna", "lightgbm", "scipy"},
         ),
     ],
 )

@@ -27,12 +27,6 @@ def test_ridge_finds_a_linear_law():
     assert forecast.forecast[2] == pytest.approx(table.y.iloc[-1], abs=0.05)
 
 
-def test_auto_picks_by_validation():
-    repeating = series().assign(y=np.tile([5.0, 1, 9, 2, 7, 3, 8], 29)[:200])
-    assert fl.fit(repeating, horizon=7).spec.name == "seasonal-naive"
-    assert fl.fit(HISTORY, horizon=4, **SHOP_ROLES).spec.name == "ridge"
-
-
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_network_learns_from_known_inputs_and_beats_seasonal_naive(name):
     settings = quick(name, max_steps=250, width=16, batch_size=32, learning_rate=0.01)

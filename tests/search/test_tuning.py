@@ -25,7 +25,7 @@ from foreloom.search.spaces import apply, default_values, read_space
 from foreloom.training.learner import Learner
 
 TABLE = series(300)
-LEARNED = [name for name, spec in MODELS.items() if issubclass(spec, WindowedSpec)]
+LEARNED = [name for name, spec in MODELS.items() if issubclass(spec, WindowedSpec) and name != "chronos2"]
 RATES = {"learning_rate": (1e-5, 3e-2, "log")}
 
 
@@ -52,7 +52,9 @@ def two_cores(monkeypatch):
 
 @pytest.mark.parametrize("name", [*LEARNED, "emd-ridge", "ceemdan-gru"])
 def test_every_learned_model_can_be_tuned_in_its_own_space(name):
-    settings = {key: value for key, value in quick(name).items() if key in ("max_steps", "trials", "window")}
+    settings = {
+        key: value for key, value in quick(name).items() if key in ("max_steps", "max_trees", "trials", "window")
+    }
     result = tune(TABLE[:120], model=name, trials=2, set=settings, lookback=16)
     assert result.trials.outcome.tolist() == ["finished"] * 2
     assert set(fl.search.default_space(name)) - {"lookback"} <= set(result.trials.columns)
@@ -131,9 +133,9 @@ def test_importance_finds_the_setting_that_matters():
 
 
 def test_trials_clean_their_inputs_as_a_fit_does():
-    growth = TABLE.assign(y=TABLE.y * np.exp(np.arange(300) / 40))
-    plain, logged = (tune(growth, trials=1, clean=clean).loss for clean in ([], ["log"]))
-    assert logged < plain
+    spiked = TABLE.assign(y=TABLE.y.mask((TABLE.index % 23 == 0) & TABLE.index.isin(range(40, 190)), 0.0))
+    plain, repaired = (tune(spiked, trials=1, clean=clean).loss for clean in ([], ["zeros"]))
+    assert repaired < plain
 
 
 def test_a_repeated_setting_is_not_trained_again(orders):

@@ -5,24 +5,26 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
+from foreloom.api.comparing import Comparisons
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
-from foreloom.core.errors import DataError, SettingError
+from foreloom.core.errors import DataError, SettingError, suggest
 from foreloom.core.model import Context, Prediction, Spec
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.evaluation import backtest as loop
 from foreloom.evaluation.cutoffs import Cutoffs, rolling, split
+from foreloom.evaluation.losses import LossKind, aim
 from foreloom.evaluation.metrics import Grouping, score
 from foreloom.models.baselines import Naive, SeasonalNaive
-from foreloom.models.forecaster import Forecaster
+from foreloom.models.forecaster import Forecaster, Limits
 from foreloom.models.registry import configure, find
 from foreloom.search.pools import open_pool
 from foreloom.tables.digest import digest
@@ -50,9 +52,8 @@ class Backtest:
 
     def __repr__(self) -> str:
         scores = to_frame(self.score_table("overall"), "pandas")
-        return scores[["model", "mae", "rmse", "mase", "sql", "coverage"]].to_string(
-            index=False, float_format="{:.4g}".format
-        )
+        shown = scores[["model", "mae", "rmse", "mase", "sql", "coverage"]]
+        return "\n".join([shown.to_string(index=False, float_format="{:.4g}".format), *self.verdicts])
 
     @cached_property
     def forecasts(self) -> Any:
@@ -71,6 +72,25 @@ class Backtest:
     @cached_property
     def scores_by_series(self) -> Any:
         return to_frame(self.score_table("series"), self._job.frame)
+
+    @property
+    def comparisons(self) -> Any:
+        """One row for each pair of models: the gain, its 95% interval, and whether it is more than luck."""
+        return self.compare()
+
+    @cached_property
+    def verdicts(self) -> list[str]:
+        """The main comparisons, in words."""
+        return self.compared().sentences()
+
+    def compare(self, loss: LossKind | None = None) -> Any:
+        """`comparisons` by the "quantile", "absolute" or "squared" loss."""
+        return to_frame(self.compared(loss).table(), self._job.frame)
+
+    def compared(self, loss: LossKind | None = None) -> Comparisons:
+        if loss not in (None, *get_args(LossKind)):
+            raise SettingError(f"There is no loss {loss!r}; {suggest(str(loss), get_args(LossKind))}")
+        return Comparisons.of(self._results, self.labels, loss or aim(self._results.task))
 
     def forecast_table(self) -> pa.Table:
         rows, cutoffs, first = self._job.rows, self._results.cutoffs, self._results.outcomes[0]
@@ -108,6 +128,7 @@ def backtest(data: Any, **options: Any) -> Backtest:
     - `windows` and `step` for rolling cutoffs, or `split="7:2:1"` for every origin of the test part;
     - `refit=True` to fit again at each cutoff, rather than once at the first;
     - `units="standardised"` for errors as z-scores of each series' training rows;
+    - `intervals="adaptive"` to let the intervals learn from each outcome, at `adaptive_rate`;
     - `workers` or `ray` to spread the fits over local processes or a cluster;
     - `out` to write the forecasts, and `frame` to choose the kind of frame.
     """
@@ -156,23 +177,25 @@ def run_backtest(
         schema = infer_schema(rows, options.roles, cutoff)
         if not notes:
             notes.extend(digest(rows, schema))
-        return encode(rows, schema, last + options.horizon), job.task(schema)
+        panel = encode(rows, schema, last + options.horizon)
+        return panel, job.task(schema, panel.until(cutoff))
 
     def within_limit(folds: Iterable[loop.Fold]) -> Iterator[loop.Fold]:
         for fold in folds:
             check_length(options.out, len(fold.origins) * options.horizon * len(specs) * fit_count)
             yield fold
 
-    def forecast(folds: Iterable[loop.Fold]) -> Iterator[Prediction]:
+    def forecast(folds: Iterable[loop.Fold]) -> Iterator[tuple[Prediction, Limits]]:
         elsewhere = options.ray is not None or (options.workers or 1) > 1
         lent = Context(Plan(0), options.seed, options.device, keep_interrupted=False)
         lent = lent if elsewhere or not options.progress else replace(lent, progress=options.progress)
         with open_pool((lent, options.budget), options.workers, options.ray) as pool:
-            for prediction, told in pool.map(_forecast_fold, within_limit(folds)):
+            for prediction, limits, told in pool.map(_forecast_fold, within_limit(folds)):
                 notes.extend([] if options.refit else told)
-                yield prediction
+                yield prediction, limits
 
-    results = loop.run(specs, prepare, forecast, cutoffs, options.refit)
+    rate = options.adaptive_rate if options.intervals == "adaptive" else 0.0
+    results = loop.run(specs, prepare, forecast, cutoffs, options.refit, rate)
     series = np.unique(results.outcomes[0].series)
     fits = "refitting at each" if options.refit else "fitting once at the first"
     notes.append(
@@ -187,12 +210,13 @@ def run_backtest(
     return result
 
 
-def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tuple[Prediction, list[str]]:
+def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tuple[Prediction, Limits, list[str]]:
     lent, budget = shared
     context = replace(lent, plan=fold.plan, deadline=budget and time.monotonic() + budget, notes=[])
     # Cleaning would change the baselines too, and a model must be compared with the real ones.
     task = fold.task.replace(clean=()) if isinstance(fold.spec, Naive) else fold.task
-    return Forecaster.fit(fold.spec, fold.history, task, context).predict(fold.panel, fold.origins), context.notes
+    model = Forecaster.fit(fold.spec, fold.history, task, context)
+    return model.predict(fold.panel, fold.origins), model.limits(fold.panel, fold.origins), context.notes
 
 
 def _labels(specs: list[Spec]) -> list[str]:

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from pydantic import Field
 
 from foreloom.api.options import OutputPath, restated, write_config
 from foreloom.core.errors import FileError, ForeloomError, ForeloomWarning, SettingError
-from foreloom.core.model import Spec
+from foreloom.core.model import Context, Progress, Spec
 from foreloom.core.panel import Origins, Panel
+from foreloom.core.plan import Plan
 from foreloom.core.settings import Settings
 from foreloom.core.storage import read_container, write_container
 from foreloom.core.task import Task
@@ -30,11 +32,13 @@ from foreloom.tables.source import FrameKind
 from foreloom.tables.writing import check_outputs, write_table
 
 _KIND, FORMAT = "model", 1
+_UPDATED = "Updated with the rows up to"
 
 
 class _PredictOptions(Settings):
     horizon: int = Field(ge=1)
     out: OutputPath | None
+    save: OutputPath | None
     frame: FrameKind | None
 
     @classmethod
@@ -97,6 +101,42 @@ class Model:
         name, settings = describe(self.spec)
         return self.options | {"model": name, "set": settings}
 
+    @property
+    def leaderboard(self) -> Any:
+        """For `auto`, a pandas frame of each member's weight, validation loss, gain and time; else None."""
+        table = self.leaderboard_table()
+        return None if table is None else to_frame(table, "pandas")
+
+    def leaderboard_table(self) -> pa.Table | None:
+        standings = self.forecaster.standings
+        return pa.Table.from_pylist([each._asdict() for each in standings]) if standings else None
+
+    def update(
+        self, data: Any, *, static_file: Any = None, progress: Callable[[Progress], None] | None = None, **reading: Any
+    ) -> "Model":
+        """A new model that has learned from the rows added since this one was made, and is recalibrated on them.
+
+        `data` is the whole history, old rows and new. It is read as `predict` reads it.
+        """
+        rows = self._read(data, static_file, reading)[0]
+        model = self._updated(rows, progress)
+        self._report_surprises(rows)
+        return model
+
+    def _updated(self, rows: Rows, progress: Callable[[Progress], None] | None) -> "Model":
+        ends = rows.extent(rows.observed)[1]
+        if ends.max() <= self.forecaster.seen_until:
+            note = f"The model is unchanged, as {rows.source.title} has nothing newer than it has seen."
+            warnings.warn(note, ForeloomWarning, stacklevel=3)
+            return self
+        panel = encode(rows, self.schema, ends)
+        plan = Plan.default(panel, self.task.horizon)
+        context = Context(plan, self.options.get("seed", 0), progress=progress or Context.progress)
+        forecaster = self.forecaster.update(panel, context)
+        note = f"{_UPDATED} {rows.when(int(ends.argmax()), int(ends.max()))}."
+        notes = (*(each for each in self.notes if not each.startswith(_UPDATED)), note)
+        return replace(self, forecaster=forecaster, notes=notes)
+
     def predict(
         self,
         data: Any,
@@ -106,6 +146,9 @@ class Model:
         out: str | os.PathLike[str] | None = None,
         frame: FrameKind | None = None,
         static_file: Any = None,
+        update: bool = False,
+        save: str | os.PathLike[str] | None = None,
+        progress: Callable[[Progress], None] | None = None,
         **reading: Any,
     ) -> Any:
         """Forecast the steps after each series' last observed target, or those of a `future` table.
@@ -113,12 +156,20 @@ class Model:
         `horizon` may be shorter than the fitted one. The result is a frame of the kind given, or of the
         kind that `frame` names, and is also written to `out`. The table is read as the fit's was, unless
         `sheet`, `encoding`, `separator`, `header`, `decimal`, `missing`, `date_order` or `duplicates` says otherwise.
-        `static_file` is needed only for series that the fit did not meet.
+        `static_file` is needed only for series that the fit did not meet. With `update`, the forecast is made by
+        what `self.update(data)` returns, and `save` is where to keep that model.
         """
-        options = _PredictOptions(horizon=self.task.horizon if horizon is None else horizon, out=out, frame=frame)
+        horizon = self.task.horizon if horizon is None else horizon
+        options = _PredictOptions(horizon=horizon, out=out, save=save, frame=frame)
+        if save and not update:
+            raise SettingError("--save keeps an updated model, and this one would not change; add --update.")
         check_outputs({"out": options.out}, [data, future, static_file, self.path], tables=["out"])
+        check_outputs({"out": options.out, "save": options.save}, [data, future, static_file], tables=["out"])
         request = self._request(data, future, options.horizon, static_file, reading)
-        table = self.answer(request)
+        model = self._updated(request.rows, progress) if update else self
+        table = model.answer(request)
+        if options.save:
+            model.save(options.save)
         if options.out:
             write_table(table, options.out)
         return to_frame(table, options.frame or request.rows.source.kind)
@@ -140,15 +191,22 @@ class Model:
     def _request(
         self, data: Any, future: Any, horizon: int, static_file: Any = None, reading: dict[str, Any] | None = None
     ) -> Request:
-        schema = self.schema
-        if stated := {name: value for name, value in (reading or {}).items() if value not in (None, [], ())}:
-            schema = schema.replace(reading=restated(schema.reading, stated))
-        rows = read_later(data, schema, static_file)
+        rows, schema = self._read(data, static_file, reading or {})
         request = Request.of(rows, schema, future, horizon, self.task.horizon)
+        self._report_surprises(rows)
+        return request
+
+    def _read(self, data: Any, static_file: Any, reading: dict[str, Any]) -> tuple[Rows, Schema]:
+        schema = self.schema
+        if stated := {name: value for name, value in reading.items() if value not in (None, [], ())}:
+            schema = schema.replace(reading=restated(schema.reading, stated))
+        return read_later(data, schema, static_file), schema
+
+    def _report_surprises(self, rows: Rows) -> None:
+        """Call it once the rows are encoded, as a column's cells are read only then."""
         surprises = [note for note in rows.source.notes if "skipped" in note and note not in " ".join(self.notes)]
         if surprises := surprises + ([] if rows.reading.missing and not rows.cells.strays else blanked(rows)):
-            warnings.warn(f"In {rows.source.title}, {'; '.join(surprises)}.", ForeloomWarning, stacklevel=3)
-        return request
+            warnings.warn(f"In {rows.source.title}, {'; '.join(surprises)}.", ForeloomWarning, stacklevel=4)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one safetensors file. It holds arrays and JSON, and no code."""

@@ -218,6 +218,8 @@ class BacktestOptions(Options):
     split: Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_split_colons)] | None = None
     refit: bool = False
     units: Literal["original", "standardised"] = "original"
+    intervals: Literal["fixed", "adaptive"] = "fixed"
+    adaptive_rate: float = Field(0.005, gt=0, le=1)
     out: OutputPath | None = None
 
     @field_validator("split")

@@ -8,7 +8,7 @@ import typer
 import foreloom
 from foreloom.cli.app import app
 from foreloom.cli.options import DEVICE, FITTING, FUTURE, OUTPUT, TASK, Data, keywords, option, taking
-from foreloom.cli.terminal import session, show, tell
+from foreloom.cli.terminal import session, show, show_aside, tell
 
 CUTOFFS = {
     "windows": option(int, "N", "How many rolling cutoffs. Default: enough for the last tenth of the data."),
@@ -16,6 +16,15 @@ CUTOFFS = {
     "split": option(str, "7:2:1", "Train, validate and test on these shares, scoring every test origin."),
     "refit": Annotated[bool | None, typer.Option("--refit/--no-refit", help="Fit again at every cutoff.")],
     "units": option(str, "UNITS", "original (default), or standardised by each series' training rows."),
+}
+PREDICTING = {
+    "horizon": option(int, "N", "Forecast fewer steps than the model was fitted for."),
+    "update": Annotated[bool | None, typer.Option("--update", help="First learn from the new rows, and recalibrate.")],
+    "save": option(Path, "MODEL", "Write the updated model here. It may be the one that was loaded."),
+}
+INTERVALS = {
+    "intervals": option(str, "KIND", "fixed (default), or adaptive to let them learn from each outcome."),
+    "adaptive_rate": option(float, "RATE", "How fast adaptive intervals learn. Default: 0.005."),
 }
 POOL = {
     "workers": option(int, "N", "Fit in this many local processes, which share the cores."),
@@ -31,7 +40,7 @@ def forecast(data: Data, **options: Any) -> None:
 
     with session() as progress:
         model, table = fit_and_forecast(data, keywords(options) | {"frame": "arrow", "progress": progress})
-    tell(*model.notes)
+    _describe(model)
     if not options["out"]:
         show(table)
 
@@ -44,19 +53,26 @@ def fit(data: Data, **options: Any) -> None:
         raise typer.BadParameter("say where to write the model.", param_hint="--save")
     with session() as progress:
         model = foreloom.fit(data, **keywords(options), progress=progress)
+    _describe(model)
+
+
+def _describe(model: "foreloom.Model") -> None:
     tell(*model.notes)
+    if (leaderboard := model.leaderboard_table()) is not None:
+        show_aside(leaderboard)
 
 
 @app.command()
-@taking({"horizon": option(int, "N", "Forecast fewer steps than the model was fitted for.")}, FUTURE, OUTPUT, DEVICE)
+@taking(PREDICTING, FUTURE, OUTPUT, DEVICE)
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)],
     data: Data,
     **options: Any,
 ) -> None:
     """Forecast with a saved model from the newest rows of a table."""
-    with session():
-        table = foreloom.load(model, device=options.pop("device") or "auto").predict(data, **options, frame="arrow")
+    with session() as progress:
+        fitted = foreloom.load(model, device=options.pop("device") or "auto")
+        table = fitted.predict(data, **options, frame="arrow", progress=progress)
     if not options["out"]:
         show(table)
 
@@ -69,15 +85,19 @@ def predict(
         "model": option(list[str], "NAME", "A model to test. Repeats. Naive and seasonal naive are always added."),
     },
     CUTOFFS,
+    INTERVALS,
     POOL,
 )
 def backtest(
     data: Data,
-    by: Annotated[Literal["model", "step", "series"], typer.Option(help="What each row of scores is for.")] = "model",
+    by: Annotated[
+        Literal["model", "step", "series", "pair"], typer.Option(help="What each row is for. pair: the comparisons.")
+    ] = "model",
     **options: Any,
 ) -> None:
     """Score models on past cutoffs, beside naive and seasonal naive. The scores go to stdout."""
     with session() as progress:
         result = foreloom.backtest(data, **keywords(options), frame="arrow", progress=progress)
-    tell(*result.notes)
-    show(getattr(result, "scores" if by == "model" else f"scores_by_{by}"), sideways=by == "model")
+    tell(*result.notes, *result.verdicts)
+    table = {"model": "scores", "pair": "comparisons"}.get(by, f"scores_by_{by}")
+    show(getattr(result, table), sideways=by == "model")

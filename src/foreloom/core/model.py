@@ -1,5 +1,6 @@
 """What every model is: a spec that fits, a fitted form that predicts, and what a run lends them."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
@@ -34,6 +35,25 @@ class Progress(NamedTuple):
     """The round of training that has just been validated, in the one report that follows it."""
 
 
+class Judged(NamedTuple):
+    """Forecasts of rows that the model had not learned from."""
+
+    origins: Origins
+    prediction: Prediction
+
+
+class Standing(NamedTuple):
+    """One line of an ensemble's leaderboard. The figures of a member that was not fitted are None."""
+
+    model: str
+    weight: float | None = None
+    loss: float | None = None
+    gain: float | None = None
+    """The share of seasonal naive's validation loss that it saves."""
+    seconds: float | None = None
+    note: str = ""
+
+
 def _silent(report: Progress) -> None:
     """The default for progress reports."""
 
@@ -62,6 +82,9 @@ class Context:
     notes: list[str] = field(default_factory=list)
     """Things a model found worth telling the user."""
 
+    def seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.monotonic()
+
     def share(self, fraction: float) -> Self:
         """The same context with only a part of the remaining time."""
         if self.deadline is None:
@@ -74,6 +97,8 @@ class Spec(Settings, ABC):
     """A frozen value that says what to fit."""
 
     name: ClassVar[str]
+    default_budget: ClassVar[float | None] = None
+    """The seconds that a fit may take when the user has not said."""
 
     @property
     def label(self) -> str:
@@ -92,6 +117,10 @@ class Spec(Settings, ABC):
     def scopes(self) -> dict[str, tuple[str, ...]]:
         """The names of the settings of each part, under the name that addresses that part in `--set`."""
         return {self.name: tuple(type(self).model_fields)}
+
+    def assembled(self, settings: Mapping[str, Any]) -> Self:
+        """A copy with those of the `--set` settings applied that decide which parts there are."""
+        return self
 
     def configured(self, changes: Mapping[str, Mapping[str, Any]]) -> Self:
         """A copy with some settings changed, given by scope."""
@@ -126,9 +155,19 @@ class Fitted(ABC):
         """How many held-out forecasts are worth making to calibrate it: fewer where each is costly."""
         return 2048
 
+    @property
+    def standings(self) -> tuple[Standing, ...]:
+        """How the members of an ensemble did, itself first."""
+        return ()
+
     @abstractmethod
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
-        """Forecast from each origin, seeing only known columns after it. A step sees no later step's inputs."""
+        """Forecast from each origin, seeing only known columns after it."""
+
+    def judge(self, panel: Panel, origins: Origins) -> Judged:
+        """Forecasts from as many of these held-out origins as are worth their cost."""
+        origins = origins.sample(self.most_judged)
+        return Judged(origins, self.predict(panel, origins))
 
     def unwrap(self, panel: Panel) -> tuple["Fitted", Panel]:
         """The innermost model, and the panel as that model sees it."""

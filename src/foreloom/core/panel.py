@@ -23,10 +23,13 @@ class Origins:
         return Origins(self.series[which], self.rows[which])
 
     def sample(self, most: int) -> "Origins":
-        """At most `most` origins, always the same ones. They are drawn, as a fixed stride can lock onto a season."""
+        """At most `most` origins, always the same ones. They are drawn, as a fixed stride can lock onto a season.
+
+        A smaller sample is a part of a larger one.
+        """
         if len(self) <= most:
             return self
-        return self[np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))]
+        return self[np.sort(np.random.default_rng(0).permutation(len(self))[:most])]
 
     def chunks(self, size: int) -> list["Origins"]:
         return [self[start : start + size] for start in range(0, len(self), size)]

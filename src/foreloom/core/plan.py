@@ -41,6 +41,14 @@ def training_origins(panel: Panel, horizon: int) -> Origins:
     return panel.origins(np.flatnonzero(panel.answerable(horizon)))
 
 
+def recent_heavy(panel: Panel, plan: Plan, horizon: int) -> Origins:
+    """The training origins of the whole panel, with the plan's validation origins repeated until they are half."""
+    origins, recent = training_origins(panel, horizon), plan.validation(panel, horizon)
+    if not len(recent):
+        return recent
+    return panel.origins(np.concatenate([origins.rows, np.resize(recent.rows, len(origins) - len(recent))]))
+
+
 def require_history(panel: Panel, horizon: int) -> None:
     """Refuse data in which no series shows even once what happens a whole horizon ahead."""
     needed = horizon + 3

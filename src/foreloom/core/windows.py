@@ -67,6 +67,11 @@ class Framing:
         """At most how many numbers one window holds."""
         return sum(len(self.channels(role).names) for role in _ROLES) * (self.lookback + self.task.horizon)
 
+    @property
+    def seasonal_channels(self) -> int:
+        """How many of the known numbers, from the first, are earlier cycles of the target."""
+        return len(self.periods) * len(_CYCLES)
+
     def columns(self, role: Role, *, categorical: bool) -> list[int]:
         """The positions in the task's columns of one kind of input."""
         chosen = self.task.select(role, categorical=categorical)

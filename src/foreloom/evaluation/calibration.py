@@ -1,13 +1,13 @@
 """Intervals from a model's errors on rows that it was not trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
-from foreloom.core.arrays import Bools, Floats, ratio
-from foreloom.core.model import Fitted, Prediction
+from foreloom.core.arrays import Bools, Floats, State, ratio
+from foreloom.core.model import Fitted, Judged, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.scaling import volatility
 from foreloom.core.task import Task
@@ -15,7 +15,7 @@ from foreloom.core.task import Task
 _ENOUGH = 60
 """A step with fewer errors than this borrows its neighbours'."""
 _FEWEST = 5
-_MOST_ERRORS = 400_000
+_MOST_ORIGINS, _MOST_ERRORS = 1536, 400_000
 _STRETCH_LIMITS = (0.7, 3.0)
 _PRIOR_WINDOWS = 5
 """A model's own quantiles count for as much as this many independent validation windows."""
@@ -48,12 +48,15 @@ def error_quantiles(errors: Floats, levels: tuple[float, ...]) -> Floats:
     return offsets
 
 
+def reaches(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> tuple[Floats, Floats]:
+    """The (N, H, 1) centre of some quantiles, and (N, H, Q) how far each lies out on its side of it."""
+    centre = (quantiles[..., levels.index(0.5)] if 0.5 in levels else point)[..., None]
+    return centre, np.maximum((quantiles - centre) * np.sign(np.array(levels) - 0.5), 0.0)
+
+
 def _reaches(prediction: Prediction, task: Task) -> tuple[Floats, Floats]:
-    """The (N, H, 1) centre of a model's own quantiles, and (N, H, Q) how far each lies out on its side of it."""
     assert prediction.quantiles is not None
-    middle = task.quantiles.index(0.5) if 0.5 in task.quantiles else None
-    centre = (prediction.point if middle is None else prediction.quantiles[..., middle])[..., None]
-    return centre, np.maximum((prediction.quantiles - centre) * _sides(task), 0.0)
+    return reaches(prediction.point, prediction.quantiles, task.quantiles)
 
 
 def _sides(task: Task) -> Floats:
@@ -73,6 +76,19 @@ def _stretches(prediction: Prediction, actual: Floats, task: Task) -> Floats:
     return stretches
 
 
+def judged_origins(panel: Panel, origins: Origins, task: Task) -> Origins:
+    """The sample of held-out origins that models are judged on. With none, the last shows what a model gives."""
+    origins = origins.sample(min(_MOST_ORIGINS, max(256, _MOST_ERRORS // task.horizon)))
+    return origins if len(origins) else panel.last_observed()[:1]
+
+
+def separate_windows(panel: Panel, origins: Origins, horizon: int) -> float:
+    """Roughly how many independent trials some origins amount to. Series at one time share much of their luck."""
+    stretches = panel.ticks_at(origins) // horizon
+    pairs = np.unique(stretches * panel.count + origins.series)
+    return float(np.sqrt(np.unique(pairs // panel.count, return_counts=True)[1]).sum())
+
+
 @dataclass(frozen=True, eq=False)
 class Intervals:
     """How to get from a model's output to quantiles that held on the validation rows."""
@@ -80,22 +96,40 @@ class Intervals:
     offsets: Floats
     """For a point model, (H, Q): where each quantile lies, in units of the series' recent movement.
 
-    For a model with its own quantiles, (Q,): how much further each lies, as a share of its reach from the median.
+    For a model with its own quantiles, (H, Q): how much further each lies, as a share of its reach from the median.
     """
+    evidence: int
+    """How many held-out origins there were to learn from."""
 
     @classmethod
     def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> Self:
-        """With no `origins` there is nothing to learn from, and the last one only shows what the model gives."""
-        origins = origins.sample(min(model.most_judged, max(256, _MOST_ERRORS // task.horizon)))
-        origins = origins if len(origins) else panel.last_observed()[:1]
-        prediction, actual = model.predict(panel, origins), panel.actuals(origins, task.horizon)
+        judged = model.judge(panel, judged_origins(panel, origins, task))
+        return replace(cls.of(judged, model.centre, panel, task), evidence=len(origins))
+
+    @classmethod
+    def of(cls, judged: Judged, centre: str, panel: Panel, task: Task) -> Self:
+        origins, prediction = judged
+        evidence = len(origins)
+        actual = panel.actuals(origins, task.horizon)
         if prediction.quantiles is not None:
-            return cls(_stretches(prediction, actual, task))
+            return cls(np.tile(_stretches(prediction, actual, task), (task.horizon, 1)), evidence)
         scales, measured = _scales(panel, origins, task)
         offsets = error_quantiles(ratio(actual - prediction.point, scales * measured), task.quantiles)
-        if model.centre == "median":  # The point forecast is the median, so no quantile may pass it.
+        if centre == "median":  # The point forecast is the median, so no quantile may pass it.
             offsets = np.where(offsets * _sides(task) > 0, offsets, 0.0)
-        return cls(offsets)
+        return cls(offsets, evidence)
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        return cls(state["offsets"], int(state["evidence"]))
+
+    def state(self) -> State:
+        return {"offsets": self.offsets, "evidence": np.array(self.evidence)}
+
+    def followed_by(self, newer: Self) -> Self:
+        """The two pooled by their evidence. The newer counts double, and the total never grows, so the old fades."""
+        share = 2 * newer.evidence / max(2 * newer.evidence + self.evidence, 1)
+        return type(self)(self.offsets + share * (newer.offsets - self.offsets), max(self.evidence, newer.evidence))
 
     def apply(self, prediction: Prediction, panel: Panel, origins: Origins, task: Task) -> Prediction:
         point = prediction.point

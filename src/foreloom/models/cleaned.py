@@ -8,7 +8,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, State
 from foreloom.core.cleaning import clip_outliers, differences, repair_zeros
 from foreloom.core.errors import DataError
-from foreloom.core.model import Context, Fitted, Prediction, Spec
+from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 
@@ -85,8 +85,8 @@ class Cleaned(Fitted):
         self.spec = self.model.spec
 
     @property
-    def most_judged(self) -> int:
-        return self.model.most_judged
+    def standings(self) -> tuple[Standing, ...]:
+        return self.model.standings
 
     @property
     def centre(self) -> str:
@@ -98,6 +98,11 @@ class Cleaned(Fitted):
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         levels = self.cleaner.levels(panel)
         return self.cleaner.undo(self.model.predict(self.cleaner.inputs(levels), origins), levels, origins)
+
+    def judge(self, panel: Panel, origins: Origins) -> Judged:
+        levels = self.cleaner.levels(panel)
+        origins, prediction = self.model.judge(self.cleaner.inputs(levels), origins)
+        return Judged(origins, self.cleaner.undo(prediction, levels, origins))
 
     def unwrap(self, panel: Panel) -> tuple[Fitted, Panel]:
         return self.model.unwrap(self.cleaner.inputs(self.cleaner.levels(panel)))

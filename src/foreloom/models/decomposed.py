@@ -38,7 +38,7 @@ class Decomposed(Spec):
     @classmethod
     def _learned(cls, model: Spec) -> Spec:
         if not isinstance(model, WindowedSpec):
-            raise SettingError(f"{model.label} cannot read components; put the prefix on ridge or on a network.")
+            raise SettingError(f"{model.label} cannot read components; put the prefix on ridge, lightgbm or a network.")
         return model
 
     @field_validator("methods")

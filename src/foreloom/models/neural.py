@@ -13,7 +13,8 @@ from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.plan import training_origins
+from foreloom.core.plan import recent_heavy, training_origins
+from foreloom.core.quantiles import mean_of
 from foreloom.core.scaling import Scale, Statistics, error_units
 from foreloom.core.storage import digest
 from foreloom.core.task import Task
@@ -181,20 +182,15 @@ class FittedNetwork(Fitted):
             return Prediction(values[..., 0])
         levels = np.array(output_levels(self.spec, task))
         values = np.maximum.accumulate(values, axis=-1)  # Rounding can cross two quantiles that all but touch.
-        point = values[..., np.searchsorted(levels, 0.5)]
-        if task.point == "mean":  # Each quantile stands for the probability that is nearer to it than to any other.
-            shares = np.diff(np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]]))
-            point = point + (values - point[..., None]) @ shares
+        point = mean_of(values, levels) if task.point == "mean" else values[..., np.searchsorted(levels, 0.5)]
         return Prediction(point, values[..., np.searchsorted(levels, task.quantiles)])
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         """A short, gentle second run in which half of the windows come from the validation rows."""
         spec, task = self.spec, self.framing.task
         steps = round(spec.refresh * self.history.steps_to_best)
-        origins, recent = training_origins(panel, task.horizon), context.plan.validation(panel, task.horizon)
-        if not steps or not len(recent):
+        if not steps or not len(origins := recent_heavy(panel, context.plan, task.horizon)):
             return self
-        origins = panel.origins(np.concatenate([origins.rows, np.resize(recent.rows, len(origins) - len(recent))]))
         network = copy.deepcopy(self.network)
         gentle = spec.replace(learning_rate=spec.learning_rate * _REFRESH_RATE, schedule="cosine")
         history = Training(

@@ -11,13 +11,19 @@ from foreloom.models.baselines import Naive, SeasonalNaive
 from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
 from foreloom.models.decomposed import Decomposed
 from foreloom.models.networks import GRU, LSTM, TFT, CNNTransformer, Transformer, TransformerLSTM
+from foreloom.models.pretrained import Chronos2
 from foreloom.models.ridge import Ridge
+from foreloom.models.smoothing import ETS, Theta
+from foreloom.models.trees import LightGBM
 
 _SPECS: tuple[type[Spec], ...] = (
     Auto,
     Naive,
     SeasonalNaive,
+    ETS,
+    Theta,
     Ridge,
+    LightGBM,
     LSTM,
     GRU,
     Transformer,
@@ -28,6 +34,7 @@ _SPECS: tuple[type[Spec], ...] = (
     FEDformer,
     DLinear,
     PatchTST,
+    Chronos2,
 )
 MODELS = {spec.name: spec for spec in _SPECS}
 
@@ -49,7 +56,7 @@ def find(model: str | Spec) -> Spec:
 
 def configure(models: Sequence[str | Spec], settings: Mapping[str, Any]) -> list[Spec]:
     """Apply `--set`. `width` goes to every part that has it, and `tft.width` to the TFT alone, where it wins."""
-    specs = [find(model) for model in models]
+    specs = [find(model).assembled(settings) for model in models]
     changes: list[dict[str, dict[str, Any]]] = [{} for _ in specs]
     parts = [(i, part, names) for i, spec in enumerate(specs) for part, names in spec.scopes().items()]
     for key in sorted(settings, key=lambda key: key.rfind(".")):  # The longer scope is the narrower, and wins.

@@ -19,6 +19,12 @@ _ATTENTION = _NETWORK | {"heads": [1, 2, 4, 8]}
 _LOOKBACK = {"lookback": (8, 336, "log")}
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "ridge": {"penalty": (1e-5, 10.0, "log"), "covariate_penalty": (1e-5, 1e4, "log"), **_LOOKBACK},
+    "lightgbm": {
+        "learning_rate": (0.02, 0.3, "log"),
+        "leaves": (8, 255, "log"),
+        "leaf_rows": (5, 1000, "log"),
+        "feature_share": (0.15, 1.0),
+    },
     "lstm": _NETWORK,
     "gru": _NETWORK,
     "transformer": _ATTENTION,
@@ -46,7 +52,7 @@ def default_space(model: str | Spec) -> Space:
     """The ranges that `tune` searches unless it is given others. Settings that the spec fixes are left out."""
     spec = find(model)
     if (name := spec.innermost.name) not in _DEFAULTS:
-        raise SettingError(f"{spec.label} has nothing to tune; choose ridge or a network with --model.")
+        raise SettingError(f"{spec.label} has nothing to tune; choose ridge, lightgbm or a network with --model.")
     ranges = _DEFAULTS[name] | ({f"{spec.methods[0].name}.drop": (0, 2)} if isinstance(spec, Decomposed) else {})
     return {name: _distribution(name, given) for name, given in ranges.items() if name not in spec.settings()}
 

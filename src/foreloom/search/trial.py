@@ -14,7 +14,7 @@ from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.scaling import error_units
 from foreloom.core.task import Task
-from foreloom.evaluation.metrics import pinball
+from foreloom.evaluation.losses import LossKind, cell_losses
 from foreloom.models.cleaned import fit_cleaned
 from foreloom.models.neural_spec import NeuralSpec
 
@@ -56,12 +56,11 @@ class Problem:
         """
         panel, horizon = self.panel, self.task.horizon
         origins = self.plan.validation(panel, horizon).sample(_JUDGED_WINDOWS)
-        point, quantiles = model.predict(panel, origins)
+        prediction = model.predict(panel, origins)
         actual, units = panel.actuals(origins, horizon), error_units(panel)[origins.series, None]
-        if quantiles is None:
-            losses = np.abs((actual - point) / units) ** (2 if model.centre == "mean" else 1)
-        else:
-            losses = 2 * pinball(actual[..., None] - quantiles, np.array(self.task.quantiles)).mean(axis=-1) / units
+        kind: LossKind = "squared" if model.centre == "mean" else "absolute"
+        kind = kind if prediction.quantiles is None else "quantile"
+        losses = cell_losses(kind, prediction, actual, units, self.task.quantiles)
         return float(losses[~np.isnan(actual)].mean())
 
 

@@ -1,0 +1,19 @@
+"""Other figures from a forecast's quantiles, which run along the last axis."""
+
+import numpy as np
+
+from foreloom.core.arrays import Floats
+
+
+def mean_of(values: Floats, levels: Floats) -> Floats:
+    """Each quantile stands for the probability that is nearer to it than to any other."""
+    shares, middle = np.diff(np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]])), values[..., len(levels) // 2]
+    return middle + (values - middle[..., None]) @ shares
+
+
+def interpolate(values: Floats, levels: Floats, wanted: tuple[float, ...]) -> Floats:
+    """The quantiles at other levels, linear in the log odds between the given ones and beyond them."""
+    given, asked = (np.log(each / (1 - each)) for each in (levels, np.array(wanted)))
+    lower = np.clip(np.searchsorted(given, asked) - 1, 0, len(given) - 2)
+    shares = (asked - given[lower]) / (given[lower + 1] - given[lower])
+    return values[..., lower] + shares * (values[..., lower + 1] - values[..., lower])

@@ -1,0 +1,149 @@
+"""How `auto` spends its budget: each member in turn is fitted and scored, and then the weights are chosen."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from foreloom.core.arrays import Floats
+from foreloom.core.errors import DataError
+from foreloom.core.model import Context, Spec, Standing
+from foreloom.core.panel import Panel
+from foreloom.core.task import Task
+from foreloom.models.baselines import Naive, SeasonalNaive
+from foreloom.models.contest import Contest
+from foreloom.models.ensemble import Ensemble, Member, average, members_task
+from foreloom.models.lineup import cost, unsuited
+from foreloom.models.neural_spec import NeuralSpec
+from foreloom.models.pretrained import Chronos2
+
+if TYPE_CHECKING:
+    from foreloom.models.auto import Auto
+
+_SELECTION_SHARE = 0.02
+_WORTH_GOING_ON = 0.995
+"""Networks are tried only if some cheaper member has at most this share of the baselines' loss."""
+
+
+class Entry(NamedTuple):
+    member: Member
+    forecast: Floats
+    seconds: float
+
+
+@dataclass
+class Tournament:
+    auto: "Auto"
+    panel: Panel
+    task: Task
+    context: Context
+    entries: list[Entry] = field(default_factory=list)
+    absent: dict[str, str] = field(default_factory=dict)
+    """Why each of the others took no part."""
+
+    def __post_init__(self) -> None:
+        self.contest = Contest(self.panel, self.task, self.context.plan)
+        self.baselines = [
+            self.contest.enter(each.fit(self.panel, self.task, self.context))[1] for each in (SeasonalNaive(), Naive())
+        ]
+
+    def play(self) -> None:
+        waiting = list(self.auto.pool)
+        if not self.auto.members:
+            training = self.context.plan.training(self.panel)
+            self.absent = {each.label: reason for each in waiting if (reason := unsuited(each, training))}
+            waiting = [each for each in waiting if each.label not in self.absent]
+        while waiting:
+            spec, seconds = waiting[0], self._allowance(waiting)
+            try:
+                if reason := self._reason_to_skip(spec, seconds):
+                    self.absent[spec.label] = reason
+                else:
+                    self.entries.append(self._fit(spec, seconds))
+            except KeyboardInterrupt:
+                if not (self.context.keep_interrupted and self.entries) or self.auto.weights:
+                    raise
+                self.absent |= {each.label: "interrupted" for each in waiting}
+                return
+            except Exception as error:
+                if self.auto.weights:
+                    raise
+                cause = str(error).partition("\n")[0] or type(error).__name__
+                self.absent[spec.label] = "failed"
+                self.context.notes.append(f"auto went on without {spec.label}, which failed: {cause}")
+            waiting.pop(0)
+
+    def _allowance(self, waiting: list[Spec]) -> float:
+        """The next member's part of the time that refreshing the earlier ones will leave."""
+        owed = sum(each.member.refresh_seconds for each in self.entries) if self.context.plan.refresh else 0.0
+        left, own = self.context.seconds_left() - owed, cost(waiting[0])
+        if not own.share or np.isinf(left):
+            return left
+        fair = left * own.share / sum(cost(each).share for each in waiting)
+        return max(fair, min(own.least, left / 2 if len(waiting) > 1 else left))
+
+    def _reason_to_skip(self, spec: Spec, seconds: float) -> str | None:
+        if self.auto.weights or not self.entries:
+            return None
+        if seconds < (min(cost(spec).least, 0.0) if self.auto.members else cost(spec).least):
+            return "no time"
+        if self.auto.members or not cost(spec).share:
+            return None
+        if any(not np.nansum(self.contest.losses(each.forecast)) for each in self.entries):
+            return "nothing to gain"
+        if isinstance(spec.innermost, NeuralSpec) and len(self.entries) > len(self.baselines) + 1:
+            shares = [max(self.contest.share_of(each.forecast, b) for b in self.baselines) for each in self.entries]
+            return "nothing to gain" if min(shares) > _WORTH_GOING_ON else None
+        return None
+
+    def _fit(self, spec: Spec, seconds: float) -> Entry:
+        started = time.monotonic()
+        deadline = None if self.auto.weights or np.isinf(seconds) else started + seconds
+        context = replace(self.context, deadline=deadline, checkpoint=None, keep_interrupted=False, notes=[])
+        model = spec.fit(self.panel, self.task, context)
+        refresh = (time.monotonic() - started) * cost(spec).refresh
+        return Entry(*self.contest.enter(model, refresh), time.monotonic() - started)
+
+    def standing(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
+        """A member judged on fewer origins is placed by its gain there."""
+        share, made = self.contest.share_of(forecast, self.baselines[0]), ~np.isnan(forecast[:, 0, 0])
+        note = "" if made.all() else f"judged on {made.sum():,} of {len(made):,} windows"
+        scored = self.contest.losses(self.baselines[0] if np.isfinite(share) else forecast)
+        loss = float(np.nanmean(scored)) * (share if np.isfinite(share) else 1) if np.isfinite(scored).any() else None
+        return Standing(label, weight, loss, 1 - share if np.isfinite(share) else None, round(seconds, 2), note)
+
+
+def hold_tournament(auto: "Auto", panel: Panel, task: Task, context: Context) -> Ensemble:
+    started = time.monotonic()
+    tournament = Tournament(auto, panel, members_task(task), context.share(1 - _SELECTION_SHARE))
+    tournament.play()
+    if not (entries := tournament.entries):
+        raise DataError(f"None of auto's members could be fitted. {context.notes[-1]}")
+    forecasts = [each.forecast for each in entries]
+    weights = np.array(auto.weights) if auto.weights else tournament.contest.weights(forecasts)
+    kept = np.flatnonzero(weights)
+    members, blend = [entries[i].member for i in kept], average([forecasts[i] for i in kept], weights[kept])
+    lines = [
+        tournament.standing(each.member.model.spec.label, float(weight / weights.sum()), each.forecast, each.seconds)
+        for each, weight in zip(entries, weights, strict=True)
+    ]
+    board = (
+        tournament.standing(auto.label, 1.0, blend, time.monotonic() - started),
+        *sorted(lines, key=lambda line: line.loss or 0.0),
+        *(Standing(label, note=reason) for label, reason in tournament.absent.items()),
+    )
+    context.notes.append(_describe(board))
+    spec = type(auto)(members=[each.model.spec for each in members], weights=weights[kept].tolist())
+    return Ensemble(spec, task, members, board, (tournament.contest.origins, blend))
+
+
+def _describe(board: tuple[Standing, ...]) -> str:
+    whole, *lines = board
+    used = sorted((line for line in lines if line.weight), key=lambda line: -(line.weight or 0))
+    names = {Chronos2.name: "the pretrained chronos2"}
+    text = "auto uses " + ", ".join(f"{names.get(line.model, line.model)} ({line.weight:.0%})" for line in used)
+    if whole.gain is None:
+        return f"{text}."
+    side = "below" if whole.gain >= 0 else "above"
+    return f"{text}; its validation loss is {abs(whole.gain):.0%} {side} seasonal naive's."
