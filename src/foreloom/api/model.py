@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,10 @@ from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
 from foreloom.tables.writing import check_outputs, write_table
+
+if TYPE_CHECKING:
+    from foreloom.api.explaining import Explanation
+    from foreloom.api.exporting import Export
 
 _KIND, FORMAT = "model", 1
 _UPDATED = "Updated with the rows up to"
@@ -187,6 +191,22 @@ class Model:
         from foreloom.api.weights import tft_weights
 
         return tft_weights(self.forecaster.model, self._request(data, future, self.task.horizon))
+
+    def explain(self, data: Any, **options: Any) -> "Explanation":
+        """Which inputs the forecasts depend on, measured on held-out windows; for a TFT, also what it attends to.
+
+        Takes `rows`, `windows`, `budget`, `seed`, `out`, `figures`, `frame`, `progress` and the reading options of
+        `predict`.
+        """
+        from foreloom.api.explaining import explain
+
+        return explain(self, data, **options)
+
+    def export(self, path: str | os.PathLike[str]) -> "Export":
+        """Write a network or ridge as one ONNX file that works in the table's units, once it agrees with `predict`."""
+        from foreloom.api.exporting import export
+
+        return export(self, path)
 
     def _request(
         self, data: Any, future: Any, horizon: int, static_file: Any = None, reading: dict[str, Any] | None = None

@@ -23,6 +23,9 @@ class Prediction(NamedTuple):
     quantiles: Floats | None = None
     """(N, H, Q) at the task's levels; None from a model that leaves its intervals to calibration."""
 
+    def steps(self, start: int, stop: int | None = None) -> "Prediction":
+        return Prediction(self.point[:, start:stop], None if self.quantiles is None else self.quantiles[:, start:stop])
+
 
 class Progress(NamedTuple):
     """One report from a long job."""

@@ -1,12 +1,14 @@
 """All series of a table as flat arrays, and places in them to forecast from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, Ints, carry, group_moments, latest, offsets_of, ranges
+from foreloom.core.issues import Issues
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,11 @@ class Panel:
     components: Components | None = None
     revision: Revision | None = None
     """Of the target, by cleaning."""
+    issues: Mapping[int, Issues] = field(default_factory=dict)
+    """For the known columns that are issued afresh, by position. Each row of such a column holds what was known at
+    that row, so only `ahead` says what an origin knew of later ones."""
+    movement: Floats | None = None
+    """(series,) Where the target's past is hidden, what stands in for how much it has moved lately."""
 
     @property
     def count(self) -> int:
@@ -119,10 +126,20 @@ class Panel:
         lengths[begun] = latest(self.observed, self.first)[(first + lengths - 1)[begun]] + 1 - first[begun]
         if np.array_equal(lengths, self.lengths):
             return self
-        rows = ranges(first, lengths)
+        return self.take(ranges(first, lengths), self.starts, lengths)
+
+    def take(self, rows: Ints, starts: Ints, lengths: Ints) -> Self:
+        """The same series made of these rows: `lengths` of them for each, the first of which is at `starts`."""
         columns = tuple(column[rows] for column in self.columns)
         revision = self.revision and Revision(self.revision.values[rows], self.revision.delays[rows])
-        return replace(self, offsets=offsets_of(lengths), target=self.target[rows], columns=columns, revision=revision)
+        return replace(
+            self,
+            offsets=offsets_of(lengths),
+            starts=starts,
+            target=self.target[rows],
+            columns=columns,
+            revision=revision,
+        )
 
     def origins(self, rows: Ints) -> Origins:
         return Origins(self.series[rows], rows)
@@ -135,10 +152,14 @@ class Panel:
         return self.starts[origins.series] + origins.rows - self.offsets[origins.series]
 
     def answerable(self, horizon: int) -> Bools:
-        """(rows,) Whether a target is observed within `horizon` steps after each row."""
+        """(rows,) Whether a target is observed within `horizon` steps after each row, and issues reach that far."""
         seen = np.cumsum(self.observed)
         last = np.minimum(np.arange(len(seen)) + horizon, self.offsets[1:][self.series] - 1)
-        return seen[last] > seen
+        if not self.issues:
+            return seen[last] > seen
+        ticks = self.ticks
+        lacking = [np.isnan(each.at(self.series, ticks + horizon, ticks)) for each in self.issues.values()]
+        return (seen[last] > seen) & ~np.all(lacking, axis=0)
 
     def around(self, origins: Origins, steps: Ints) -> tuple[Ints, Bools]:
         """(N, steps) The rows at `steps` from each origin, held inside its series, and which needed no holding."""
@@ -152,3 +173,12 @@ class Panel:
         """(N, horizon) What was observed after each origin, NaN elsewhere."""
         rows, inside = self.around(origins, np.arange(1, horizon + 1))
         return np.where(inside, self.target[rows], np.nan)
+
+    def ahead(self, column: int, origins: Origins, horizon: int) -> Floats:
+        """(N, horizon) A known column after each origin, as that origin knew it; NaN where it did not."""
+        steps = np.arange(1, horizon + 1)
+        if column in self.issues:
+            cutoffs = self.ticks_at(origins)[:, None]
+            return self.issues[column].at(origins.series[:, None], cutoffs + steps, cutoffs)
+        rows, inside = self.around(origins, steps)
+        return np.where(inside, self.columns[column][rows], np.nan)

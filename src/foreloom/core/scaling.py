@@ -44,6 +44,8 @@ def _recent_rows(panel: Panel, origins: Origins, span: int) -> tuple[Ints, Bools
 
 def volatility(panel: Panel, origins: Origins, span: int) -> tuple[Floats, Bools]:
     """(N,) The mean absolute one-step change lately, leaning a little on the background; and whether any was seen."""
+    if panel.movement is not None:
+        return panel.movement[origins.series], np.ones(len(origins), dtype=np.bool_)
     rows, seen = _recent_rows(panel, origins, span)
     seen &= rows > panel.offsets[origins.series, None]
     changes = np.abs(panel.filled[rows] - panel.filled[rows - 1])
@@ -114,6 +116,15 @@ class Statistics:
             scale=np.where(measured, self.series_spread[identities], fallback.scale),
             measured=measured | fallback.measured,
         )
+
+    def fixed_scale(self, panel: Panel, origins: Origins) -> Scale:
+        """The same without a look at the target: a series that training did not meet gets the others' average."""
+        identities = panel.identities[origins.series]
+        identities = np.where(identities < len(self.series_mean), identities, 0)
+        level, scale = (
+            np.nan_to_num(each[identities], nan=np.nanmean(each)) for each in (self.series_mean, self.series_spread)
+        )
+        return Scale(level, scale, level, scale, np.ones(len(origins), dtype=np.bool_))
 
     def state(self) -> State:
         return {field.name: getattr(self, field.name) for field in fields(self)}

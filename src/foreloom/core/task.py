@@ -11,6 +11,7 @@ MAX_LOOKBACK = 20_000
 
 Role = Literal["static", "known", "past"]
 Cleaning = Literal["zeros", "clip", "log", "difference"]
+Metric = Literal["mae", "mse", "rmse", "r2", "mape", "wape", "mase", "rmsse", "sql", "wql"]
 
 
 class Column(Settings):
@@ -27,6 +28,11 @@ class Task(Settings):
     """The part of a job that every model shares."""
 
     horizon: int = Field(ge=1, le=MAX_HORIZON)
+    """The steps that a model forecasts, those of the gap included."""
+    gap: int = Field(0, ge=0)
+    """How many of them, from the first, are neither delivered nor scored."""
+    regression: bool = False
+    """Whether the target's past is hidden. The horizon is then the one row whose known columns give its target."""
     quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
     point: Literal["median", "mean"] = "median"
     seasons: tuple[int, ...] = ()
@@ -38,6 +44,16 @@ class Task(Settings):
     interpolate: bool = True
     """Whether a window shows a line across each gap that has closed, rather than the value before it."""
     clean: tuple[Cleaning, ...] = ()
+    min: float | None = None
+    max: float | None = None
+    open: int | None = None
+    """The position in `columns` of the known flag that is 0 on closed rows."""
+    metric: Metric | None = None
+
+    @property
+    def delivered(self) -> int:
+        """How many steps the user gets."""
+        return self.horizon - self.gap
 
     @property
     def season(self) -> int:

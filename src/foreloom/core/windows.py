@@ -14,6 +14,8 @@ from foreloom.core.seasons import at_same_phase, phase_mean
 from foreloom.core.task import Role, Task
 
 Array = TypeVar("Array")
+Issued = dict[int, Floats]
+"""For each column that is issued afresh, its (B, H) values as each origin knew them."""
 
 _LIMIT = 12.0
 """Scaled inputs are held within this, so that one wild reading cannot throw a model far."""
@@ -111,6 +113,12 @@ class _Source:
         statistics, count = framing.statistics, len(panel.target)
         absolute, relative = framing.absolute(role), [] if role == "static" else framing.relative(role)
         categorical = framing.columns(role, categorical=True)
+        self._statistics, self._absolute, self._relative, self._categorical = (
+            statistics,
+            absolute,
+            relative,
+            categorical,
+        )
 
         def numbers(chosen: list[int], kind: type, limit: float) -> Recall:
             live: np.ndarray = np.empty((count, len(chosen)), dtype=kind)
@@ -130,13 +138,32 @@ class _Source:
             self.codes[:, j] = panel.columns[i]
         self.floor = (0.5 * statistics.inner_spread[relative] / statistics.spread[relative]) ** 2
 
-    def reals(self, rows: Ints, present: Bools) -> list[np.ndarray]:
+    def labels(self, rows: Ints, issued: Issued) -> Ints:
+        """(B, steps, ·) The codes at `rows`."""
+        codes = self.codes.take(rows, axis=0).astype(np.int64)
+        for j, i in enumerate(self._categorical):
+            if i in issued:
+                codes[:, -issued[i].shape[1] :, j] = np.nan_to_num(issued[i])
+        return codes
+
+    def _reissue(self, values: np.ndarray, chosen: list[int], issued: Issued, limit: float) -> np.ndarray:
+        """Put what each origin knew in place of the steps after it. A step with no issue repeats the one before."""
+        for j, i in enumerate(chosen):
+            if i in issued:
+                horizon = issued[i].shape[1]
+                path = values[:, -horizon - 1 :, j]
+                path[:, 1:] = self._statistics.standardise(i, issued[i]).clip(-limit, limit)
+                latest = np.maximum.accumulate(np.arange(1, horizon + 1) * ~np.isnan(issued[i]), axis=1)
+                path[:, 1:] = np.take_along_axis(path, latest, axis=1)
+        return values
+
+    def reals(self, rows: Ints, present: Bools, issued: Issued) -> list[np.ndarray]:
         """(B, steps, ·) The numbers at `rows`, whose first steps are the look-back that `present` describes."""
-        parts: list[np.ndarray] = [self.absolute.take(rows)]
+        parts = [self._reissue(self.absolute.take(rows), self._absolute, issued, _LIMIT)]
         if len(self.floor):
             lookback = present.shape[1]
             weights = (present / present.sum(axis=1, keepdims=True))[:, None]  # (B, 1, L)
-            values = self.relative.take(rows)
+            values = self._reissue(self.relative.take(rows), self._relative, issued, np.inf)
             values -= weights @ values[:, :lookback]
             values /= np.sqrt(weights @ values[:, :lookback] ** 2 + self.floor)
             parts.append(values)
@@ -170,30 +197,36 @@ class Windows:
         steps = np.arange(1 - lookback, horizon + 1)
         rows, inside = panel.around(origins, steps)
         behind, present = rows[:, :lookback], inside[:, :lookback]
-        scale = window_scale(panel, origins, lookback)
-        if framing.scaling == "series":
-            scale = framing.statistics.series_scale(panel, origins, scale)
+        scale, issued = self._scale(origins, lookback), {i: panel.ahead(i, origins, horizon) for i in panel.issues}
         level, gain = scale.level[:, None], ratio(np.ones(1), scale.scale, 0.0)[:, None]
 
         def scaled(values: Floats) -> Floats:
             return (np.where(np.isnan(values), 0.0, values - level) * gain)[..., None]
 
         target = [scaled(self._target.take(behind)[..., 0]), panel.observed[behind][..., None]]
-        if panel.components:
+        if framing.task.regression:
+            target = [np.zeros_like(each) for each in target]
+        elif panel.components:
             parts = panel.components.gather(panel, origins, lookback) * gain[..., None]
             parts[..., -1:] += target[0][:, -1:]  # The slowest part carries the level.
             target = [target[0] - parts[..., :1], target[1], parts[..., 1:]]
         seasonal = [scaled(at_same_phase(values, panel, origins, steps, period)) for period, values in self._profiles]
-        past = _join([*target, *self._past.reals(behind, present)])
-        known = _join([*seasonal, *self._known.reals(rows, present)])
+        past = _join([*target, *self._past.reals(behind, present, {})])
+        known = _join([*seasonal, *self._known.reals(rows, present, issued)])
         static = _join([*self._context(scale), self._static.absolute.live[origins.rows]])
-        past_codes = self._past.codes.take(behind, axis=0).astype(np.int64)
-        known_codes = self._known.codes.take(rows, axis=0).astype(np.int64)
+        past_codes, known_codes = self._past.labels(behind, {}), self._known.labels(rows, issued)
         if not present.all():
             for array in (past, known, past_codes, known_codes):
                 array[:, :lookback][~present] = 0
         static_codes = self._static.codes[origins.rows].astype(np.int64)
         return Batch(past, known, static, past_codes, known_codes, static_codes, present), scale
+
+    def _scale(self, origins: Origins, lookback: int) -> Scale:
+        panel, framing = self.panel, self.framing
+        if framing.task.regression:
+            return framing.statistics.fixed_scale(panel, origins)
+        scale = window_scale(panel, origins, lookback)
+        return framing.statistics.series_scale(panel, origins, scale) if framing.scaling == "series" else scale
 
     def _context(self, scale: Scale) -> list[Floats]:
         """(B, 1) each: how the window stands against the time before it, which its own scaling hides."""

@@ -1,7 +1,7 @@
 """Specs that say what to fit. Importing them does not import PyTorch."""
 
 from foreloom.models.auto import Auto
-from foreloom.models.baselines import Naive, SeasonalNaive
+from foreloom.models.baselines import Mean, Naive, SeasonalNaive
 from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
 from foreloom.models.decomposed import Decomposed
 from foreloom.models.networks import GRU, LSTM, TFT, CNNTransformer, Transformer, TransformerLSTM
@@ -23,6 +23,7 @@ __all__ = [
     "Decomposed",
     "FEDformer",
     "LightGBM",
+    "Mean",
     "Naive",
     "PatchTST",
     "Ridge",

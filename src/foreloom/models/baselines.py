@@ -1,16 +1,20 @@
 """The forecasts that every other model has to beat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from foreloom.core.arrays import State
+from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.model import Context, Fitted, Prediction, Spec
 from foreloom.core.panel import Origins, Panel
+from foreloom.core.scaling import Statistics, window_scale
 from foreloom.core.seasons import at_same_phase, phase_mean
 from foreloom.core.task import Task
+
+_RECENT = 256
+"""How many steps give the mean of a series that training did not meet."""
 
 
 @dataclass(eq=False)
@@ -48,3 +52,52 @@ class SeasonalNaive(Naive):
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
         return Repetition(self, self.season or task.season, task.horizon)
+
+
+class Mean(Spec):
+    """Each series' mean in training, which needs nothing of the target once it is fitted."""
+
+    name: ClassVar[str] = "mean"
+
+    def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
+        return Level(self, task, Statistics.of(context.plan.training(panel), task))
+
+    def restore(self, state: State, task: Task, device: str) -> Fitted:
+        return Level(self, task, Statistics(**unnest("statistics", state)))
+
+
+@dataclass(eq=False)
+class Level(Fitted):
+    spec: Spec
+    task: Task
+    statistics: Statistics
+
+    @property
+    def centre(self) -> str:
+        return "mean"
+
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        if self.task.regression:
+            level = self.statistics.fixed_scale(panel, origins).level
+        else:
+            scales = (
+                self.statistics.series_scale(panel, chunk, window_scale(panel, chunk, _RECENT))
+                for chunk in origins.chunks(4096)
+            )
+            level = np.concatenate([scale.level for scale in scales])
+        return Prediction(level[:, None].repeat(self.task.horizon, axis=1))
+
+    def refresh(self, panel: Panel, context: Context) -> Fitted:
+        return replace(self, statistics=Statistics.of(panel, self.task))
+
+    def state(self) -> State:
+        return nest("statistics", self.statistics.state())
+
+
+def baselines(regression: bool) -> tuple[Spec, ...]:
+    """What a model has to beat, the main one first."""
+    return (Mean(),) if regression else (SeasonalNaive(), Naive())
+
+
+def is_baseline(spec: Spec) -> bool:
+    return isinstance(spec, Naive | Mean)

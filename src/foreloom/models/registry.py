@@ -7,7 +7,7 @@ from foreloom.core.errors import SettingError, suggest
 from foreloom.core.model import Spec
 from foreloom.decompose.methods import METHODS
 from foreloom.models.auto import Auto
-from foreloom.models.baselines import Naive, SeasonalNaive
+from foreloom.models.baselines import Mean, Naive, SeasonalNaive
 from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
 from foreloom.models.decomposed import Decomposed
 from foreloom.models.networks import GRU, LSTM, TFT, CNNTransformer, Transformer, TransformerLSTM
@@ -20,6 +20,7 @@ _SPECS: tuple[type[Spec], ...] = (
     Auto,
     Naive,
     SeasonalNaive,
+    Mean,
     ETS,
     Theta,
     Ridge,

@@ -30,6 +30,8 @@ class WindowedSpec(Spec):
     def framing(self, task: Task, statistics: Statistics) -> Framing:
         """For a spec whose look-back has been chosen."""
         assert self.lookback is not None
+        if task.regression:
+            return Framing(task, statistics, self.lookback, "series", (), self.calendar_inputs)
         periods = task.seasons if self.seasonal_inputs else ()
         return Framing(task, statistics, self.lookback, self.scaling, periods, self.calendar_inputs)
 

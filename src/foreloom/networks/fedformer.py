@@ -43,7 +43,7 @@ class FourierBlock(nn.Module):
             scores = torch.complex(scores.real.tanh(), scores.imag.tanh())
             kept = torch.einsum("bhqk,bkhe->bqhe", scores, value) / self.width**2
         mixed = torch.einsum("bqhe,qheo->bqho", kept, torch.complex(self.real, self.imaginary)).flatten(2)
-        spectrum = mixed.new_zeros(len(x), steps // 2 + 1, self.width).index_copy(1, self.bins, mixed)
+        spectrum = mixed.new_zeros(x.shape[0], steps // 2 + 1, self.width).index_copy(1, self.bins, mixed)
         return self.output(torch.fft.irfft(spectrum, steps, dim=1))
 
     def _spectrum(self, x: Tensor, bins: Tensor) -> Tensor:

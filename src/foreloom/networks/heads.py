@@ -78,7 +78,7 @@ class StepHead(nn.Module):
 
     def forward(self, summary: Tensor, batch: Batch[Tensor]) -> Tensor:
         lookback = batch.past.shape[1]
-        hidden = self.summary(summary).view(len(summary), -1, self.steps.shape[1]) * self.step_gains  # (B, H, ·)
+        hidden = self.summary(summary).view(summary.shape[0], -1, self.steps.shape[1]) * self.step_gains  # (B, H, ·)
         hidden = hidden + self.known(batch.known[:, lookback:], batch.known_codes[:, lookback:]) + self.steps
         forecast = self.order(self.layers(hidden + self.static(batch.static, batch.static_codes)[:, None]))
         if self.residual is None:

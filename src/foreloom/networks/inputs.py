@@ -71,4 +71,4 @@ class Lookback(nn.Module):
         if padding:
             rows = F.pad(rows, (0, 0, padding, 0))
         # Padding comes first, so a patch holds data if its last row does.
-        return rows.reshape(len(rows), self.length, -1), batch.present[:, self.patch - 1 - padding :: self.patch]
+        return rows.reshape(rows.shape[0], self.length, -1), batch.present[:, self.patch - 1 - padding :: self.patch]

@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Context, Fitted, Progress, Spec, Workspace
+from foreloom.core.model import Context, Fitted, Judged, Prediction, Progress, Spec, Workspace
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan, training_origins
-from foreloom.core.scaling import error_units
 from foreloom.core.task import Task
-from foreloom.evaluation.losses import LossKind, cell_losses
+from foreloom.evaluation.calibration import Intervals
+from foreloom.evaluation.losses import LossKind, aim, cell_losses, scored
 from foreloom.models.cleaned import fit_cleaned
 from foreloom.models.neural_spec import NeuralSpec
 
@@ -50,17 +50,25 @@ class Problem:
         return min(max(windows, _FEWEST_SHORT_WINDOWS), _MOST_SHORT_WINDOWS)
 
     def fitness(self, model: Fitted) -> float:
-        """The loss on the same validation windows for every model, in units of each series' deviation.
+        """The loss on the same validation windows for every model.
 
-        It is the quantile loss for a model with quantiles, and else the error that its point forecast aims at.
+        Unless the task has a metric, it is in units of each series' deviation: the quantile loss for a model with
+        quantiles, and else the error that its point forecast aims at.
         """
-        panel, horizon = self.panel, self.task.horizon
-        origins = self.plan.validation(panel, horizon).sample(_JUDGED_WINDOWS)
+        panel, task = self.panel, self.task
+        origins = self.plan.validation(panel, task.horizon).sample(_JUDGED_WINDOWS)
         prediction = model.predict(panel, origins)
-        actual, units = panel.actuals(origins, horizon), error_units(panel)[origins.series, None]
+        actual, units = scored(panel, origins, task)
         kind: LossKind = "squared" if model.centre == "mean" else "absolute"
-        kind = kind if prediction.quantiles is None else "quantile"
-        losses = cell_losses(kind, prediction, actual, units, self.task.quantiles)
+        kind = aim(task) if task.metric else kind if prediction.quantiles is None else "quantile"
+        if kind == "quantile" and prediction.quantiles is None:
+            intervals = Intervals.of(Judged(origins, prediction), model.centre, panel, task)
+            prediction = intervals.apply(prediction, panel, origins, task)
+        if (task.min, task.max) != (None, None):
+            point, quantiles = prediction
+            bounded = None if quantiles is None else quantiles.clip(task.min, task.max)
+            prediction = Prediction(point.clip(task.min, task.max), bounded)
+        losses = cell_losses(kind, prediction, actual, units, task.quantiles)
         return float(losses[~np.isnan(actual)].mean())
 
 
