@@ -1,0 +1,164 @@
+"""What `explain` returns."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.core.arrays import Floats
+from foreloom.core.errors import SettingError
+from foreloom.evaluation.attention import REGIME_DISTANCE
+from foreloom.evaluation.influence import period_of
+from foreloom.report import explanation as drawing
+from foreloom.report.figures import save_figure
+from foreloom.tables.frames import to_frame
+from foreloom.tables.rows import Rows
+from foreloom.tables.source import FrameKind
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from foreloom.api.tft_reading import TFTReading
+
+ONLY_TFT = "Only a TFT has selection and attention weights; fit --model tft."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Tables are frames of the kind given. Those of weights are None for a model with no TFT in it."""
+
+    rows: str
+    """Which windows were tested: "new", "refit" or "all"."""
+    windows: int
+    _notes: tuple[str, ...]
+    _importance: pa.Table
+    _influence: Floats
+    _tft: "TFTReading | None"
+    _source: Rows
+    _frame: FrameKind
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, to_frame(self._importance, "pandas").to_string(index=False, max_rows=40)])
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """How the figures were measured and what they show, in sentences."""
+        notes = self._notes
+        if self.period:
+            notes += (f"The influence of the target's earlier values shows a period of {self.period} steps.",)
+        if (tft := self._tft) is None:
+            return notes
+        lag = int(np.argmax(tft.lags["mean"])) + 1
+        repeats = f"repeats every {tft.period} steps" if tft.period else "shows no clear period"
+        unusual = tft.regimes["unusual"].to_numpy()
+        regimes = "No window's attention is unusual for its series."
+        if unusual.any():
+            worst = int(np.argmax(tft.regimes["distance"]))
+            when = str(tft.regimes["cutoff"][worst].as_py()).removesuffix(" 00:00:00")
+            regimes = (
+                f"Attention is unusual in {unusual.sum():,} of {len(unusual):,} windows, most of all for "
+                f"{self._source.index.name(tft.traced.series[worst])} at {when}."
+            )
+        return (*notes, f"Attention is highest at lag {lag}, and {repeats}.", regimes)
+
+    @property
+    def tables(self) -> dict[str, pa.Table]:
+        """Each table that this model has, in Arrow, under its name in `--table`."""
+        influence = {"lag": np.arange(1, len(self._influence) + 1), "influence": self._influence}
+        tables = {"importance": self._importance, "influence": pa.table(influence)}
+        if tft := self._tft:
+            horizon, positions = tft.attention.shape
+            steps, places = np.indices(tft.attention.shape).reshape(2, -1) + 1
+            attention = {"step": steps, "position": places - positions + horizon, "weight": tft.attention.ravel()}
+            tables |= {"selection": tft.selection, "attention": pa.table(attention)}
+            tables |= {"lags": tft.lags, "regimes": tft.regimes}
+        return tables
+
+    @cached_property
+    def importance(self) -> Any:
+        """For each input, the share by which shuffling it raises the loss, with a 95% interval and a verdict."""
+        return to_frame(self._importance, self._frame)
+
+    @cached_property
+    def influence(self) -> Any:
+        """For each lag, the share of a change in the target so many steps earlier that passes into a forecast."""
+        return to_frame(self.tables["influence"], self._frame)
+
+    @cached_property
+    def period(self) -> int | None:
+        """The season that `influence` shows, if it clearly shows one."""
+        return period_of(self._influence)
+
+    @cached_property
+    def selection(self) -> Any:
+        """The mean and percentiles of each input's static, past and future selection weight."""
+        return self._tft and to_frame(self._tft.selection, self._frame)
+
+    @property
+    def attention(self) -> Floats | None:
+        """(horizon, look-back + horizon) The mean attention that each forecast step pays to each position."""
+        return self._tft.attention if self._tft else None
+
+    @cached_property
+    def lags(self) -> Any:
+        """The mean and percentiles of the attention paid to the row so many steps before the one forecast."""
+        return self._tft and to_frame(self._tft.lags, self._frame)
+
+    @cached_property
+    def regimes(self) -> Any:
+        """How far each window's attention is from what is usual for its series, over the largest series' history."""
+        return self._tft and to_frame(self._tft.regimes, self._frame)
+
+    def plot(self) -> "Figure":
+        """The most important inputs, with their intervals."""
+        return drawing.draw_importance(self._importance.to_pydict())
+
+    def plot_influence(self) -> "Figure":
+        return drawing.draw_influence(self._influence, self.period, self._steps)
+
+    def plot_selection(self) -> "Figure":
+        return drawing.draw_selection(self._weights.selection.to_pydict())
+
+    def plot_attention(self) -> "Figure":
+        return drawing.draw_attention(self._weights.attention, self._steps)
+
+    def plot_lags(self) -> "Figure":
+        tft = self._weights
+        return drawing.draw_lags(tft.lags.to_pydict(), tft.period, self._steps)
+
+    def plot_regimes(self) -> "Figure":
+        """Each traced series, above the distance of its attention from the usual."""
+        tft, rows, traces = self._weights, self._source, []
+        cutoffs, distances = (tft.regimes[name].to_numpy() for name in ("cutoff", "distance"))
+        for series in np.unique(tft.traced.series):
+            own, chosen = rows.series == series, tft.traced.series == series
+            times = rows.times(rows.series[own], rows.ticks[own]).to_numpy(zero_copy_only=False)
+            name = rows.index.name(series) if rows.index.columns else rows.keys.targets[0]
+            traces.append(drawing.Trace(name, times, rows.target[own], cutoffs[chosen], distances[chosen]))
+        return drawing.draw_regimes(traces, REGIME_DISTANCE)
+
+    def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
+        """Write each figure into a folder, which is made if it is not there."""
+        plots = {"importance": self.plot, "influence": self.plot_influence}
+        if self._tft:
+            plots |= {name: getattr(self, f"plot_{name}") for name in ("selection", "attention", "lags", "regimes")}
+        Path(folder).expanduser().mkdir(exist_ok=True)
+        paths = [Path(folder).expanduser() / f"{name}.{format}" for name in plots]
+        for plot, path in zip(plots.values(), paths, strict=True):
+            save_figure(plot(), path)
+        return paths
+
+    @property
+    def _steps(self) -> str:
+        calendar = self._source.calendar
+        return "steps" if calendar.unit == "number" else f"steps of {calendar.describe()}"
+
+    @property
+    def _weights(self) -> "TFTReading":
+        if self._tft is None:
+            raise SettingError(ONLY_TFT)
+        return self._tft

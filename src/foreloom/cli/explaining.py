@@ -1,0 +1,55 @@
+"""The commands `explain` and `export`, which work on a saved model."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import foreloom
+from foreloom.cli.app import app
+from foreloom.cli.options import DEVICE, FUTURE, TASK, Data, keywords, option, taking
+from foreloom.cli.terminal import session, show, tell
+
+Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
+
+
+@app.command()
+@taking(
+    {
+        "rows": option(str, "WHICH", "Test on the new rows, on the last ones after a refit, or on all. Default: auto."),
+        "windows": option(int, "N", "How many windows to test on. Default: what the budget allows, up to 1,536."),
+        "budget": option(float, "SECONDS", "The time for testing inputs. Default: 60."),
+        "seed": TASK["seed"],
+        "out": option(Path, "FILE", "Write the table here: .csv, .csv.gz, .parquet or .xlsx."),
+        "figures": option(Path, "DIR", "Draw every figure into this folder."),
+    },
+    {name: kind for name, kind in FUTURE.items() if name != "future"},
+    DEVICE,
+)
+def explain(
+    model: Saved,
+    data: Data,
+    table: Annotated[
+        Literal["importance", "influence", "selection", "attention", "lags", "regimes"],
+        typer.Option(help="Which table to give. The last four are a TFT's."),
+    ] = "importance",
+    **options: Any,
+) -> None:
+    """Show what a saved model's forecasts depend on."""
+    with session() as progress:
+        fitted = foreloom.load(model, device=options.pop("device") or "auto")
+        result = fitted.explain(data, **keywords(options), table=table, frame="arrow", progress=progress)
+    tell(*result.notes)
+    if not options["out"]:
+        show(result.tables[table])
+
+
+@app.command()
+def export(
+    model: Saved,
+    onnx: Annotated[Path, typer.Option(metavar="FILE", help="Write the ONNX file here.", show_default=False)],
+) -> None:
+    """Write a saved network or ridge as one ONNX file."""
+    with session():
+        result = foreloom.load(model, device="cpu").export(onnx)
+    tell(*result.lines())

@@ -1,0 +1,38 @@
+"""The models inside a fitted model's wrappers and ensembles."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from foreloom.core.model import Context, Fitted
+from foreloom.decompose.provider import Cache
+from foreloom.models.cleaned import Cleaned
+from foreloom.models.decomposed import FittedDecomposed
+from foreloom.models.ensemble import Ensemble
+from foreloom.models.forecaster import Forecaster
+
+
+def members_of(model: Fitted) -> list[Fitted]:
+    """An ensemble's members with the heaviest first, or else the model alone. Each keeps its cleaning and prefix."""
+    match model:
+        case Forecaster():
+            return members_of(model.model)
+        case Cleaned():
+            return [replace(model, model=each) for each in members_of(model.model)]
+        case Ensemble():
+            ranked = sorted(zip(model.spec.weights or (), model.members, strict=True), key=lambda pair: -pair[0])
+            return [member.model for _, member in ranked]
+    return [model]
+
+
+def remembering(model: Fitted, cache: Callable[[], Cache]) -> Fitted:
+    """The same model, which decomposes each window once however often it is asked for a forecast from it."""
+    match model:
+        case Forecaster() | Cleaned():
+            return replace(model, model=remembering(model.model, cache))
+        case Ensemble():
+            return replace(
+                model, members=[each._replace(model=remembering(each.model, cache)) for each in model.members]
+            )
+        case FittedDecomposed():
+            return replace(model, cache=cache, progress=Context.progress)
+    return model
