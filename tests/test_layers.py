@@ -13,6 +13,7 @@ LAYERS = [
     "cli",
     "api",
     "report",
+    "export",
     "search",
     "models",
     "training",

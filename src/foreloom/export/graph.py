@@ -1,0 +1,171 @@
+"""`Forecaster.predict` as one module: from inputs in the user's units to forecasts in them."""
+
+import copy
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from foreloom.core.quantiles import mean_of
+from foreloom.core.windows import Batch
+from foreloom.export import calendar, cleaning, windows
+from foreloom.export.intervals import calibrated, rows_calibrating
+from foreloom.export.operations import Traceable
+from foreloom.export.ports import ports_of
+from foreloom.export.rows import blank, carried, constant
+from foreloom.models import ridge_features
+from foreloom.models.cleaned import Cleaned, Cleaner
+from foreloom.models.forecaster import Forecaster
+from foreloom.models.neural import FittedNetwork, output_levels
+from foreloom.models.ridge import FittedRidge
+from foreloom.tables.schema import Schema
+from foreloom.tables.values import LARGEST
+
+
+class _Ridge(nn.Module):
+    """`Design.apply`."""
+
+    def __init__(self, model: FittedRidge) -> None:
+        super().__init__()
+        self.design, self.weights = ridge_features.Design(model.framing), model.weights
+
+    def forward(self, batch: Batch[Tensor]) -> Tensor:
+        design, lookback = self.design, self.design.lookback
+        past, known, recent = batch.past.double(), batch.known.double(), constant(design._recent.T)
+
+        def flags(codes: Tensor, levels: tuple[int, ...]) -> list[Tensor]:
+            kept = [(j, count) for j, count in enumerate(levels) if 1 < count <= ridge_features._MOST_LEVELS]
+            return [(codes[..., j : j + 1] == constant(np.arange(1, count))).double() for j, count in kept]
+
+        shared = [
+            torch.ones_like(past[:, -1, :1]),
+            past[..., 0] @ constant(design._blocks),
+            *([(recent @ known[:, :lookback]).flatten(1)] if design.known.reals else []),
+            (recent @ past[..., 1:]).flatten(1),
+            batch.static.double(),
+            *flags(batch.past_codes[:, -1], design.past.levels),
+            *flags(batch.static_codes, design.static.levels),
+        ]
+        change = torch.cat(shared, dim=-1) @ constant(self.weights[:, : design.shared].T)
+        if design.size > design.shared:
+            each = torch.cat(
+                [known[:, lookback:], *flags(batch.known_codes[:, lookback:], design.known.levels)], dim=-1
+            )
+            change = change + (each * constant(self.weights[:, design.shared :])).sum(-1)
+        return (past[:, -1, :1] + change)[..., None]
+
+
+class Graph(nn.Module):
+    """Takes a tensor for each port, with categories as codes. Returns the forecast and its quantiles."""
+
+    def __init__(self, forecaster: Forecaster, schema: Schema) -> None:
+        super().__init__()
+        model, task = forecaster.model, forecaster.task
+        self.cleaner = model.cleaner if isinstance(model, Cleaned) else Cleaner(task, np.zeros(2))
+        model = model.model if isinstance(model, Cleaned) else model
+        assert isinstance(model, FittedNetwork | FittedRidge)
+        self.forecaster, self.schema, self.task, self.framing = forecaster, schema, task, model.framing
+        self.ports = ports_of(schema, model.framing)
+        self.core: nn.Module = _Ridge(model) if isinstance(model, FittedRidge) else copy.deepcopy(model.network).cpu()
+        self.levels = output_levels(model.spec, model.framing.task) if isinstance(model, FittedNetwork) else (0.5,)
+        self.own_quantiles = isinstance(model, FittedNetwork) and model.spec.loss == "quantile"
+        dated = schema.holidays and model.framing.calendar
+        self.years = calendar.holiday_years(schema, forecaster.seen_until) if dated else range(0)
+        self.eval().requires_grad_(False)
+
+    @property
+    def history(self) -> int:
+        """How many rows of a history without long gaps have a bearing on a forecast."""
+        if self.task.regression:
+            return self.framing.lookback
+        read = max(windows.rows_read(self.framing), rows_calibrating(self.task))
+        return read + cleaning.clip_span(self.cleaner) + 8 * bool(self.task.clean)
+
+    def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
+        task, given = self.task, list(zip(self.ports, values, strict=True))
+        main = {port.role: value for port, value in given}
+        target = blank(constant(1.0) if task.regression else _usable(main["target"]), main["mask"])
+        closed = None
+        if task.open is not None:
+            closed = next(value for port, value in given if port.role == "known" and port.position == task.open) == 0
+            target = blank(target, ~closed[:, : -task.horizon])
+        begun = (~target.isnan()).long().cumsum(-1) > 0
+        columns, identities = self._columns(values, begun)
+
+        levels, revised = cleaning.levels(self.cleaner, target)
+        inputs = levels
+        if "difference" in task.clean:
+            inputs, revised = cleaning.differences(levels), None
+        scale = windows.scale_of(self.framing, inputs, identities)
+        batch = windows.gather(self.framing, inputs, revised, columns, begun, scale)
+        with Traceable():
+            outputs = self.core(batch)
+        point, quantiles = self._read(scale.level[..., None] + scale.scale[..., None] * outputs.double())
+        if "difference" in task.clean:
+            point, quantiles = carried(levels)[:, -1:] + point.cumsum(-1), None
+        point = cleaning.undo_log(self.cleaner, point)
+        quantiles = None if quantiles is None else cleaning.undo_log(self.cleaner, quantiles)
+        quantiles = calibrated(self.forecaster, point, quantiles, target, identities)
+
+        both = self._limited(torch.cat([point[..., None], quantiles], dim=-1), target, identities, closed)
+        valid = (begun.long().sum(-1, keepdim=True) > 0) | constant(task.regression)
+        if self.years:
+            inside = calendar.holiday_rows(main["time"][:, -task.horizon :], self.years)[1]
+            valid = valid & inside
+        both = blank(both, valid[..., None])[:, task.gap :]
+        return both[..., 0], both[..., 1:]
+
+    def _columns(self, values: tuple[Tensor, ...], begun: Tensor) -> tuple[dict[int, Tensor], Tensor]:
+        """The task's columns by position, blank before each series begins; and the (B, 1) identities."""
+        task, schema = self.task, self.schema
+        inside = {"past": begun, "known": F.pad(begun.long(), (0, task.horizon), value=1) > 0}
+        columns, ids = {}, []
+        for port, value in zip(self.ports, values, strict=True):
+            if port.role == "id":
+                ids.append(value[:, None])
+            elif port.role == "time":
+                wall = value * inside["known"].long()
+                dated = [i for i, column in enumerate(task.columns) if column.source == "calendar"]
+                columns |= {i: calendar.feature(task.columns[i].name, wall, schema, self.years) for i in dated}
+            elif port.role == "static":
+                columns[port.position] = (_usable(value) if port.labels is None else value)[:, None]
+            elif port.role in inside and port.labels is not None:
+                columns[port.position] = value * inside[port.role].long()
+            elif port.role in inside:
+                numbers = blank(_usable(value), inside[port.role])
+                columns[port.position] = (
+                    cleaning.past_numbers(self.cleaner, numbers) if port.role == "past" else numbers
+                )
+        columns |= {len(schema.covariates) + j: ids[i] for j, i in enumerate(schema.id_codes())}
+        same = torch.ones_like(begun.long().sum(-1, keepdim=True))  # (B, series), once it has been broadcast
+        for port, codes in zip([port for port in self.ports if port.role == "id"], ids, strict=True):
+            numbered = {label: code for code, label in enumerate(port.labels or (), 1)}
+            same = same * (codes == constant([numbered[label[port.position]] for label in schema.series])).long()
+        return columns, (same * constant(np.arange(1, len(schema.series) + 1))).sum(-1, keepdim=True)
+
+    def _read(self, outputs: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The point forecast and any quantiles, from (B, H, levels) outputs."""
+        if not self.own_quantiles:
+            return outputs[..., 0], None
+        task, levels = self.framing.task, np.array(self.levels)
+        shares = mean_of(np.eye(len(levels)), levels) if task.point == "mean" else 1.0 * (levels == 0.5)
+        middle = outputs[..., self.levels.index(0.5)]
+        point = middle + ((outputs - middle[..., None]) * constant(shares)).sum(-1)
+        return point, outputs.index_select(-1, constant(np.searchsorted(levels, task.quantiles)))
+
+    def _limited(self, values: Tensor, target: Tensor, identities: Tensor, closed: Tensor | None) -> Tensor:
+        """`Forecaster.limits`, applied to (B, H, ·) values."""
+        task = self.task
+        if task.min is None:
+            signed = (target < 0).long().sum(-1, keepdim=True) + constant(self.forecaster.signed * 1)[identities]
+            values = values.maximum(torch.where(signed > 0, constant(-math.inf), constant(0.0))[..., None])
+        else:
+            values = values.maximum(constant(float(task.min)))
+        values = values if task.max is None else values.minimum(constant(float(task.max)))
+        return values if closed is None else torch.where(closed[:, -task.horizon :, None], constant(0.0), values)
+
+
+def _usable(numbers: Tensor) -> Tensor:
+    return blank(numbers, numbers.abs() <= constant(LARGEST))

@@ -1,0 +1,96 @@
+"""From a `Graph` to an ONNX model with the user's names, text for categories, and a description of itself."""
+
+import io
+import json
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper
+
+import foreloom
+from foreloom.export.graph import Graph
+from foreloom.export.ports import free_name
+
+OPSET = 17
+_TYPES = {
+    "float64": onnx.TensorProto.DOUBLE,
+    "int64": onnx.TensorProto.INT64,
+    "bool": onnx.TensorProto.BOOL,
+    "string": onnx.TensorProto.STRING,
+}
+
+
+def trace(graph: Graph, example: Sequence[np.ndarray], description: dict[str, Any]) -> bytes:
+    """`example` has an array for each port, with categories as codes."""
+    inputs, buffer = [f"in{i}" for i in range(len(example))], io.BytesIO()
+    axes = {name: dict(enumerate(port.shape)) for name, port in zip(inputs, graph.ports, strict=True)}
+    # The tracing exporter takes a fraction of a second where the default one takes many. It warns of every Python
+    # value that it bakes in; whether any of them matters is settled by the check that follows.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            graph, tuple(map(torch.from_numpy, example)), buffer, input_names=inputs, output_names=["out0", "out1"],
+            dynamic_axes=axes, opset_version=OPSET, dynamo=False,
+        )  # fmt: skip
+    model = onnx.load_from_string(buffer.getvalue())
+    _name_ends(model, graph, [each["name"] for each in description["outputs"]])
+    model.producer_name, model.producer_version = "foreloom", foreloom.__version__
+    helper.set_model_props(model, {"foreloom": json.dumps(description)})
+    onnx.checker.check_model(model)
+    return model.SerializeToString()
+
+
+def _name_ends(model: onnx.ModelProto, graph: Graph, outputs: list[str]) -> None:
+    """Inner names get a prefix that no column has, so that a column may be called anything."""
+    prefix = "_"
+    while any(name.startswith(prefix) for name in (*outputs, *(port.name for port in graph.ports))):
+        prefix += "_"
+    inner = onnx.compose.add_prefix_graph(model.graph, prefix, inplace=True)
+    entries = []
+    for i, port in enumerate(graph.ports):
+        ends = [port.name], [f"{prefix}in{i}"]
+        if port.labels is None:
+            entries.append(helper.make_node("Identity", *ends))
+        else:
+            labels = port.labels or ("",)
+            codes = [code * bool(port.labels) for code in range(1, len(labels) + 1)]
+            table = {"keys_strings": labels, "values_int64s": codes, "default_int64": 0}
+            entries.append(helper.make_node("LabelEncoder", *ends, domain="ai.onnx.ml", **table))  # type: ignore[arg-type]
+    exits = [helper.make_node("Identity", [f"{prefix}out{i}"], [name]) for i, name in enumerate(outputs)]
+    shapes: list[Any] = [["batch", graph.task.delivered], ["batch", graph.task.delivered, len(graph.task.quantiles)]]
+    named = helper.make_graph(
+        [*entries, *inner.node, *exits],
+        "foreloom",
+        [helper.make_tensor_value_info(port.name, _TYPES[port.type], port.shape) for port in graph.ports],
+        [helper.make_tensor_value_info(name, _TYPES["float64"], shapes[i]) for i, name in enumerate(outputs)],
+        inner.initializer,
+    )
+    model.graph.CopyFrom(named)
+    if any(port.labels is not None for port in graph.ports):
+        model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 2))
+
+
+def describe(graph: Graph) -> dict[str, Any]:
+    """What a program needs to know to feed the file."""
+    task, schema = graph.task, graph.schema
+    outputs = {"forecast": ["batch", task.delivered], "quantiles": ["batch", task.delivered, len(task.quantiles)]}
+    holidays = {"place": schema.holidays, "years": [graph.years[0], graph.years[-1]]} if graph.years else None
+    return {
+        "model": graph.forecaster.spec.label,
+        "step": schema.calendar.describe(),
+        "timezone": schema.calendar.zone,
+        "horizon": task.horizon,
+        "gap": task.gap,
+        "lookback": graph.framing.lookback,
+        "history": graph.history,
+        "point": task.point,
+        "quantiles": task.quantiles,
+        "holidays": holidays,
+        "inputs": [port.describe() for port in graph.ports],
+        "outputs": [
+            {"name": free_name(name, schema), "type": "float64", "shape": shape} for name, shape in outputs.items()
+        ],
+    }
