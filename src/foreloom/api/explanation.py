@@ -143,7 +143,7 @@ class Explanation:
 
     def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
         """Write each figure into a folder, which is made if it is not there."""
-        plots = {"importance": self.plot, "influence": self.plot_influence}
+        plots = {"importance": self.plot} | ({"influence": self.plot_influence} if len(self._influence) else {})
         if self._tft:
             plots |= {name: getattr(self, f"plot_{name}") for name in ("selection", "attention", "lags", "regimes")}
         Path(folder).expanduser().mkdir(exist_ok=True)

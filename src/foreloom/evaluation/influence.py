@@ -25,6 +25,8 @@ def influence(
 
     `pace` is the seconds that one forecast takes. Windows are tried until the deadline, and at least one.
     """
+    if task.regression:
+        return np.zeros(0)
     longest = max((season for season in task.seasons if season < _MOST_LAGS), default=0)
     affordable = min((deadline - time.monotonic()) / max(pace, 1e-9), _MOST_LAGS)
     lags = int(max(min(max(lookback, 2 * longest + longest // 2), affordable), _FEWEST_LAGS))
@@ -35,18 +37,18 @@ def influence(
     begins = np.maximum(origins.rows - history, panel.offsets[origins.series])
     begins = latest(panel.observed, panel.first)[begins]
     sums, counts = np.zeros((2, lags + task.horizon))
-    at = np.arange(lags)[:, None] + np.arange(task.horizon)
+    at = np.arange(lags)[:, None] + np.arange(task.gap, task.horizon)
     for i in np.random.default_rng(0).permutation(len(origins)):
         shares = _shares(model, task, panel, int(begins[i]), int(origins.rows[i]), lags)
         np.add.at(sums, at, np.nan_to_num(shares))
         np.add.at(counts, at, ~np.isnan(shares))
         if time.monotonic() > deadline:
             break
-    return ratio(sums, counts, 0.0)[:lags]
+    return ratio(sums, counts, 0.0)[: lags + task.gap]
 
 
 def _shares(model: Fitted, task: Task, panel: Panel, begin: int, origin: int, lags: int) -> Floats:
-    """(lags, H) From copies of one window: an untouched one, and one for each row, the newest first."""
+    """(lags, delivered steps) From copies of one window: an untouched one, and one for each row, the newest first."""
     length = min(origin + task.horizon + 1, int(panel.offsets[panel.series[origin] + 1])) - begin
     nudge, points = _NUDGE * np.nanstd(panel.target[begin : origin + 1]), []
     size = max(1, _MOST_CELLS // (length * (1 + len(task.columns))))
@@ -55,16 +57,22 @@ def _shares(model: Fitted, task: Task, panel: Panel, begin: int, origin: int, la
         copies = excerpt(panel, np.full(len(backs), begin), np.full(len(backs), length))[0]
         rows = copies.offsets[:-1] + origin - begin
         copies.target[(rows - backs)[backs >= 0]] += nudge
-        points.append(model.predict(copies, copies.origins(rows)).point)
+        points.append(model.predict(copies, copies.origins(rows)).point[:, task.gap :])
     plain, *nudged = np.concatenate(points)
-    return ratio(np.array(nudged) - plain, nudge * panel.observed[origin - np.arange(lags), None])
+    counted = panel.observed[origin - np.arange(lags), None]
+    if task.open is not None:
+        counted = counted & (
+            panel.ahead(task.open, panel.origins(np.array([origin])), task.horizon)[:, task.gap :] != 0
+        )
+    return ratio(np.array(nudged) - plain, nudge * counted)
 
 
 def period_of(profile: Floats) -> int | None:
     """The spacing at which a profile over lags 1, 2, ... repeats, or the lag of its one spike; None if unclear."""
     if len(profile) < 6 or np.ptp(profile) < 1e-6:
         return None
-    rise = int(np.argmax(np.diff(profile) > 0))  # The newest rows stand far above the rest, and show no period.
+    newest = int(np.argmax(profile != 0)) if profile[-1] else 0  # A gap hides the first lags.
+    rise = newest + int(np.argmax(np.diff(profile[newest:], append=np.inf) > 0))  # The newest rows dwarf the rest.
     wave = np.r_[np.full(rise, np.nan), profile[rise:]]
     lags, seen = np.linspace(-1, 1, len(wave)), ~np.isnan(wave)
     if seen.sum() < 6:

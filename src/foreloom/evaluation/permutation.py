@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,10 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints, latest, ratio
 from foreloom.core.model import Fitted, Progress
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.scaling import error_units
 from foreloom.core.task import Task
 from foreloom.evaluation.calibration import separate_windows
 from foreloom.evaluation.excerpts import excerpt
-from foreloom.evaluation.losses import aim, cell_losses
+from foreloom.evaluation.losses import aim, cell_losses, scored
 from foreloom.evaluation.significance import ALPHA, overlap, resampled_totals
 
 HISTORY = "(target history)"
@@ -70,9 +70,11 @@ class Importance(NamedTuple):
 
 
 def inputs_of(task: Task, panel: Panel) -> list[Input]:
-    """What can be shuffled. A static column needs another series to take its value from."""
-    found = {(HISTORY, "target"): [_TARGET]}
+    """What can be shuffled. A static column needs another series to take its value from, and closing is a rule."""
+    found = {} if task.regression else {(HISTORY, "target"): [_TARGET]}
     for i, column in enumerate(task.columns):
+        if i == task.open:
+            continue
         if column.source == "calendar":
             found.setdefault((_CYCLES.get(column.name, column.name), "calendar"), []).append(i)
         elif column.role != "static" or np.count_nonzero(panel.lengths) > 1:
@@ -90,6 +92,7 @@ class _Excerpt:
     panel: Panel
     origins: Origins
     """In a random order."""
+    open: int | None
 
     @classmethod
     def of(cls, whole: Panel, origins: Origins, task: Task, lookback: int, rng: np.random.Generator) -> "_Excerpt":
@@ -103,7 +106,7 @@ class _Excerpt:
         kept = np.sort(order[: max(fitting, _FEWEST_SERIES)])
         panel, rows = excerpt(whole, begins[kept], lengths[kept])
         places = np.searchsorted(rows, origins.rows[np.isin(origins.series, series[kept])])
-        return cls(whole, rows, panel, panel.origins(rng.permutation(places)))
+        return cls(whole, rows, panel, panel.origins(rng.permutation(places)), task.open)
 
     def donors(self, turn: int, season: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
         """For each row, one of another time in its series, and one of another series.
@@ -123,15 +126,24 @@ class _Excerpt:
         ] - 1
 
     def shuffled(self, inputs: Sequence[Input], donors: tuple[Ints, Ints]) -> Panel:
-        target, columns = self.panel.target, list(self.panel.columns)
+        """An issued column loses its issues, and so is read from the other time in full."""
+        target, columns, issues = self.panel.target, list(self.panel.columns), dict(self.panel.issues)
         for each in inputs:
             rows = donors[each.role in ("static", "id")]
+            if self.open is not None and each.role in ("known", "past"):  # Closed rows are blank, and stay so.
+                rows = np.where(columns[self.open] == 0, self.rows, self._last_open[rows])
             for i in each.columns:
                 if i == _TARGET:
                     target = np.where(self.panel.observed, self.whole.filled[rows], np.nan)
                 else:
                     columns[i] = self.whole.columns[i][rows]
-        return replace(self.panel, target=target, columns=tuple(columns))
+                    issues.pop(i, None)
+        return replace(self.panel, target=target, columns=tuple(columns), issues=issues)
+
+    @cached_property
+    def _last_open(self) -> Ints:
+        assert self.open is not None
+        return np.maximum(latest(self.whole.columns[self.open] != 0, self.whole.first), self.whole.first)
 
 
 class Shuffler:
@@ -141,7 +153,6 @@ class Shuffler:
         rng = np.random.default_rng(seed)
         self.model, self.task, self.inputs = model, task, inputs_of(task, panel)
         self.excerpt = _Excerpt.of(panel, origins, task, lookback, rng)
-        self.units = error_units(self.excerpt.panel)
         self.donors = [self.excerpt.donors(turn, task.season, rng) for turn in range(ROUNDS)]
 
     def run(self, windows: int | None, deadline: float, progress: Callable[[Progress], None]) -> Importance:
@@ -164,9 +175,10 @@ class Shuffler:
             losses = np.concatenate([self._losses(*pair) for pair in zip(panels, rounds, strict=True)])
             effects.append(self._effect(inputs, base, losses, used))
 
-        history, *others = self.inputs
+        alone = [[each] for each in self.inputs if each.role == "target"]
+        others = self.inputs[len(alone) :]
         groups = len(others) if len(others) < tests else min(len(others), max(tests // 3, 4))
-        for group in [[history], *_parts(others, groups)]:
+        for group in [*alone, *_parts(others, groups)]:
             test(group)
         while time.monotonic() < deadline and (divisible := [each for each in effects if len(each.inputs) > 1]):
             effects.remove(largest := max(divisible, key=lambda each: each.rise))
@@ -191,7 +203,7 @@ class Shuffler:
 
     def _losses(self, panel: Panel, origins: Origins) -> Floats:
         """(N,) Each window's loss against the true values."""
-        actual, units = self.excerpt.panel.actuals(origins, self.task.horizon), self.units[origins.series, None]
+        actual, units = scored(self.excerpt.panel, origins, self.task)
         prediction = self.model.predict(panel, origins)
         return np.nansum(cell_losses(aim(self.task), prediction, actual, units, self.task.quantiles), axis=1)
 

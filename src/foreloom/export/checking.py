@@ -59,6 +59,10 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
         elif not column.levels:
             values[(rng.random(shape) < 0.05) & (steps < history)] = np.nan
         columns.append(values)
+    given = [column.copy() for column in columns]
+    for i, column in enumerate(task.columns[: len(columns)] if task.open is not None else ()):
+        if i != task.open and column.role != "static":
+            columns[i][given[task.open or 0] == 0] = 0 if column.levels else np.nan
     columns += [np.broadcast_to(ids[i][:, None], shape) for i in schema.id_codes()]
     ticks = graph.forecaster.seen_until - history + steps + 5 * np.arange(count)[:, None]
     phases = np.zeros(ticks.size, dtype=np.int64)
@@ -76,7 +80,7 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
                 return schema.calendar.wall(schema.calendar.instants(ticks.ravel(), phases)).reshape(shape)
             case "id":
                 return ids[port.position]
-        return columns[port.position][:, {"past": slice(history), "known": slice(None), "static": 0}[port.role]]
+        return given[port.position][:, {"past": slice(history), "known": slice(None), "static": 0}[port.role]]
 
     panel = Panel(
         offsets_of(inside.sum(axis=1)),

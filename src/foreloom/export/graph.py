@@ -86,13 +86,14 @@ class Graph(nn.Module):
     def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
         task, given = self.task, list(zip(self.ports, values, strict=True))
         main = {port.role: value for port, value in given}
-        target = blank(constant(1.0) if task.regression else _usable(main["target"]), main["mask"])
-        closed = None
+        exists, closed = F.pad(main["mask"].long(), (0, task.horizon), value=1) > 0, None
         if task.open is not None:
-            closed = next(value for port, value in given if port.role == "known" and port.position == task.open) == 0
-            target = blank(target, ~closed[:, : -task.horizon])
+            flags = next(value for port, value in given if port.role == "known" and port.position == task.open)
+            exists = exists & (flags.abs() > 0)
+            closed = ~exists[:, -task.horizon :]
+        target = blank(constant(1.0) if task.regression else _usable(main["target"]), exists[:, : -task.horizon])
         begun = (~target.isnan()).long().cumsum(-1) > 0
-        columns, identities = self._columns(values, begun)
+        columns, identities = self._columns(values, begun, exists)
 
         levels, revised = cleaning.levels(self.cleaner, target)
         inputs = levels
@@ -117,18 +118,21 @@ class Graph(nn.Module):
         both = blank(both, valid[..., None])[:, task.gap :]
         return both[..., 0], both[..., 1:]
 
-    def _columns(self, values: tuple[Tensor, ...], begun: Tensor) -> tuple[dict[int, Tensor], Tensor]:
-        """The task's columns by position, blank before each series begins; and the (B, 1) identities."""
+    def _columns(self, values: tuple[Tensor, ...], begun: Tensor, exists: Tensor) -> tuple[dict[int, Tensor], Tensor]:
+        """The task's columns by position, blank on absent and closed rows; and the (B, 1) identities."""
         task, schema = self.task, self.schema
-        inside = {"past": begun, "known": F.pad(begun.long(), (0, task.horizon), value=1) > 0}
+        spanned = F.pad(begun.long(), (0, task.horizon), value=1) > 0
+        inside = {"past": (spanned & exists)[:, : -task.horizon], "known": spanned & exists}
         columns, ids = {}, []
         for port, value in zip(self.ports, values, strict=True):
             if port.role == "id":
                 ids.append(value[:, None])
             elif port.role == "time":
-                wall = value * inside["known"].long()
+                wall = value * spanned.long()
                 dated = [i for i, column in enumerate(task.columns) if column.source == "calendar"]
                 columns |= {i: calendar.feature(task.columns[i].name, wall, schema, self.years) for i in dated}
+            elif port.role == "known" and port.position == task.open:
+                columns[port.position] = inside["known"].double()
             elif port.role == "static":
                 columns[port.position] = (_usable(value) if port.labels is None else value)[:, None]
             elif port.role in inside and port.labels is not None:
@@ -164,7 +168,7 @@ class Graph(nn.Module):
         else:
             values = values.maximum(constant(float(task.min)))
         values = values if task.max is None else values.minimum(constant(float(task.max)))
-        return values if closed is None else torch.where(closed[:, -task.horizon :, None], constant(0.0), values)
+        return values if closed is None else torch.where(closed[..., None], constant(0.0), values)
 
 
 def _usable(numbers: Tensor) -> Tensor:

@@ -1,0 +1,228 @@
+"""Exported models, fed from a table by their metadata alone, against `predict`."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+import torch
+from samples import SHOP_ROLES, hold_back, quick, series, shops
+from typer.testing import CliRunner
+
+import foreloom as fl
+from foreloom.cli import app
+from foreloom.export import calendar, graph
+from foreloom.models.neural_spec import NeuralSpec
+from foreloom.models.registry import MODELS
+from foreloom.tables.features import FEATURES
+
+ROOT = Path(__file__).parents[2]
+NETWORKS = [name for name, spec in MODELS.items() if issubclass(spec, NeuralSpec)]
+
+
+class Deployed:
+    """What a program without foreloom would do."""
+
+    def __init__(self, fitted, folder):
+        self.fitted, self.written = fitted, fitted.export(folder / "m.onnx")
+        self.session = onnxruntime.InferenceSession(str(folder / "m.onnx"))
+        self.about = json.loads(self.session.get_modelmeta().custom_metadata_map["foreloom"])
+
+    def feed(self, parts, freq="D", time="ds"):
+        """Each part is one series, ending with the rows of its horizon."""
+        horizon = self.about["horizon"]
+        length = max(len(pd.date_range(part[time].min(), part[time].max(), freq=freq)) for part in parts)
+        grids = [
+            part.assign(mask=True)
+            .set_index(time)
+            .reindex(pd.date_range(end=part[time].max(), periods=length, freq=freq))
+            for part in parts
+        ]
+
+        def values(port, grid):
+            if port["role"] == "time":
+                return grid.index.tz_localize(None).to_numpy("datetime64[us]").astype(np.int64)
+            column = grid[port["name"]]
+            if port["role"] in ("static", "id"):
+                return column.dropna().iloc[-1]
+            column = column.notna() if port["role"] == "mask" else column
+            column = column.astype(object).fillna("") if port["type"] == "string" else column
+            return column.to_numpy()[: None if port["role"] == "known" else -horizon]
+
+        return {
+            port["name"]: np.array([values(port, grid) for grid in grids], port["type"].replace("string", "object"))
+            for port in self.about["inputs"]
+        }
+
+    def run(self, feed):
+        return np.dstack(self.session.run(None, feed))
+
+    def check(self, history, future=None, freq="D", target="y"):
+        expected = self.fitted.predict(history, future)
+        keys = [name for name in ("unique_id", "ds") if name in history]
+        table = pd.concat([history, expected[keys] if future is None else future])
+        parts = [part for _, part in table.groupby("unique_id")] if "unique_id" in table else [table]
+        found = self.run(self.feed(parts, freq))
+        scales = np.array([part[target].std() if part[target].count() > 1 else part[target].max() for part in parts])
+        wanted = expected.drop(columns=keys).to_numpy().reshape(found.shape)
+        assert (np.abs(found - wanted) / scales[:, None, None]).max() < 1e-4
+        return found
+
+
+@pytest.mark.filterwarnings("ignore::foreloom.ForeloomWarning")
+@pytest.mark.parametrize("name", ["ridge", *NETWORKS])
+def test_every_network_and_ridge_match_predict(name, tmp_path):
+    history, future = hold_back(shops(), 5)
+    model = Deployed(fl.fit(history, horizon=5, model=name, set=quick(name), **SHOP_ROLES), tmp_path)
+    model.check(history, future)
+    model.check(history[history.unique_id == "b"], future[future.unique_id == "b"])
+    # Seven series, three of them new, with from 1 to 40 rows; and a category that training never met.
+    lengths = {"007": 1, "NA": 3, "b": 40, "c": 12, "d": 2, "e": 29, "f": 7}
+    donors = dict(zip(lengths, ["007", "NA", "b", "c", "b", "c", "NA"], strict=True))
+    short = [history[history.unique_id == donors[i]].tail(count).assign(unique_id=i) for i, count in lengths.items()]
+    ahead = pd.concat(future[future.unique_id == donors[i]].assign(unique_id=i) for i in lengths)
+    model.check(pd.concat(short), ahead.replace({"event": {"fair": "flood"}}))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "settings"),
+    [
+        ("ridge", {"clean": ["zeros"]}, {}),
+        ("ridge", {"clean": ["zeros", "clip", "log"], "gaps": "carry"}, {"scaling": "series"}),
+        ("dlinear", {"clean": ["log", "difference"], "quantiles": [0.05, 0.95]}, {}),
+        ("tft", {"point": "mean", "quantiles": [0.3, 0.8]}, {"scaling": "series", "layers": 2}),
+        ("lstm", {"lookback": 50}, {"loss": "mse", "calendar_inputs": False, "seasonal_inputs": False}),
+    ],
+)
+def test_cleaning_and_settings_are_inside(name, options, settings, tmp_path):
+    table = series(150).assign(wind=np.random.default_rng(0).normal(size=150))
+    table.loc[[30, 31, 120, 121, 122, 123, 124, 139, 146, 147], "y"] = 0.0
+    table.loc[[135, 136, 142], ["y", "wind"]] = np.nan
+    table.loc[133, ["y", "wind"]] = 400.0
+    model = Deployed(fl.fit(table, horizon=3, model=name, set=quick(name, **settings), **options), tmp_path)
+    for end in [*range(121, 128), 138, *range(147, 151)]:  # Each stage of a long and a brief drop to zero.
+        model.check(table[:end])
+
+
+@pytest.mark.parametrize(
+    ("freq", "length", "options"),
+    [("D", 725, {"start": "2022-12-30", "holidays": "DE"}), ("MS", 80, {}), ("h", 400, {"start": "2022-10-13 12:00"})],
+)
+def test_the_calendar_is_worked_out_from_times(freq, length, options, tmp_path):
+    holidays = options.pop("holidays", None)
+    table = series(length, freq, tz="Europe/Berlin" if freq == "h" else None, **options)
+    table["y"] += table.ds.dt.month + table.ds.dt.day / 3 + table.ds.dt.hour / 2
+    model = Deployed(fl.fit(table, horizon=12, model="ridge", holidays=holidays), tmp_path)
+    model.check(table, freq=freq)
+    if holidays:
+        late = series(60, start="2070-01-01")
+        assert np.isnan(model.run(model.feed([late]))).all()
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_calendar_features_over_four_centuries(name):
+    days = np.arange("1801-01-01", "2203-01-01", dtype="datetime64[D]").astype("datetime64[us]").astype(np.int64)
+    wall = days + np.random.default_rng(0).integers(86_400_000_000, size=len(days))
+    found = calendar.feature(name, torch.from_numpy(wall), None, range(0))
+    np.testing.assert_allclose(found, FEATURES[name].compute(wall), atol=1e-12)
+
+
+def test_the_stated_history_is_enough_and_masked_rows_are_ignored(tmp_path):
+    table = series(3000)
+    table["y"] += np.random.default_rng(0).normal(size=3000).cumsum() + 1e9
+    model = Deployed(fl.fit(table, horizon=4, model="ridge"), tmp_path)
+    feed, needed = model.feed([table]), model.about["history"]
+
+    def last(count):
+        return {name: values[:, -count - 4 * (name == "ds") :] for name, values in feed.items()}
+
+    np.testing.assert_allclose(model.run(last(needed)), model.run(feed), rtol=0, atol=1e-5)
+    model.check(table)
+    masked = feed | {"mask": np.arange(2996)[None] >= 2996 - 9}
+    np.testing.assert_allclose(model.run(masked), model.run(last(9)), rtol=0, atol=1e-5)
+    assert np.abs(model.run(masked) - model.run(feed)).max() > 0.1
+    assert np.isnan(model.run(feed | {"mask": feed["mask"] & False})).all()
+
+
+def test_a_series_is_floored_at_zero_unless_it_has_been_negative(tmp_path):
+    falling = series(60).assign(y=lambda table: np.linspace(59.5, 0.5, 60) + (table.y - 50) / 100)
+    model = Deployed(fl.fit(falling, horizon=6, model="ridge"), tmp_path)
+    assert model.check(falling).min() == 0
+    assert model.check(falling.assign(y=falling.y - 1)).min() < -3
+
+
+def test_columns_keep_their_names_whatever_they_are(tmp_path):
+    table = series(90).rename(columns={"y": "风速 (m/s)"})
+    names = ["mask", "quantiles", "_in0", "1", "a/b:c"]
+    table[names] = np.random.default_rng(0).normal(size=(90, 5))
+    model = Deployed(fl.fit(table, target="风速 (m/s)", horizon=2, model="ridge"), tmp_path)
+    assert {each.name for each in model.session.get_inputs()} == {"风速 (m/s)", "mask_", "ds", *names}
+    assert [each.name for each in model.session.get_outputs()] == ["forecast", "quantiles_"]
+    content = (tmp_path / "m.onnx").read_bytes()
+    assert str(ROOT).encode() not in content
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
+
+
+def test_several_targets_are_told_apart_by_an_input(tmp_path):
+    table = series(90).assign(z=lambda table: 1000 - 9 * table.y)
+    fitted = fl.fit(table, target=["y", "z"], horizon=2, model="ridge", set={"scaling": "series"})
+    model, expected = Deployed(fitted, tmp_path), fitted.predict(table)
+    long = pd.concat([table.melt("ds", var_name="target"), expected[["ds", "target"]]])
+    found = model.run(model.feed([part for _, part in long.groupby("target")]))
+    np.testing.assert_allclose(found.reshape(4, 4), expected.iloc[:, 2:], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "nearest"),
+    [
+        ("auto", {"members": "seasonal-naive,ridge,gru", "weights": "0.6,0.1,0.3", "max_steps": 5}, "gru"),
+        ("auto", {"members": "seasonal-naive,naive"}, "ridge"),
+        ("lightgbm", {}, "tft"),
+        ("emd-dlinear", {}, "dlinear"),
+        ("emd-lightgbm", {}, "ridge"),
+        ("theta", {}, "ridge"),
+    ],
+)
+def test_a_refusal_names_the_nearest_model_that_exports(name, settings, nearest, tmp_path):
+    fitted = fl.fit(series(), horizon=2, lookback=14, model=name, set=settings or quick(name))
+    with pytest.raises(fl.SettingError, match=f"^{name} is .* cannot be exported; fit --model {nearest}"):
+        fitted.export(tmp_path / "m.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_graph_that_disagrees_with_predict_is_not_written(tmp_path, monkeypatch):
+    (tmp_path / "m.onnx").write_text("the last one")
+    sound = graph.calibrated
+    monkeypatch.setattr(graph, "calibrated", lambda *arguments: sound(*arguments) + 0.01)
+    with pytest.raises(fl.SettingError, match="differs from predict"):
+        fl.fit(series(), horizon=2, model="ridge").export(tmp_path / "m.onnx")
+    assert (tmp_path / "m.onnx").read_text() == "the last one"
+
+
+def test_the_command_refuses_to_replace_its_model(tmp_path):
+    fl.fit(series(), horizon=2, model="ridge", save=tmp_path / "m")
+    result = CliRunner().invoke(app, ["export", str(tmp_path / "m"), "--onnx", str(tmp_path / "m")])
+    assert result.exit_code == 2
+    assert "one of the inputs" in result.output
+
+
+def test_the_manuals_example_runs_with_numpy_and_onnxruntime_alone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs/deployment.md").read_text()
+    for line in re.findall(r"^foreloom (.*)", page.replace("\\\n", ""), re.MULTILINE):
+        assert CliRunner().invoke(app, shlex.split(line), catch_exceptions=False).exit_code == 0
+    [code] = [each for each in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "import onnxruntime" in each]
+    barred = "import sys; sys.modules.update(dict.fromkeys(['torch', 'foreloom', 'pandas', 'onnx']))\n"
+    subprocess.run(
+        [sys.executable, "-c", f"{barred}{code}\nnp.save('found', np.dstack([forecast, quantiles]))"], check=True
+    )
+    expected = fl.load("shops.foreloom").predict("examples/generated_shops.csv")
+    np.testing.assert_allclose(np.load("found.npy").reshape(-1, 4), expected.iloc[:, 2:], rtol=0, atol=1e-4 * 50)
