@@ -25,7 +25,7 @@ _BOOSTING_SHARE = 0.62
 """Of the time. The rest is for the errors' sizes and the newest rows."""
 _REFRESH_SHARE = 0.25
 _BASE_WINDOWS, _BASE_STEPS, _BASE_PENALTY = 3000, 32, 0.01
-_LARGEST_TARGET = 30.0
+_LARGEST_TARGET, _HUBER_WIDTH = 30.0, 0.35
 _SMALLEST_SIZE = 1e-3
 
 
@@ -99,9 +99,12 @@ def _power(task: Task) -> int:
     return 2 if task.point == "mean" else 1
 
 
-def _parameters(spec: LightGBM, task: Task, seed: int) -> dict[str, Any]:
+def _parameters(spec: LightGBM, task: Task, seed: int, sample: _Sample) -> dict[str, Any]:
+    """A narrow Huber loss finds much the same median as the absolute loss, with trees that cost half as much."""
     return {
-        "objective": "l2" if task.point == "mean" else "l1",
+        "objective": "l2" if task.point == "mean" else "huber",
+        "metric": "l2" if task.point == "mean" else "l1",
+        "alpha": _HUBER_WIDTH * float(np.abs(sample.targets).mean()) + 1e-9,
         "learning_rate": spec.learning_rate,
         "num_leaves": spec.leaves,
         "min_data_in_leaf": spec.leaf_rows,
@@ -158,7 +161,7 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
     spec = spec.replace(rows=most, leaf_rows=spec.leaf_rows or int(np.clip(len(sample.targets) // 50, 5, 100)))
     if not len(sample.targets):
         return FittedTrees(spec, framing, table.base, np.array([np.log(q / (1 - q)) for q in task.quantiles]), {})
-    parameters = _parameters(spec, task, context.seed)
+    parameters = _parameters(spec, task, context.seed, sample)
     data = _dataset(sample, design, params=parameters)
     booster, judged = lightgbm.Booster(parameters, data), False
     if not spec.trees_taken:
@@ -225,7 +228,7 @@ class FittedTrees(Fitted):
             return self
         left = sample._replace(targets=sample.targets - self.boosters["centre"].predict(sample.rows))
         count = max(1, round(_REFRESH_SHARE * spec.trees_taken))
-        recent = lightgbm.train(_parameters(spec, task, context.seed), _dataset(left, table.design), count)
+        recent = lightgbm.train(_parameters(spec, task, context.seed, sample), _dataset(left, table.design), count)
         return replace(self, boosters=self.boosters | {"recent": _kept(recent)})
 
     def state(self) -> State:

@@ -17,7 +17,7 @@ class LightGBM(WindowedSpec):
 
     name: ClassVar[str] = "lightgbm"
 
-    learning_rate: float = Field(0.07, gt=0, le=1)
+    learning_rate: float = Field(0.13, gt=0, le=1)
     leaves: int = Field(48, ge=2, le=4096)
     leaf_rows: int | None = Field(None, ge=1)
     """The fewest rows in a leaf. By default sized from the data."""
