@@ -61,7 +61,9 @@ def stores(first, last):
 
     def choose(table):
         table = table[table.Store.between(first, last)].set_index(KEYS)[["y", "Open", "Promo", "SchoolHoliday"]]
-        every = pd.MultiIndex.from_product([table.index.unique(0), pd.date_range("2013-01-01", "2015-07-31")], names=KEYS)
+        every = pd.MultiIndex.from_product(
+            [table.index.unique(0), pd.date_range("2013-01-01", "2015-07-31")], names=KEYS
+        )
         return table.reindex(every, fill_value=0).reset_index()
 
     return csv("rossmann_train.csv.gz", "Date", "Sales", ["Store"], then=choose)
