@@ -93,8 +93,8 @@ def test_an_adaptive_quantile_moves_only_once_its_outcome_has_arrived():
 
 
 def test_adaptive_intervals_recover_their_coverage_after_a_change():
-    noise = np.random.default_rng(0).standard_t(3, 3000)
-    table = series(3000).assign(y=np.where(np.arange(3000) < 1500, np.sign(noise), np.repeat(noise[::3], 3) ** 3))
+    noise = np.random.default_rng(0).normal(size=3000)
+    table = series(3000).assign(y=np.where(np.arange(3000) < 1500, noise, np.cbrt(noise)).cumsum())
     options = {"horizon": 1, "models": "naive", "split": "1:1"}
     fixed, adaptive = (fl.backtest(table, intervals=kind, **options).scores for kind in ("fixed", "adaptive"))
     assert abs(fixed.coverage[0] - 0.8) > 0.05

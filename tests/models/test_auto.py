@@ -150,26 +150,40 @@ def test_a_strong_trend_is_carried_on(no_extra):
     assert np.abs(forecast.forecast.to_numpy() - table.y[-14:]).max() < 5
 
 
-def shifted(length):
-    """A series whose response to `x` turns round, and whose noise grows, at row 600."""
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame({"ds": range(1300), "x": rng.integers(0, 2, 1300)})
-    table["y"] = np.where(table.ds < 600, 3, -3) * table.x + 0.1 * rng.normal(size=1300)
-    return table[:length], table[["ds", "x"]][length : length + 2]
-
-
 @pytest.mark.parametrize("name", ["ridge", "lightgbm", "dlinear", "auto"])
 def test_an_update_learns_from_the_new_rows_and_leaves_the_old_model_alone(name, tmp_path):
+    rng = np.random.default_rng(0)
+    history = pd.DataFrame({"ds": range(1300), "x": rng.integers(0, 2, 1300), "z": rng.normal(size=1300)})
+    history["y"] = 3 * history.x * (history.ds >= 600) + 3 * history.z + 0.1 * rng.normal(size=1300)
+    future = pd.DataFrame({"ds": [1300, 1301], "x": [0, 1], "z": 0.0})
     settings = {"dlinear": {"max_steps": 300, "refresh": 1}, "auto": {"members": "ridge,lightgbm"}}.get(name, {})
-    old = fl.fit(shifted(600)[0], horizon=2, known="x", model=name, set=settings)
-    history, future = shifted(1298)
-    before, actual = old.predict(history, future), shifted(1300)[0].y[-2:].to_numpy()
-    after = old.predict(history, future, update=True, save=tmp_path / "m")
-    assert np.abs(after.forecast - actual).mean() < 0.7 * np.abs(before.forecast - actual).mean()
-    assert (after["0.9"] - after["0.1"] > 2 * (before["0.9"] - before["0.1"])).all()
+    old = fl.fit(history[:600], horizon=2, known=["x", "z"], model=name, set=settings)
+    before, after = old.predict(history, future), old.predict(history, future, update=True, save=tmp_path / "m")
+    assert abs(before.forecast.diff()[1]) < 0.6
+    assert after.forecast.diff()[1] > 1.2
     assert_frame_equal(old.predict(history, future), before)
     assert_frame_equal(fl.load(tmp_path / "m").predict(history, future), after)
     assert_frame_equal(old.update(history).predict(history, future), after)
+
+
+def changing_walk():
+    """Its steps are Gaussian, and from row 1,000 on all of one size, so that the old intervals cover everything."""
+    noise = np.random.default_rng(0).normal(size=2000)
+    return pd.DataFrame({"y": np.where(np.arange(2000) < 1000, noise, np.cbrt(noise)).cumsum()})
+
+
+def test_an_update_recalibrates():
+    old = fl.fit(changing_walk()[:1000], horizon=1, model="naive")
+    widths = [each.predict(changing_walk()).eval("`0.9` - `0.1`")[0] for each in (old, old.update(changing_walk()))]
+    assert widths[0] > 2.6
+    assert widths[1] == pytest.approx(2 * np.cbrt(1.28), rel=0.15)
+
+
+def test_an_ensembles_intervals_follow_its_errors_since_the_fit():
+    models = [Auto(members=["naive"]), "naive"]
+    coverage = fl.backtest(changing_walk(), horizon=1, models=models, split="1:1").scores.coverage
+    assert 0.78 < coverage[0] < 0.89
+    assert coverage[1] > 0.93
 
 
 def test_an_update_needs_the_history_and_something_new(tmp_path):

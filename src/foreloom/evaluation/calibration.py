@@ -11,14 +11,20 @@ from foreloom.core.model import Fitted, Judged, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.scaling import volatility
 from foreloom.core.task import Task
+from foreloom.evaluation.metrics import pinball
 
 _ENOUGH = 60
 """A step with fewer errors than this borrows its neighbours'."""
 _FEWEST = 5
 _MOST_ORIGINS, _MOST_ERRORS = 1536, 400_000
-_STRETCH_LIMITS = (0.7, 3.0)
-_PRIOR_WINDOWS = 5
-"""A model's own quantiles count for as much as this many independent validation windows."""
+_FACTOR_LIMITS = (0.3, 20.0)
+_PRIOR_WINDOWS, _PRIOR_FOR_STEPS = 10, 20
+"""A model's own quantiles count for as much as this many separate validation windows; so do all steps for one."""
+_STEP_GROUPS = 8
+_CAUTION = 0.2
+_CERTAIN = 0.2
+"""A zero was all but certain if its top quantile was under this share of the window's mean one."""
+_FEWEST_ZEROS, _ZERO_SHARE = 30, 0.05
 
 
 def _scales(panel: Panel, origins: Origins, task: Task) -> tuple[Floats, Bools]:
@@ -54,26 +60,67 @@ def reaches(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> tupl
     return centre, np.maximum((quantiles - centre) * np.sign(np.array(levels) - 0.5), 0.0)
 
 
-def _reaches(prediction: Prediction, task: Task) -> tuple[Floats, Floats]:
+def _sides(levels: tuple[float, ...]) -> Floats:
+    return np.sign(np.array(levels) - 0.5)
+
+
+def conformity(prediction: Prediction, actual: Floats, levels: tuple[float, ...]) -> Floats:
+    """(N, H, Q) How many of its own reaches each quantile would have had to lie out to meet the observed value.
+
+    NaN where that says nothing about widths: a lower quantile held up by zero, or a zero that was all but certain.
+    """
     assert prediction.quantiles is not None
-    return reaches(prediction.point, prediction.quantiles, task.quantiles)
+    centre, reach = reaches(prediction.point, prediction.quantiles, levels)
+    scores = ratio((actual[..., None] - centre) * _sides(levels), reach)
+    signed = (actual < 0).any(axis=1, keepdims=True)
+    top = prediction.quantiles[..., -1]
+    certain = (actual == 0) & (top < _CERTAIN * top.mean(axis=1, keepdims=True))
+    held = (prediction.quantiles <= 0) & (_sides(levels) < 0)
+    return np.where(~signed[..., None] & (certain[..., None] | held), np.nan, scores)
 
 
-def _sides(task: Task) -> Floats:
-    return np.sign(np.array(task.quantiles) - 0.5)
+def stretched(prediction: Prediction, growth: Floats, levels: tuple[float, ...]) -> Prediction:
+    """With each quantile moved outwards by a share of its reach."""
+    assert prediction.quantiles is not None
+    moves = reaches(prediction.point, prediction.quantiles, levels)[1] * _sides(levels) * growth
+    return Prediction(prediction.point, np.sort(prediction.quantiles + moves, axis=-1))
 
 
-def _stretches(prediction: Prediction, actual: Floats, task: Task) -> Floats:
-    """(Q,) By what share each quantile's reach must grow to have covered its level of the held-out values."""
-    centre, reaches = _reaches(prediction, task)
-    errors = ratio(actual[..., None] - centre, reaches).reshape(-1, len(task.quantiles))
-    stretches = np.zeros(len(task.quantiles))
-    for i, (level, side) in enumerate(zip(task.quantiles, _sides(task), strict=True)):
-        if len(seen := errors[~np.isnan(errors[:, i]), i]):
-            windows = len(seen) / task.horizon**2  # Neighbouring origins and steps say much the same.
-            wanted = np.clip(side * np.quantile(seen, level), *_STRETCH_LIMITS)
-            stretches[i] = (wanted - 1) * windows / (windows + _PRIOR_WINDOWS)
-    return stretches
+def _factors(scores: Floats, levels: tuple[float, ...], windows: float) -> Floats:
+    """(H, Q) What each quantile's reach must be multiplied by to have covered its level of the held-out values.
+
+    The two ends of an interval share their scores, as a lean to one side rarely outlasts the held-out period.
+    Neighbouring steps share too, and with few windows each leans on all steps, and those on the model's own width.
+    """
+    tails, steps = np.round(np.minimum(levels, 1 - np.array(levels)), 9), scores.shape[1]
+    logs = np.zeros((steps, len(levels)))
+
+    def needed(pool: Floats, tail: float, otherwise: float) -> float:
+        if len(pool := pool[~np.isnan(pool)]) < _FEWEST:
+            return otherwise
+        return float(np.log(np.clip(np.quantile(pool, 1 - tail, method="weibull"), *_FACTOR_LIMITS)))
+
+    for tail in np.unique(tails[tails < 0.5]):
+        ends = scores[..., tails == tail]
+        overall = needed(ends, tail, 0.0)
+        for group in np.array_split(np.arange(steps), min(steps, _STEP_GROUPS)):
+            own = overall + (needed(ends[:, group], tail, overall) - overall) * windows / (windows + _PRIOR_FOR_STEPS)
+            logs[np.ix_(group, tails == tail)] = own * windows / (windows + _PRIOR_WINDOWS)
+    return np.exp(logs)
+
+
+def _caution(panel: Panel, origins: Origins, horizon: int) -> float:
+    """Errors differ from one period to the next, so widths that were measured on few periods need a margin."""
+    return 1 + _CAUTION / np.sqrt(len(np.unique(panel.ticks_at(origins) // horizon)))
+
+
+def _zero_thresholds(values: Floats, actual: Floats, levels: Floats) -> Floats:
+    """(Q,) Below what each of the (cells, Q) quantiles would have done better as exactly zero."""
+    order = np.argsort(values, axis=0)
+    values, actual = np.take_along_axis(values, order, axis=0).clip(0), actual[order]
+    gains = np.cumsum(pinball(actual - values, levels) - pinball(actual, levels), axis=0)
+    best = np.take_along_axis(values, gains.argmax(axis=0)[None], axis=0)[0]
+    return np.minimum.accumulate(np.where(gains.max(axis=0) > 0, best, 0.0))
 
 
 def judged_origins(panel: Panel, origins: Origins, task: Task) -> Origins:
@@ -100,6 +147,9 @@ class Intervals:
     """
     evidence: int
     """How many held-out origins there were to learn from."""
+    zeros: Floats
+    """(1 + Q,) For the point forecast and each quantile: the value, in units of the series' recent movement, below
+    which it becomes zero. All are 0 unless the held-out values were often zero."""
 
     @classmethod
     def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> Self:
@@ -108,32 +158,60 @@ class Intervals:
 
     @classmethod
     def of(cls, judged: Judged, centre: str, panel: Panel, task: Task) -> Self:
-        origins, prediction = judged
-        evidence = len(origins)
-        actual = panel.actuals(origins, task.horizon)
-        if prediction.quantiles is not None:
-            return cls(np.tile(_stretches(prediction, actual, task), (task.horizon, 1)), evidence)
+        (origins, prediction), levels = judged, task.quantiles
+        actual, caution = panel.actuals(origins, task.horizon), _caution(panel, origins, task.horizon)
         scales, measured = _scales(panel, origins, task)
-        offsets = error_quantiles(ratio(actual - prediction.point, scales * measured), task.quantiles)
+        usable = ~np.isnan(actual) & (scales > 0)
+        sparse = not (actual < 0).any() and (actual[usable] == 0).sum() >= max(
+            _FEWEST_ZEROS, _ZERO_SHARE * usable.sum()
+        )
+
+        def with_zeros(offsets: Floats) -> Self:
+            plain = cls(offsets, len(origins), np.zeros(1 + len(levels)))
+            if not sparse:
+                return plain
+            point, quantiles = plain.apply(prediction, panel, origins, task)
+            observed, units = ratio(actual, scales)[usable], scales[..., None]
+            zeros = _zero_thresholds(ratio(np.asarray(quantiles), units)[usable], observed, np.array(levels))
+            own = _zero_thresholds(ratio(point[..., None], units)[usable], observed, np.array([0.5]))
+            own = zeros[[levels.index(0.5)]] if 0.5 in levels else own
+            return replace(plain, zeros=np.concatenate([own * (centre == task.point == "median"), zeros]))
+
+        if prediction.quantiles is not None:
+            issued = with_zeros(np.zeros(len(levels))).apply(prediction, panel, origins, task)
+            windows = separate_windows(panel, origins, task.horizon)
+            return with_zeros(caution * _factors(conformity(issued, actual, levels), levels, windows) - 1)
+        errors = ratio(actual - prediction.point, scales * measured)
+        offsets, middle = error_quantiles(errors, levels), error_quantiles(errors, (0.5,))
+        offsets = middle + caution * (offsets - middle)
         if centre == "median":  # The point forecast is the median, so no quantile may pass it.
-            offsets = np.where(offsets * _sides(task) > 0, offsets, 0.0)
-        return cls(offsets, evidence)
+            offsets = np.where(offsets * _sides(levels) > 0, offsets, 0.0)
+        return with_zeros(offsets)
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(state["offsets"], int(state["evidence"]))
+        return cls(state["offsets"], int(state["evidence"]), state["zeros"])
 
     def state(self) -> State:
-        return {"offsets": self.offsets, "evidence": np.array(self.evidence)}
+        return {"offsets": self.offsets, "evidence": np.array(self.evidence), "zeros": self.zeros}
 
     def followed_by(self, newer: Self) -> Self:
         """The two pooled by their evidence. The newer counts double, and the total never grows, so the old fades."""
         share = 2 * newer.evidence / max(2 * newer.evidence + self.evidence, 1)
-        return type(self)(self.offsets + share * (newer.offsets - self.offsets), max(self.evidence, newer.evidence))
+        offsets, zeros = (
+            self.offsets + share * (newer.offsets - self.offsets),
+            self.zeros + share * (newer.zeros - self.zeros),
+        )
+        return type(self)(offsets, max(self.evidence, newer.evidence), zeros)
 
     def apply(self, prediction: Prediction, panel: Panel, origins: Origins, task: Task) -> Prediction:
-        point = prediction.point
+        if prediction.quantiles is not None and not self.zeros.any():
+            return stretched(prediction, self.offsets, task.quantiles)
+        point, scales = prediction.point[..., None], _scales(panel, origins, task)[0][..., None]
         if prediction.quantiles is None:
-            return Prediction(point, point[..., None] + _scales(panel, origins, task)[0][..., None] * self.offsets)
-        stretched = prediction.quantiles + _reaches(prediction, task)[1] * _sides(task) * self.offsets
-        return Prediction(point, np.sort(stretched, axis=-1))
+            quantiles = point + scales * self.offsets
+        else:
+            quantiles = np.asarray(stretched(prediction, self.offsets, task.quantiles).quantiles)
+        values = np.concatenate([point, quantiles], axis=-1)
+        values[(values > 0) & (values <= scales * self.zeros)] = 0.0
+        return Prediction(values[..., 0], values[..., 1:])

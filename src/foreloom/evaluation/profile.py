@@ -81,7 +81,8 @@ def choose_seasons(history: Panel, calendar: tuple[int, ...]) -> tuple[int, ...]
     longest = np.argsort(-history.lengths, kind="stable")[:_VOTERS]
     ends, lengths = history.offsets[longest + 1], np.minimum(history.lengths[longest], _SEARCHED_STEPS)
     series = [history.target[end - length : end] for end, length in zip(ends, lengths, strict=True) if length]
-    found = [each.period for each in sorted(shared_seasons(series, calendar), key=lambda each: -each.strength)]
+    found = [each.period for each in shared_seasons(series, calendar)]
+    found.sort(key=lambda period: -sum(autocorrelation(values, period)[-1] for values in series))
     own = [period for period in found if all(each % period for each in calendar)]
     return tuple([*calendar, *own] if set(found) & set(calendar) else [*own, *calendar])[:_MOST_SEASONS]
 
@@ -100,7 +101,9 @@ def _peaks(values: Floats) -> list[int]:
         if np.count_nonzero(~np.isnan(each)) >= 2 * _FEWEST_CYCLES:
             curve = autocorrelation(each, len(each) // _FEWEST_CYCLES + 1)
             humps = _humps(curve)
-            lags += [*humps[:1].tolist(), *humps[np.argsort(-curve[humps])[:_PEAKS]].tolist()]
+            highest = humps[np.argsort(-curve[humps])[:_PEAKS]]
+            dividing = humps[(highest[:, None] % humps == 0).any(axis=0)]  # A multiple can stand higher by chance.
+            lags += [*humps[:1].tolist(), *highest.tolist(), *dividing[:_PEAKS].tolist()]
     return lags
 
 

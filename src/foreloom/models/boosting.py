@@ -125,16 +125,16 @@ def _dataset(sample: _Sample, design: TreeDesign, **more: Any) -> lightgbm.Datas
     )
 
 
-def _grow(booster: lightgbm.Booster, spec: LightGBM, context: Context, judged: bool) -> int:
+def _grow(booster: lightgbm.Booster, most: int, replay: int | None, context: Context, judged: bool = False) -> int:
     """Add trees until validation stops gaining or time is up, and return how many are worth keeping."""
-    best, best_loss, most = 1, np.inf, spec.trees_taken or spec.max_trees
+    best, best_loss, most = 1, np.inf, replay or most
     for count in range(1, most + 1):
         booster.update()
         loss = booster.eval_valid()[0][2] if judged else -count
         if loss < best_loss:
             best, best_loss = count, loss
-        context.progress(Progress(spec.label, count / most, best_loss if judged else None))
-        if not spec.trees_taken and (count - best >= _PATIENCE or context.seconds_left() <= 0):
+        context.progress(Progress(LightGBM.name, count / most, best_loss if judged else None))
+        if not replay and (count - best >= _PATIENCE or context.seconds_left() <= 0):
             break
     return best
 
@@ -163,13 +163,11 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
         return FittedTrees(spec, framing, table.base, np.array([np.log(q / (1 - q)) for q in task.quantiles]), {})
     parameters = _parameters(spec, task, context.seed, sample)
     data = _dataset(sample, design, params=parameters)
-    booster, judged = lightgbm.Booster(parameters, data), False
-    if not spec.trees_taken:
-        held = context.plan.validation(panel, task.horizon)
-        check = replace(table, windows=Windows(panel, framing)).sample(held, most // 6 + 1, 0, _power(task))
-        if judged := bool(len(check.targets)):
-            booster.add_valid(_dataset(check, design, params=parameters, reference=data), "validation")
-    spec = spec.replace(trees_taken=_grow(booster, spec, boosting, judged))
+    booster, held = lightgbm.Booster(parameters, data), context.plan.validation(panel, task.horizon)
+    check = replace(table, windows=Windows(panel, framing)).sample(held, most // 8 + 1, 0, _power(task))
+    if judged := bool(len(check.targets)) and not spec.trees_taken:
+        booster.add_valid(_dataset(check, design, params=parameters, reference=data), "validation")
+    spec = spec.replace(trees_taken=_grow(booster, spec.max_trees, spec.trees_taken, boosting, judged))
     assert spec.trees_taken
     centre = _kept(booster, spec.trees_taken)
 
@@ -178,7 +176,11 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
     small = parameters | {"objective": "gamma", "num_leaves": 12, "learning_rate": 0.12, "min_data_in_leaf": 60}
     sizes = _dataset(some._replace(targets=np.abs(errors) + _SMALLEST_SIZE, weights=np.ones(len(errors))), design)
     size = _kept(lightgbm.train(small, sizes, _SIZE_TREES))
-    shape = np.quantile(errors / size.predict(some.rows), (0.5, *task.quantiles))
+    ratios = errors / size.predict(some.rows)
+    shape = np.quantile(ratios, (0.5, *task.quantiles))
+    if len(check.targets):  # Trees fit their own rows too well, so the held-out ones say how large errors really are.
+        missed = np.abs(check.targets - centre.predict(check.rows)) / size.predict(check.rows)
+        shape *= max(1.0, float(np.quantile(missed, 0.7) / (np.quantile(np.abs(ratios), 0.7) + 1e-9)))
     context.notes.append(f"{spec.label} kept {spec.trees_taken:,} trees, grown on {len(sample.targets):,} rows.")
     shape = shape[1:] - (shape[0] if task.point == "median" else 0.0)
     return FittedTrees(spec, framing, table.base, shape, {"centre": centre, "size": size})
@@ -227,9 +229,11 @@ class FittedTrees(Fitted):
         if not len(sample.targets):
             return self
         left = sample._replace(targets=sample.targets - self.boosters["centre"].predict(sample.rows))
-        count = max(1, round(_REFRESH_SHARE * spec.trees_taken))
-        recent = lightgbm.train(_parameters(spec, task, context.seed, sample), _dataset(left, table.design), count)
-        return replace(self, boosters=self.boosters | {"recent": _kept(recent)})
+        parameters = _parameters(spec, task, context.seed, sample)
+        recent = lightgbm.Booster(parameters, _dataset(left, table.design, params=parameters))
+        count = _grow(recent, max(1, round(_REFRESH_SHARE * spec.trees_taken)), spec.refresh_trees_taken, context)
+        spec = spec.replace(refresh_trees_taken=count)
+        return replace(self, spec=spec, boosters=self.boosters | {"recent": _kept(recent)})
 
     def state(self) -> State:
         texts = {name: np.frombuffer(each.model_to_string().encode(), np.uint8) for name, each in self.boosters.items()}

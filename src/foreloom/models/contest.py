@@ -6,11 +6,10 @@ from foreloom.core.arrays import Floats
 from foreloom.core.model import Fitted, Prediction
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
-from foreloom.core.scaling import error_units
 from foreloom.core.task import Task
 from foreloom.evaluation.blending import pruned, steady_weights
 from foreloom.evaluation.calibration import Intervals, judged_origins, separate_windows
-from foreloom.evaluation.losses import aim, cell_losses
+from foreloom.evaluation.losses import aim, cell_losses, scored
 from foreloom.models.ensemble import Member, average, spread
 
 _MOST_NUMBERS = 40_000
@@ -25,8 +24,7 @@ class Contest:
     def __init__(self, panel: Panel, task: Task, plan: Plan) -> None:
         self.panel, self.task = panel, task
         self.origins = judged_origins(panel, plan.validation(panel, task.horizon), task)
-        self.actual = panel.actuals(self.origins, task.horizon)
-        self.units = np.broadcast_to(error_units(panel)[self.origins.series, None], self.actual.shape)
+        self.actual, self.units = scored(panel, self.origins, task)
 
     def enter(self, model: Fitted, refresh_seconds: float = 0.0) -> tuple[Member, Floats]:
         judged = model.judge(self.panel, self.origins)

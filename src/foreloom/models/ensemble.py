@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Stand
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.evaluation.calibration import Intervals
+from foreloom.models.pretrained import Chronos2
 
 if TYPE_CHECKING:
     from foreloom.models.auto import Auto
@@ -59,6 +61,16 @@ class Ensemble(Fitted):
     @property
     def standings(self) -> tuple[Standing, ...]:
         return self.board
+
+    @cached_property
+    def quick_form(self) -> Fitted | None:
+        assert self.spec.weights
+        quick = [i for i, each in enumerate(self.members) if not isinstance(each.model.spec.innermost, Chronos2)]
+        if not quick or self.task.regression:
+            return None
+        members, weights = [self.members[i] for i in quick], [self.spec.weights[i] for i in quick]
+        spec = self.spec.replace(members=[each.model.spec for each in members], weights=weights)
+        return Ensemble(spec, self.task, members, self.board)
 
     def _prediction(self, values: Floats) -> Prediction:
         levels = members_task(self.task).quantiles

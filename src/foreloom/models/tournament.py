@@ -11,7 +11,7 @@ from foreloom.core.errors import DataError
 from foreloom.core.model import Context, Spec, Standing
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.models.baselines import Naive, SeasonalNaive
+from foreloom.models.baselines import baselines
 from foreloom.models.contest import Contest
 from foreloom.models.ensemble import Ensemble, Member, average, members_task
 from foreloom.models.lineup import cost, unsuited
@@ -45,7 +45,8 @@ class Tournament:
     def __post_init__(self) -> None:
         self.contest = Contest(self.panel, self.task, self.context.plan)
         self.baselines = [
-            self.contest.enter(each.fit(self.panel, self.task, self.context))[1] for each in (SeasonalNaive(), Naive())
+            self.contest.enter(each.fit(self.panel, self.task, self.context))[1]
+            for each in baselines(self.task.regression)
         ]
 
     def play(self) -> None:
@@ -133,17 +134,18 @@ def hold_tournament(auto: "Auto", panel: Panel, task: Task, context: Context) ->
         *sorted(lines, key=lambda line: line.loss or 0.0),
         *(Standing(label, note=reason) for label, reason in tournament.absent.items()),
     )
-    context.notes.append(_describe(board))
+    context.notes.append(_describe(board, task))
     spec = type(auto)(members=[each.model.spec for each in members], weights=weights[kept].tolist())
     return Ensemble(spec, task, members, board, (tournament.contest.origins, blend))
 
 
-def _describe(board: tuple[Standing, ...]) -> str:
+def _describe(board: tuple[Standing, ...], task: Task) -> str:
     whole, *lines = board
     used = sorted((line for line in lines if line.weight), key=lambda line: -(line.weight or 0))
     names = {Chronos2.name: "the pretrained chronos2"}
     text = "auto uses " + ", ".join(f"{names.get(line.model, line.model)} ({line.weight:.0%})" for line in used)
     if whole.gain is None:
         return f"{text}."
+    reference = "the mean" if task.regression else "seasonal naive"
     side = "below" if whole.gain >= 0 else "above"
-    return f"{text}; its validation loss is {abs(whole.gain):.0%} {side} seasonal naive's."
+    return f"{text}; its validation loss is {abs(whole.gain):.0%} {side} {reference}'s."

@@ -27,6 +27,7 @@ class LightGBM(WindowedSpec):
     max_trees: int = Field(1000, ge=1, le=100_000)
     trees_taken: int | None = Field(None, ge=1, le=100_000)
     """The trees that an earlier fit kept. Given, as many are grown again whatever the clock says."""
+    refresh_trees_taken: int | None = Field(None, ge=1, le=100_000)
 
     def choose_lookback(self, training: Panel, task: Task) -> int:
         """Trees cost little for a longer look-back, so it reaches over several seasons."""
