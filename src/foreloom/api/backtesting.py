@@ -1,10 +1,11 @@
 """The verb `backtest` and its result."""
 
+import os
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -14,23 +15,28 @@ from pydantic import Field
 from foreloom.api.comparing import Comparisons
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
-from foreloom.core.errors import DataError, SettingError, suggest
-from foreloom.core.model import Context, Prediction, Spec
+from foreloom.api.scheduling import choose_cutoffs
+from foreloom.core.errors import SettingError, listing, suggest
+from foreloom.core.model import Context, Spec
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.evaluation import backtest as loop
-from foreloom.evaluation.cutoffs import Cutoffs, rolling, split
+from foreloom.evaluation.cutoffs import Cutoffs
 from foreloom.evaluation.losses import LossKind, aim
-from foreloom.evaluation.metrics import Grouping, score
-from foreloom.models.baselines import Naive, SeasonalNaive
-from foreloom.models.forecaster import Forecaster, Limits
-from foreloom.models.registry import configure, find
+from foreloom.evaluation.metrics import Grouping, over_seeds, score
+from foreloom.models.baselines import baselines, is_baseline
+from foreloom.models.forecaster import Forecaster
+from foreloom.models.registry import Choice, configure, find, labels_of
+from foreloom.models.regression import for_regression
 from foreloom.search.pools import open_pool
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
-from foreloom.tables.frames import check_key_names, forecast_columns, join_columns, key_columns, to_frame
+from foreloom.tables.frames import check_key_names, forecast_columns, join_columns, key_columns, to_frame, total_columns
 from foreloom.tables.roles import infer_schema
+from foreloom.tables.schema import Schema
+from foreloom.tables.score_writing import write_scores
+from foreloom.tables.summing import summing
 from foreloom.tables.writing import check_length, check_outputs, write_table
 
 
@@ -49,6 +55,9 @@ class Backtest:
     _results: loop.Results
     _job: Job
     _standardised: bool
+    _baselines: frozenset[str]
+    _series_keys: dict[str, pa.Array]
+    """What tells apart the series that are scored, or the groups of the totals."""
 
     def __repr__(self) -> str:
         scores = to_frame(self.score_table("overall"), "pandas")
@@ -90,140 +99,164 @@ class Backtest:
     def compared(self, loss: LossKind | None = None) -> Comparisons:
         if loss not in (None, *get_args(LossKind)):
             raise SettingError(f"There is no loss {loss!r}; {suggest(str(loss), get_args(LossKind))}")
-        return Comparisons.of(self._results, self.labels, loss or aim(self._results.task))
+        return Comparisons.of(self._scored, self.labels, loss or aim(self._results.task), self._baselines)
+
+    @property
+    def _scored(self) -> loop.Results:
+        """The totals, where some were asked for."""
+        return self._results.sums[0] if self._results.sums else self._results
 
     def forecast_table(self) -> pa.Table:
-        rows, cutoffs, first = self._job.rows, self._results.cutoffs, self._results.outcomes[0]
-        horizon = first.actual.shape[1]
-        keys = key_columns(rows, first.series, cutoffs + 1, horizon)
+        rows, results, first = self._job.rows, self._scored, self._scored.outcomes[0]
+        series, width = first.series, first.actual.shape[1]
+        if self._results.sums:
+            layout = self._results.sums[1]
+            keys, series = total_columns(rows, self._series_keys, layout), layout.examples
+        else:
+            keys = key_columns(rows, series, results.cutoffs + 1 + results.task.gap, width)
         shared = {
-            "cutoff": rows.times(np.repeat(first.series, horizon), np.repeat(cutoffs, horizon)),
+            "cutoff": rows.times(series.repeat(width), results.cutoffs.repeat(width)),
             "actual": first.actual.ravel(),
         }
-        return pa.concat_tables(
+        table = pa.concat_tables(
             join_columns(
                 keys,
                 {"model": pa.repeat(label, first.actual.size)},
+                {"seed": pa.repeat(seed, first.actual.size)} if len(repeats) > 1 else {},
                 shared,
                 forecast_columns(each.point, each.quantiles, each.levels),
             )
-            for label, each in zip(self.labels, self._results.outcomes, strict=True)
+            for label, repeats in zip(self.labels, results.repeats, strict=True)
+            for seed, each in enumerate(repeats, self._job.options.seed)
         )
+        return table.filter(table["steps"].to_numpy() > 0) if self._results.sums else table
 
     def score_table(self, by: Grouping = "overall") -> pa.Table:
-        tables = []
-        for label, outcomes in zip(self.labels, self._results.outcomes, strict=True):
-            scores = score(outcomes, self._results.yardsticks, by, self._standardised)
+        """With several seeds, each score is their mean, and is followed by their standard deviation."""
+        tables, results = [], self._scored
+        capacity = None if self._results.sums or (results.task.max or 0) <= 0 else results.task.max
+        for label, repeats in zip(self.labels, results.repeats, strict=True):
+            scores = over_seeds([score(each, results.yardsticks, by, self._standardised, capacity) for each in repeats])
             size = len(scores["count"])
-            keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": self._job.rows.index.columns}[by]
+            keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": self._series_keys}[by]
             tables.append(join_columns({"model": pa.repeat(label, size)}, keys, scores).filter(scores["count"] > 0))
         return pa.concat_tables(tables)
+
+    def write_scores(self, path: str | os.PathLike[str]) -> None:
+        """Write `scores` as .csv, .parquet, .xlsx, Markdown (.md) or LaTeX (.tex)."""
+        check_outputs({"scores": (file := Path(path).expanduser())}, [], tables=["scores"])
+        write_scores(self.score_table(), file, self._results.task.metric)
 
 
 def backtest(data: Any, **options: Any) -> Backtest:
     """Forecast from past cutoffs with each of `models`, and with naive and seasonal naive, and score the results.
 
-    Takes the column, calendar, forecast and model keywords of `fit`, and:
+    `models` is a list of names or specs, or a mapping of labels to them. Takes the column,
+    calendar, forecast and model keywords of `fit`, and:
 
     - `windows` and `step` for rolling cutoffs, or `split="7:2:1"` for every origin of the test part;
     - `refit=True` to fit again at each cutoff, rather than once at the first;
     - `units="standardised"` for errors as z-scores of each series' training rows;
     - `intervals="adaptive"` to let the intervals learn from each outcome, at `adaptive_rate`;
     - `workers` or `ray` to spread the fits over local processes or a cluster;
-    - `out` to write the forecasts, and `frame` to choose the kind of frame.
+    - `seeds` for each score's mean and deviation over several fits;
+    - `out` to write the forecasts, `scores` to write the scores, and `frame` to choose the kind of frame.
     """
     given = PooledOptions.gather(options)
-    specs = configure(with_baselines(given.models), given.set)
-    check_outputs({"out": given.out}, [data, options.get("config")], tables=["out"])
+    models = with_baselines(given.models, given.regression)
+    specs, labels = configure(models, given.set), labels_of(models)
+    check_outputs({"out": given.out, "scores": given.scores}, [data, options.get("config")], tables=["out", "scores"])
     job = Job.read(data, given)
-    return run_backtest(job, specs, choose_cutoffs(job))
+    return run_backtest(job, specs, choose_cutoffs(job), labels)
 
 
-def with_baselines(models: Sequence[str | Spec]) -> list[str | Spec]:
+def with_baselines(models: Sequence[Choice], regression: bool = False) -> list[Choice]:
     named = [find(model).label for model in models]
-    return [*models, *(baseline for baseline in (Naive(), SeasonalNaive()) if baseline.label not in named)]
-
-
-def choose_cutoffs(job: Job[PooledOptions]) -> Cutoffs:
-    options, rows = job.options, job.rows
-    starts, ends = rows.extent(rows.observed)
-    first, last = int(starts.min()), int(ends.max())
-    if options.split is None:
-        cutoffs = rolling(first, last, options.horizon, options.windows, options.step)
-    elif options.windows:
-        raise SettingError("--split and --windows each choose the cutoffs; give one of them.")
-    else:
-        cutoffs = split(first, last, options.horizon, options.split, options.step)
-    if options.tuned_until is None:
-        return cutoffs
-    if not len(later := cutoffs.ticks[cutoffs.ticks > rows.tick_at(options.tuned_until)]):
-        raise DataError(
-            f"These settings were tuned on rows up to {options.tuned_until}, and no cutoff lies after that; "
-            "add newer rows, or remove tuned_until from the config if this is other data."
-        )
-    return replace(cutoffs, ticks=later)
+    return [*models, *(baseline for baseline in reversed(baselines(regression)) if baseline.label not in named)]
 
 
 def run_backtest(
     job: Job[PooledOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str] | None = None
 ) -> Backtest:
     options, rows = job.options, job.rows
-    check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)])
-    last = rows.extent(rows.observed)[1]
+    check_key_names(
+        rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles), *["seed"] * (options.seeds > 1)]
+    )
+    specs = [for_regression(spec) for spec in specs] if options.regression else specs
+    labels, last = labels or labels_of(specs), rows.extent(rows.observed)[1] + job.steps.reach
+    totals, keys = summing(rows, options.total, int(last.max())) if options.total else (None, rows.index.columns)
     notes: list[str] = []
     fit_count = len(cutoffs.ticks) if options.refit else 1
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
         schema = infer_schema(rows, options.roles, cutoff)
         if not notes:
-            notes.extend(digest(rows, schema))
-        panel = encode(rows, schema, last + options.horizon)
+            notes.extend([*digest(rows, schema), *_foresight(schema, options.regression)])
+        panel = encode(rows, schema, last)
         return panel, job.task(schema, panel.until(cutoff))
 
     def within_limit(folds: Iterable[loop.Fold]) -> Iterator[loop.Fold]:
         for fold in folds:
-            check_length(options.out, len(fold.origins) * options.horizon * len(specs) * fit_count)
+            check_length(
+                options.out,
+                len(fold.origins) * job.steps.horizon * len(specs) * fit_count * options.seeds * (not totals),
+            )
             yield fold
 
-    def forecast(folds: Iterable[loop.Fold]) -> Iterator[tuple[Prediction, Limits]]:
+    def forecast(folds: Iterable[loop.Fold]) -> Iterator[loop.Made]:
         elsewhere = options.ray is not None or (options.workers or 1) > 1
         lent = Context(Plan(0), options.seed, options.device, keep_interrupted=False)
         lent = lent if elsewhere or not options.progress else replace(lent, progress=options.progress)
         with open_pool((lent, options.budget), options.workers, options.ray) as pool:
-            for prediction, limits, told in pool.map(_forecast_fold, within_limit(folds)):
+            for made, told in pool.map(_forecast_fold, within_limit(folds)):
                 notes.extend([] if options.refit else told)
-                yield prediction, limits
+                yield made
 
     rate = options.adaptive_rate if options.intervals == "adaptive" else 0.0
-    results = loop.run(specs, prepare, forecast, cutoffs, options.refit, rate)
-    series = np.unique(results.outcomes[0].series)
+    results = loop.run(
+        specs, prepare, forecast, cutoffs, loop.Rules(options.refit, rate, options.seeds, job.steps.max_age, totals)
+    )
+    series, ticks = np.unique(results.outcomes[0].series), np.unique(results.cutoffs)
     fits = "refitting at each" if options.refit else "fitting once at the first"
     notes.append(
-        f"Scored {len(series):,} of {len(last):,} series at {len(cutoffs.ticks):,} cutoff(s) from "
-        f"{rows.when(series[0], cutoffs.ticks[0])}, {fits}."
+        f"Scored {len(series):,} of {len(last):,} series at {len(ticks):,} cutoff(s) from "
+        f"{rows.when(series[0], ticks[0])}, {fits}."
     )
+    if skipped := len(cutoffs.ticks) - len(ticks):
+        causes = ["nothing to score", *["no issue that reaches far enough"] * bool(options.issued)]
+        causes += ["stale data"] * (options.max_age is not None)
+        notes.append(f"{skipped:,} more cutoff(s) had {' or '.join(causes)}.")
     if options.tuned_until:
         notes.append(f"Cutoffs up to {options.tuned_until} are left out, as tuning saw those rows.")
-    result = Backtest(labels or _labels(specs), notes, results, job, options.units == "standardised")
+    simple = frozenset(label for label, spec in zip(labels, specs, strict=True) if is_baseline(spec))
+    result = Backtest(labels, notes, results, job, options.units == "standardised", simple, keys)
+    if options.scores:
+        result.write_scores(options.scores)
     if options.out:
         write_table(result.forecast_table(), options.out)
     return result
 
 
-def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tuple[Prediction, Limits, list[str]]:
+def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tuple[loop.Made, list[str]]:
     lent, budget = shared
-    context = replace(lent, plan=fold.plan, deadline=budget and time.monotonic() + budget, notes=[])
+    deadline = budget and time.monotonic() + budget
+    context = replace(lent, plan=fold.plan, seed=lent.seed + fold.repeat, deadline=deadline, notes=[])
     # Cleaning would change the baselines too, and a model must be compared with the real ones.
-    task = fold.task.replace(clean=()) if isinstance(fold.spec, Naive) else fold.task
-    model = Forecaster.fit(fold.spec, fold.history, task, context)
-    return model.predict(fold.panel, fold.origins), model.limits(fold.panel, fold.origins), context.notes
+    task = fold.task.replace(clean=()) if is_baseline(fold.spec) else fold.task
+    model = Forecaster.fit(fold.spec, fold.history, task, context, fold.totals)
+    made = loop.Made(model.predict(fold.panel, fold.origins), model.limits(fold.panel, fold.origins), model.dependence)
+    return made, [] if fold.repeat else context.notes
 
 
-def _labels(specs: list[Spec]) -> list[str]:
-    """Each model's name, numbered from the second of the same name on."""
-    seen: Counter[str] = Counter()
-    labels = []
-    for spec in specs:
-        seen[spec.label] += 1
-        labels.append(spec.label if seen[spec.label] == 1 else f"{spec.label} {seen[spec.label]}")
-    return labels
+def _foresight(schema: Schema, regression: bool) -> list[str]:
+    """Which known columns the forecasts read as they turned out, and which as they had been issued."""
+    known = [each for each in schema.covariates if each.role == "known"]
+    issued = [each.name for each in known if each.outside and schema.reading.issued]
+    actual = [each.name for each in known if each.name not in issued]
+    which = (
+        "Each row's own values were used for"
+        if regression
+        else "Actual future values were used for the known column(s)"
+    )
+    lines = [f"{which} {listing(actual, 50)}." if actual else "No known column's actual future values were used."]
+    return lines + [f"The latest issue up to each cutoff was used for {listing(issued, 50)}."] * bool(issued)

@@ -12,18 +12,21 @@ from foreloom.core.model import Prediction
 from foreloom.evaluation.backtest import Results
 from foreloom.evaluation.losses import LossKind, cell_losses
 from foreloom.evaluation.significance import Comparison, compare, fewest_cutoffs, overlap
-from foreloom.models.baselines import Naive, SeasonalNaive
 from foreloom.tables.frames import join_columns
 
 
 def cutoff_losses(results: Results, loss: LossKind) -> Floats:
-    """(models, cutoffs) The mean loss over series and steps, each series in units of its seasonal change."""
+    """(models, cutoffs) The mean loss over series, steps and seeds, each series in units of its seasonal change."""
     ticks, groups = np.unique(results.cutoffs, return_inverse=True)
     change = results.yardsticks.absolute_change
     losses = []
-    for each in results.outcomes:
-        units = np.where(change > 0, change, np.nan)[each.series, None]
-        cells = cell_losses(loss, Prediction(each.point, each.quantiles), each.actual, units, each.levels)
+    for repeats in results.repeats:
+        units = np.where(change > 0, change, np.nan)[repeats[0].series, None]
+        seeds = (
+            cell_losses(loss, Prediction(each.point, each.quantiles), each.actual, units, each.levels)
+            for each in repeats
+        )
+        cells = sum(seeds, np.zeros(1)) / len(repeats)
         losses.append(group_mean(cells.ravel(), groups.repeat(cells.shape[1]), len(ticks)))
     return np.array(losses)[:, ~np.isnan(losses[0])]
 
@@ -36,29 +39,36 @@ class Comparisons:
     pairs: dict[tuple[str, str], Comparison]
     cutoffs: int
     needed: int
+    baselines: frozenset[str]
 
     @classmethod
-    def of(cls, results: Results, labels: list[str], loss: LossKind) -> "Comparisons":
-        simple = [label in (Naive.name, SeasonalNaive.name) for label in labels]
+    def of(cls, results: Results, labels: list[str], loss: LossKind, baselines: frozenset[str]) -> "Comparisons":
+        simple = [label in baselines for label in labels]
         every = list(itertools.combinations(np.argsort(simple, kind="stable").tolist(), 2))
         pairs = [pair for pair in every if not simple[pair[0]]] or every
         losses = cutoff_losses(results, loss)
-        lags = overlap(np.unique(results.cutoffs), results.outcomes[0].actual.shape[1])
+        lags = overlap(np.unique(results.cutoffs), results.task.horizon)
         found = zip(pairs, compare(losses, pairs, lags), strict=True)
         return cls(
-            loss, {(labels[a], labels[b]): each for (a, b), each in found}, losses.shape[1], fewest_cutoffs(lags)
+            loss,
+            {(labels[a], labels[b]): each for (a, b), each in found},
+            losses.shape[1],
+            fewest_cutoffs(lags),
+            baselines,
         )
 
     def table(self) -> pa.Table:
-        names = dict(zip(("model", "against"), map(list, zip(*self.pairs, strict=True)), strict=True))
-        figures = dict(zip(Comparison._fields, np.array(list(self.pairs.values())).T, strict=True))
+        names = {"model": [model for model, _ in self.pairs], "against": [other for _, other in self.pairs]}
+        figures = dict(
+            zip(Comparison._fields, np.reshape(list(self.pairs.values()), (-1, len(Comparison._fields))).T, strict=True)
+        )
         return join_columns(names, figures, {"verdict": [each.verdict for each in self.pairs.values()]})
 
     def sentences(self) -> list[str]:
         """Each model against the baseline that it gains least on, and the best model against the next best."""
         against = {}
         for (model, other), found in sorted(self.pairs.items(), key=lambda item: -item[1].gain):
-            if other in (Naive.name, SeasonalNaive.name):
+            if other in self.baselines:
                 against[model] = other, found
         ranked = sorted(against, key=lambda model: -against[model][1].gain)
         pairs = [(model, against[model][0]) for model in ranked]

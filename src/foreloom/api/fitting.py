@@ -1,13 +1,16 @@
 """The verbs `fit` and `forecast`."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
 
 from foreloom.api.job import Job
-from foreloom.api.model import Model, Request
+from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, ForecastOptions
+from foreloom.api.request import Asked, forecast_requests, regression_requests
+from foreloom.core.errors import ForeloomWarning
 from foreloom.core.model import Spec
 from foreloom.core.plan import Plan
 from foreloom.models.forecaster import Forecaster
@@ -15,8 +18,10 @@ from foreloom.models.registry import configure
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, to_frame
+from foreloom.tables.origins import as_of, is_dated
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
+from foreloom.tables.summing import summing
 from foreloom.tables.writing import check_length, check_outputs, write_table
 
 
@@ -26,11 +31,12 @@ def fit(data: Any, **options: Any) -> Model:
     Keywords mirror the command line's options, and only `horizon` is required:
 
     - reading: `encoding`, `sheet`, `separator`, `header`, `decimal`, `missing`;
-    - columns: `target`, `time`, `id`, `known`, `past`, `static`, `categorical`, `static_file`;
+    - columns: `target`, `time`, `id`, `known`, `past`, `static`, `categorical`, `open`, `static_file`;
+    - a second table: `known_file`, `issued`, `known_timezone`;
     - times: `date_order`, `time_format`, `timezone`, `duplicates`;
     - calendar: `freq`, `aggregate`, `gaps`, `closed`, `holidays`, `season`;
-    - forecast: `horizon`, `quantiles`, `point`, `lookback`, `clean`;
-    - model: `model` (a name or a spec), `set` (its settings), `budget` (seconds), `seed`, `device`;
+    - forecast: `horizon`, `gap`, `origin`, `max_age`, `quantiles`, `point`, `min`, `max`, `total`, `lookback`, `clean`;
+    - model: `model` (a name or a spec), `set` (its settings), `metric`, `budget` (seconds), `seed`, `seeds`, `device`;
     - files: `config`, `save`, `save_config`, `checkpoint`;
     - `progress`, a function that is called as training goes on.
     """
@@ -50,10 +56,20 @@ def fit_and_forecast(data: Any, keywords: dict[str, Any]) -> tuple[Model, Any]:
     fitting = Fit.prepare(data, ForecastOptions, keywords)
     options = fitting.options
     assert isinstance(options, ForecastOptions)
-    request = Request.of(fitting.job.rows, fitting.schema, options.future, options.horizon, options.horizon)
-    check_length(options.out, len(request.origins) * options.horizon)
+    job, schema = fitting.job, fitting.schema
+    if job.whole is None:
+        asked = Asked(origin=options.origin)
+        requests = forecast_requests(job.rows, schema, options.future, asked, job.steps.horizon, job.steps.gap)
+    else:
+        requests = regression_requests(job.whole, schema, options.future)
+        if options.future is None and job.whole.observed.all():
+            told = (
+                "No row lacks its target, so the model estimates those that it learned from; backtest scores it fairly."
+            )
+            warnings.warn(told, ForeloomWarning, stacklevel=3)
+    check_length(options.out, 0 if options.total else sum(len(each.origins) * each.horizon for each in requests))
     model = fitting.run()
-    table: pa.Table = model.answer(request)
+    table: pa.Table = model.answer(requests, options.total)
     if options.out:
         write_table(table, options.out)
     return model, to_frame(table, fitting.job.frame)
@@ -78,15 +94,28 @@ class Fit:
         }
         check_outputs(paths, [data, getattr(options, "future", None), keywords.get("config")], tables=["out"])
         job = Job.read(data, options)
-        check_key_names(job.rows, ["forecast", *map(str, options.quantiles)])
+        check_key_names(job.rows, ["forecast", *map(str, options.quantiles), *["spread"] * (options.seeds > 1)])
+        if kind is ForecastOptions:
+            job = replace(job, rows=Asked(origin=options.origin, max_age=options.max_age).seen(job.rows))
+        elif options.origin and is_dated(options.origin):
+            job = replace(job, rows=as_of(job.rows, options.origin))
         return cls(options, spec, job, infer_schema(job.rows, options.roles))
 
     def run(self) -> Model:
         options, rows = self.options, self.job.rows
         panel = encode(rows, self.schema, rows.extent(rows.observed)[1])
-        context = self.job.context(Plan.default(panel, options.horizon), checkpoint=options.checkpoint)
-        forecaster = Forecaster.fit(self.spec, panel, self.job.task(self.schema, panel), context)
-        model = Model(forecaster, self.schema, options.repeatable(), (*digest(rows, self.schema), *context.notes))
+        plan = Plan.default(panel, self.job.steps.reach)
+        context = self.job.context(plan, checkpoint=options.checkpoint)
+        totals = (
+            summing(rows, options.total, int(rows.ends.max()) + self.job.steps.reach).totals if options.total else None
+        )
+        task = self.job.task(self.schema, panel)
+        forecaster = Forecaster.fit(self.spec, panel, task, context, totals)
+        others = tuple(
+            Forecaster.fit(self.spec, panel, task, self.job.context(plan, i)) for i in range(1, options.seeds)
+        )
+        notes = (*digest(rows, self.schema), *context.notes)
+        model = Model(forecaster, self.schema, options.repeatable(), notes, others=others)
         if options.save:
             model.save(options.save)
         if options.save_config:

@@ -73,7 +73,7 @@ class Inspection:
     @cached_property
     def seasons(self) -> list[Season]:
         """The periods that at least a third of the longest series keep, with their median strength."""
-        calendar, stated = self._schema.calendar, self._job.options.season
+        calendar, stated = self._schema.calendar, self._job.seasons
         return shared_seasons(self._profiled, stated or calendar.seasons())
 
     @cached_property

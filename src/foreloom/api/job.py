@@ -2,16 +2,22 @@
 
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from foreloom.api.options import Options, TableOptions
+from foreloom.api.options import INPUT_FILES, Options, TableOptions
+from foreloom.core.errors import SettingError
 from foreloom.core.model import Context
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
-from foreloom.core.task import Task
+from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Task
+from foreloom.evaluation.losses import kind_of
 from foreloom.evaluation.profile import choose_seasons
-from foreloom.tables.loading import open_table, to_rows
+from foreloom.tables.durations import in_steps
+from foreloom.tables.history import to_history
+from foreloom.tables.known import open_known
+from foreloom.tables.loading import join_known, open_table, to_grid
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
@@ -21,20 +27,64 @@ Given = TypeVar("Given", bound=TableOptions, covariant=True)
 _Read = TypeVar("_Read", bound=TableOptions)
 
 
+class Steps(NamedTuple):
+    """The options that may be durations, in the table's steps."""
+
+    horizon: int
+    """The steps that are delivered: in a regression, the one row."""
+    gap: int
+    lookback: int | None
+    max_age: int | None
+
+    @property
+    def reach(self) -> int:
+        return self.gap + self.horizon
+
+
 @dataclass(frozen=True, eq=False)
 class Job(Generic[Given]):
     """A table, read as some options ask."""
 
     rows: Rows
     options: Given
+    whole: Rows | None = None
+    """For a regression, every row: those before the first target are estimated too."""
 
     @staticmethod
     def read(data: Any, options: _Read) -> "Job[_Read]":
-        outputs = {name: path for name, path in options if isinstance(path, Path) and name != "static_file"}
+        outputs = {name: path for name, path in options if isinstance(path, Path) and name not in INPUT_FILES}
         for name, path in outputs.items():
-            refuse_replacing({name: path}, [options.static_file])
-        source, ids = open_table(data, options.reading, options.named, options.static_file)
-        return Job(to_rows(source, options.reading, options.named._replace(ids=ids)), options)
+            refuse_replacing({name: path}, [getattr(options, file, None) for file in INPUT_FILES])
+        known_file = getattr(options, "known_file", None)
+        known = None if known_file is None else open_known(known_file, options.id)
+        outside = tuple(name for name in options.known if known and known.find(name))
+        named = options.named._replace(inputs=tuple(name for name in options.named.inputs if name not in outside))
+        source, ids = open_table(data, options.reading, named, options.static_file)
+        whole = to_grid(source, options.reading, named._replace(ids=ids))
+        whole = join_known(whole, known, outside) if known else whole
+        return Job(to_history(whole), options, whole if options.roles.same_row else None)
+
+    @cached_property
+    def steps(self: "Job[Options]") -> Steps:
+        options, calendar = self.options, self.rows.calendar
+        horizon = 1 if options.regression else in_steps(options.horizon, calendar, "horizon")
+        gap = in_steps(options.gap, calendar, "gap")
+        lookback = None if options.lookback is None else in_steps(options.lookback, calendar, "lookback")
+        limits = [("--horizon", horizon, MAX_HORIZON), ("--gap with --horizon", gap + horizon, MAX_HORIZON)]
+        for option, count, most in [*limits, ("--lookback", 1 if lookback is None else lookback, MAX_LOOKBACK)]:
+            if not 0 < count <= most:
+                raise SettingError(
+                    f"{option} comes to {count:,} steps of {calendar.describe()}, and may be from 1 to {most:,}; "
+                    "change it, or resample with --freq and --aggregate."
+                )
+        age = None if options.max_age is None else in_steps(options.max_age, calendar, "max_age", exact=False)
+        return Steps(horizon, gap, lookback, age)
+
+    @property
+    def seasons(self) -> tuple[int, ...] | None:
+        """The periods that the user stated, in steps."""
+        stated = self.options.season
+        return None if stated is None else tuple(in_steps(each, self.rows.calendar, "season") for each in stated)
 
     @property
     def frame(self) -> FrameKind:
@@ -42,19 +92,28 @@ class Job(Generic[Given]):
 
     def task(self: "Job[Options]", schema: Schema, history: Panel) -> Task:
         """`history` is what the fit may see, and shows which seasons there are beside the calendar's."""
-        if (seasons := self.options.season) is None:
+        options = self.options
+        if (seasons := self.seasons) is None:
             seasons = choose_seasons(history, schema.calendar.seasons())
+        # A squared error is least at the mean.
+        squared = options.metric and kind_of(options.metric) == "squared" and "log" not in options.clean
         return Task(
-            **self.options.model_dump(include={"horizon", "quantiles", "point", "lookback", "clean"}),
+            **options.model_dump(include={"quantiles", "clean", "min", "max", "metric"}),
+            horizon=self.steps.reach,
+            gap=self.steps.gap,
+            lookback=self.steps.lookback,
+            regression=options.regression,
+            point="mean" if squared and "point" not in options.model_fields_set else options.point,
+            open=schema.open,
             interpolate=self.options.gaps != "carry",
             seasons=tuple(period for period in seasons if period > 1),
             columns=schema.columns(),
         )
 
-    def context(self: "Job[Options]", plan: Plan, **more: Any) -> Context:
+    def context(self: "Job[Options]", plan: Plan, repeat: int = 0, **more: Any) -> Context:
         """For one fit, whose budget starts now."""
         options = self.options
         deadline = None if options.budget is None else time.monotonic() + options.budget
         return Context(
-            plan, options.seed, options.device, deadline, progress=options.progress or Context.progress, **more
+            plan, options.seed + repeat, options.device, deadline, progress=options.progress or Context.progress, **more
         )

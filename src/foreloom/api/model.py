@@ -2,19 +2,20 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
+from foreloom.api.answering import answer
 from foreloom.api.options import OutputPath, restated, write_config
-from foreloom.core.errors import FileError, ForeloomError, ForeloomWarning, SettingError
+from foreloom.api.request import Asked, Request, forecast_requests, regression_requests
+from foreloom.core.arrays import nest, unnest
+from foreloom.core.errors import FileError, ForeloomWarning, SettingError
 from foreloom.core.model import Context, Progress, Spec
-from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.settings import Settings
 from foreloom.core.storage import read_container, write_container
@@ -22,13 +23,16 @@ from foreloom.core.task import Task
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import configure, describe
 from foreloom.tables.digest import blanked
+from foreloom.tables.durations import steps_a_day
 from foreloom.tables.encoding import encode
-from foreloom.tables.frames import forecast_columns, join_columns, key_columns, to_frame
-from foreloom.tables.future import forecast_starts
-from foreloom.tables.loading import open_future, read_later
+from foreloom.tables.frames import to_frame
+from foreloom.tables.history import to_history
+from foreloom.tables.loading import read_later
+from foreloom.tables.origins import as_of, clock_after, cutoff_of, is_dated
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
+from foreloom.tables.template import future_template
 from foreloom.tables.writing import check_outputs, write_table
 
 if TYPE_CHECKING:
@@ -40,7 +44,6 @@ _UPDATED = "Updated with the rows up to"
 
 
 class _PredictOptions(Settings):
-    horizon: int = Field(ge=1)
     out: OutputPath | None
     save: OutputPath | None
     frame: FrameKind | None
@@ -48,30 +51,6 @@ class _PredictOptions(Settings):
     @classmethod
     def _title(cls) -> str:
         return "option"
-
-
-@dataclass(frozen=True, eq=False)
-class Request:
-    """A table made ready to forecast from: every check has passed."""
-
-    rows: Rows
-    panel: Panel
-    origins: Origins
-    horizon: int
-
-    @classmethod
-    def of(cls, rows: Rows, schema: Schema, future: Any, horizon: int, trained: int) -> "Request":
-        if horizon > trained:
-            raise SettingError(
-                f"The model was fitted for {trained} steps, not {horizon}; fit again with --horizon {horizon}."
-            )
-        source = None if future is None else open_future(future, schema)
-        starts, future_rows = forecast_starts(rows, schema, horizon, trained, source)
-        panel = encode(rows, schema, starts + horizon - 1, future_rows, warn=True)
-        return cls(rows, panel, panel.origins(panel.offsets[1:] - horizon - 1), horizon)
-
-    def keys(self) -> dict[str, pa.Array]:
-        return key_columns(self.rows, self.origins.series, self.panel.ticks_at(self.origins) + 1, self.horizon)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,9 +65,16 @@ class Model:
     """How the table was understood and how the fit went."""
     path: Path | None = None
     """The file it was loaded from."""
+    others: tuple[Forecaster, ...] = ()
+    """The fits from further seeds. The forecast is the mean of all."""
 
     def __repr__(self) -> str:
-        return f"<foreloom model: {self.spec.label}, {self.task.horizon} steps of {self.schema.calendar.describe()}>"
+        steps = (
+            "regression"
+            if self.task.regression
+            else f"{self.task.delivered} steps of {self.schema.calendar.describe()}"
+        )
+        return f"<foreloom model: {self.spec.label}, {steps}>"
 
     @property
     def spec(self) -> Spec:
@@ -135,18 +121,23 @@ class Model:
             return self
         panel = encode(rows, self.schema, ends)
         plan = Plan.default(panel, self.task.horizon)
-        context = Context(plan, self.options.get("seed", 0), progress=progress or Context.progress)
-        forecaster = self.forecaster.update(panel, context)
+        forecaster, *others = (
+            each.update(panel, Context(plan, seed, progress=progress or Context.progress))
+            for seed, each in enumerate((self.forecaster, *self.others), self.options.get("seed", 0))
+        )
         note = f"{_UPDATED} {rows.when(int(ends.argmax()), int(ends.max()))}."
         notes = (*(each for each in self.notes if not each.startswith(_UPDATED)), note)
-        return replace(self, forecaster=forecaster, notes=notes)
+        return replace(self, forecaster=forecaster, notes=notes, others=tuple(others))
 
     def predict(
         self,
         data: Any,
         future: Any = None,
         *,
-        horizon: int | None = None,
+        horizon: int | str | None = None,
+        origin: Any = None,
+        max_age: int | str | None = None,
+        total: str | Sequence[str] | None = None,
         out: str | os.PathLike[str] | None = None,
         frame: FrameKind | None = None,
         static_file: Any = None,
@@ -162,35 +153,73 @@ class Model:
         `sheet`, `encoding`, `separator`, `header`, `decimal`, `missing`, `date_order` or `duplicates` says otherwise.
         `static_file` is needed only for series that the fit did not meet. With `update`, the forecast is made by
         what `self.update(data)` returns, and `save` is where to keep that model.
+
+        `origin`, `max_age`, `total` and `known_file` are the fit's unless given; `total="none"` gives the steps.
+        A model fitted with `horizon=0` estimates the rows that have no target, or all rows if none is blank.
         """
-        horizon = self.task.horizon if horizon is None else horizon
-        options = _PredictOptions(horizon=horizon, out=out, save=save, frame=frame)
+        options = _PredictOptions(out=out, save=save, frame=frame)
+        given = {"horizon": horizon, "origin": origin, "max_age": max_age, "total": total}
+        asked = Asked(**{name: value for name, value in given.items() if value not in (None, [], ())})
+        files = [data, future, static_file, self._known_file(reading)]
         if save and not update:
             raise SettingError("--save keeps an updated model, and this one would not change; add --update.")
-        check_outputs({"out": options.out}, [data, future, static_file, self.path], tables=["out"])
-        check_outputs({"out": options.out, "save": options.save}, [data, future, static_file], tables=["out"])
-        request = self._request(data, future, options.horizon, static_file, reading)
-        model = self._updated(request.rows, progress) if update else self
-        table = model.answer(request)
+        check_outputs({"out": options.out}, [*files, self.path], tables=["out"])
+        check_outputs({"out": options.out, "save": options.save}, files, tables=["out"])
+        requests, asked = self._requests(data, future, asked, static_file, reading)
+        rows = requests[0].rows
+        model = self._updated(to_history(rows) if self.task.regression else rows, progress) if update else self
+        table = model.answer(requests, asked.total)
         if options.save:
             model.save(options.save)
         if options.out:
             write_table(table, options.out)
-        return to_frame(table, options.frame or request.rows.source.kind)
+        return to_frame(table, options.frame or rows.source.kind)
 
-    def answer(self, request: Request) -> pa.Table:
-        """The forecast table for a request that has been checked already."""
-        point, quantiles = self.forecaster.predict(request.panel, request.origins)
-        steps = slice(request.horizon)
-        return join_columns(
-            request.keys(), forecast_columns(point[:, steps], np.asarray(quantiles)[:, steps], self.task.quantiles)
+    def answer(self, requests: list[Request], total: tuple[str, ...]) -> pa.Table:
+        """The forecast table for requests that have been checked already."""
+        calibrated = set(total) == set(self.options.get("total", ()))
+        return answer(
+            (self.forecaster, *self.others), requests, total, self.forecaster.dependence if calibrated else None
         )
+
+    def future(
+        self,
+        data: Any,
+        *,
+        horizon: int | str | None = None,
+        origin: Any = None,
+        shared: bool = False,
+        out: str | os.PathLike[str] | None = None,
+        frame: FrameKind | None = None,
+        static_file: Any = None,
+        **reading: Any,
+    ) -> Any:
+        """The table of ids, times and known columns that `predict` takes as `future`, with blanks to fill in.
+
+        With `shared` it has no ids, and so applies to every series.
+        """
+        if self.task.regression:
+            raise SettingError(
+                "A model fitted with --horizon 0 has no future steps; give predict the rows to estimate."
+            )
+        options = _PredictOptions(out=out, save=None, frame=frame)
+        check_outputs({"out": options.out}, [data, static_file, self.path], tables=["out"])
+        rows = self._read(data, static_file, reading | {"known_file": False})[0]
+        asked = self._completed(Asked(horizon=horizon, origin=origin), rows)
+        rows = as_of(rows, asked.origin) if asked.origin else rows
+        table = future_template(rows, self.schema, self.task.gap + asked.steps(rows, self.task.delivered), shared)
+        if options.out:
+            write_table(table, options.out)
+        return to_frame(table, options.frame or rows.source.kind)
 
     def weights(self, data: Any, future: Any = None) -> Any:
         """A TFT's variable selection and attention weights for the forecast that `predict` would make."""
         from foreloom.api.weights import tft_weights
 
-        return tft_weights(self.forecaster.model, self._request(data, future, self.task.horizon))
+        request, *others = self._requests(data, future, Asked(), None, {})[0]
+        if others:
+            raise SettingError("Weights belong to one forecast; give a future table with a single scenario.")
+        return tft_weights(self.forecaster.model, replace(request, horizon=self.task.horizon, gap=0))
 
     def explain(self, data: Any, **options: Any) -> "Explanation":
         """Which inputs the forecasts depend on, measured on held-out windows; for a TFT, also what it attends to.
@@ -208,19 +237,50 @@ class Model:
 
         return export(self, path)
 
-    def _request(
-        self, data: Any, future: Any, horizon: int, static_file: Any = None, reading: dict[str, Any] | None = None
-    ) -> Request:
-        rows, schema = self._read(data, static_file, reading or {})
-        request = Request.of(rows, schema, future, horizon, self.task.horizon)
+    def _requests(
+        self, data: Any, future: Any, asked: Asked, static_file: Any, reading: dict[str, Any]
+    ) -> tuple[list[Request], Asked]:
+        task = self.task
+        if task.regression and (
+            given := sorted(asked.model_fields_set - ({"horizon"} if asked.horizon == 0 else set()))
+        ):
+            raise SettingError(f"The model was fitted with --horizon 0, so it takes no {given[0]}; leave that out.")
+        rows, schema = self._read(data, static_file, reading, history=not task.regression)
+        asked = self._completed(asked, rows)
+        if task.regression:
+            requests = regression_requests(rows, schema, future)
+        else:
+            requests = forecast_requests(asked.seen(rows), schema, future, asked, task.delivered, task.gap)
         self._report_surprises(rows)
-        return request
+        return requests, asked
 
-    def _read(self, data: Any, static_file: Any, reading: dict[str, Any]) -> tuple[Rows, Schema]:
+    def _completed(self, asked: Asked, rows: Rows) -> Asked:
+        """With the fit's options for those not given. Of a dated origin, only the time of day that a gap needs."""
+        saved = {name: self.options[name] for name in ("origin", "max_age", "total") if name in self.options}
+        if is_dated(origin := str(saved.get("origin", "now"))):
+            del saved["origin"]
+            if self.task.gap and (steps_a_day(rows.calendar) or 1) > 1 and not asked.origin:
+                saved["origin"] = str(timedelta(microseconds=clock_after(rows, cutoff_of(rows, origin)))).partition(
+                    "."
+                )[0]
+        asked = Asked(**saved | {name: value for name, value in asked if value not in (None, ())})
+        return asked.replace(total=()) if asked.total == ("none",) else asked
+
+    def _known_file(self, reading: dict[str, Any]) -> Any:
+        """The one that is given, or else the fit's. False asks for none."""
+        given = reading.get("known_file")
+        if given is not None and given is not False and not any(each.outside for each in self.schema.covariates):
+            raise SettingError("The model was fitted without a --known-file; leave it out, or fit again with it.")
+        return self.options.get("known_file") if given is None else None if given is False else given
+
+    def _read(self, data: Any, static_file: Any, reading: dict[str, Any], history: bool = True) -> tuple[Rows, Schema]:
         schema = self.schema
-        if stated := {name: value for name, value in reading.items() if value not in (None, [], ())}:
+        stated = {
+            name: value for name, value in reading.items() if name != "known_file" and value not in (None, [], ())
+        }
+        if stated:
             schema = schema.replace(reading=restated(schema.reading, stated))
-        return read_later(data, schema, static_file), schema
+        return read_later(data, schema, static_file, self._known_file(reading), history=history), schema
 
     def _report_surprises(self, rows: Rows) -> None:
         """Call it once the rows are encoded, as a column's cells are read only then."""
@@ -238,27 +298,44 @@ class Model:
             "schema": self.schema.model_dump(mode="json"),
             "options": self.options,
             "notes": self.notes,
+            "others": [describe(each.spec, complete=True) for each in self.others],
         }
-        write_container(Path(path).expanduser(), _KIND, FORMAT, content, self.forecaster.state())
+        state = self.forecaster.state()
+        for i, each in enumerate(self.others):
+            state |= nest(f"seed {i}", each.state())
+        write_container(Path(path).expanduser(), _KIND, FORMAT, content, state)
 
     def save_config(self, path: str | os.PathLike[str]) -> None:
         """Write `config` as the TOML file that `--config` reads."""
         write_config(self.config, path)
 
 
-def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
-    """Read a model that `save` wrote."""
+def load(path: str | os.PathLike[str], *, device: str = "auto", factory: Callable[..., Any] | None = None) -> Model:
+    """Read a model that `save` wrote. A file holds no code, so a `Custom` model needs its `factory` again."""
     file = Path(path).expanduser()
     content, state = read_container(file, _KIND, FORMAT)
     try:
-        [spec] = configure([content["model"]], content["settings"])
+        described = [(content["model"], content["settings"]), *content["others"]]
+        specs = [configure([name], settings)[0] for name, settings in described]
         task, schema = Task(**content["task"]), Schema(**content["schema"])
         options, notes = dict(content["options"]), tuple(map(str, content["notes"]))
-    except (ForeloomError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise FileError(
             f"{str(path)!r} holds a model that this foreloom cannot read ({error}); upgrade or fit again."
         ) from None
+    if factory is not None:
+        specs = [configure([spec], {"factory": factory})[0] if _is_custom(spec) else spec for spec in specs]
     try:
-        return Model(Forecaster.restore(spec, state, task, device), schema, options, notes, file)
+        states = [state, *(unnest(f"seed {i}", state) for i in range(len(specs) - 1))]
+        first, *others = (Forecaster.restore(*each, task, device) for each in zip(specs, states, strict=True))
+        return Model(first, schema, options, notes, file, tuple(others))
     except (KeyError, TypeError, RuntimeError, AssertionError):
+        if _is_custom(specs[0]):
+            raise FileError(
+                f"The weights in {str(path)!r} do not fit this factory's network; pass the fit's own."
+            ) from None
         raise FileError(f"{str(path)!r} is damaged: its arrays do not match its settings; fit it again.") from None
+
+
+def _is_custom(spec: Spec) -> bool:
+    return any("factory" in names for names in spec.scopes().values())

@@ -4,34 +4,80 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from datetime import date
+from dataclasses import replace
+from datetime import date, time, timedelta
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from foreloom.core.errors import FileError, SettingError, suggest
 from foreloom.core.model import Progress, Spec
-from foreloom.core.settings import CommaSeparated, Names, Settings
+from foreloom.core.settings import CommaSeparated, Names, OneOrMany, Settings
 from foreloom.core.storage import replacing
-from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Cleaning
+from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Cleaning, Metric
+from foreloom.models.labels import Labelled, read_label
 from foreloom.tables.dates import DateOrder
+from foreloom.tables.durations import parse_duration
 from foreloom.tables.keys import Named
 from foreloom.tables.reading import Aggregate, Duplicates, Gaps, Reading, TimeFormat
 from foreloom.tables.roles import Roles
 from foreloom.tables.source import DecimalMark, Format, FrameKind
 from foreloom.tables.zones import check_zone
 
+INPUT_FILES = ("static_file", "known_file")
+
 OutputPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 def _check_model(model: object) -> object:
-    if not isinstance(model, str | Spec):
+    model = read_label(model) if isinstance(model, str) else model
+    if not isinstance(model.model if isinstance(model, Labelled) else model, str | Spec):
         raise SettingError(f"{model!r} is not a model; pass a name such as 'tft', or a spec such as fl.models.TFT().")
     return model
 
 
 Model = Annotated[Any, BeforeValidator(_check_model)]
+
+
+def _labelled(models: object) -> object:
+    """A mapping gives each model a label."""
+    if isinstance(models, Mapping):
+        return [Labelled(str(label), model) for label, model in models.items()]
+    return [models] if isinstance(models, Labelled) else models
+
+
+def _length(least: int, most: int) -> BeforeValidator:
+    """A number of steps, or a duration, which only the table's calendar can turn into one."""
+
+    def check(value: object, about: ValidationInfo) -> int | str:
+        if isinstance(value, timedelta):
+            value = f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if not (isinstance(value, Integral) or re.fullmatch(r"\s*[+-]?\d{1,18}\s*", str(value))):
+            parse_duration(str(value), str(about.field_name))
+            return str(value).strip()
+        if not least <= (steps := int(str(value)) if not isinstance(value, bool) else -1) <= most:
+            raise SettingError(
+                f"The option {about.field_name!r} cannot be {value}: it should be from {least} to {most:,} steps."
+            )
+        return steps
+
+    return BeforeValidator(check)
+
+
+def _as_written(moment: object) -> object:
+    """TOML reads an unquoted time as a date."""
+    return str(moment) if isinstance(moment, date | time) or type(moment).__name__ == "datetime64" else moment
+
+
+Horizon = Annotated[int | str, _length(0, MAX_HORIZON)]
+Length = Annotated[int | str, _length(1, 10**9)]
+Age = Annotated[int | str, _length(0, 10**9)]
+Moment = Annotated[str, BeforeValidator(_as_written)]
+Total = Annotated[tuple[str, ...], OneOrMany]
 
 
 class TableOptions(Settings):
@@ -59,8 +105,9 @@ class TableOptions(Settings):
     aggregate: Aggregate | None = None
     gaps: Gaps | None = None
     closed: str | None = None
+    open: str | None = None
     holidays: str | None = None
-    season: Annotated[tuple[Annotated[int, Field(ge=1, le=10**9)], ...], CommaSeparated] | None = None
+    season: Annotated[tuple[Length, ...], CommaSeparated] | None = None
     frame: FrameKind | None = None
 
     @field_validator("known", "past", "static")
@@ -91,6 +138,8 @@ class TableOptions(Settings):
     def _with_a_step(self) -> Self:
         if self.aggregate and not self.freq:
             raise SettingError("--aggregate needs the step to resample to; add one such as --freq 1h.")
+        if self.open and self.gaps == "zero":
+            raise SettingError("--open reads absent rows as closed, and --gaps zero as zeros; give one of them.")
         return self
 
     @classmethod
@@ -122,7 +171,8 @@ class TableOptions(Settings):
 
     @property
     def named(self) -> Named:
-        return Named(self.target, self.time, self.id, tuple(name for name, _ in self.roles.stated()))
+        inputs = (*(name for name, _ in self.roles.stated()), *filter(None, [self.open]))
+        return Named(self.target, self.time, self.id, inputs)
 
     @property
     def roles(self) -> Roles:
@@ -155,18 +205,29 @@ def _each_once(steps: object) -> object:
 class Options(TableOptions):
     """What every verb that reads a table and fits a model takes. docs/reference.md describes each."""
 
-    horizon: int = Field(ge=1, le=MAX_HORIZON)
+    horizon: Horizon
+    gap: Horizon = 0
+    origin: Moment | None = None
+    max_age: Age | None = None
+    known_file: Any = None
+    issued: str | None = None
+    known_timezone: Annotated[str, AfterValidator(check_zone)] | None = None
+    min: float | None = None
+    max: float | None = None
+    metric: Metric | None = None
+    total: Total = ()
+    seeds: int = Field(1, ge=1, le=100)
     quantiles: Annotated[tuple[Annotated[float, Field(gt=0, lt=1)], ...], CommaSeparated] = Field(
         (0.1, 0.5, 0.9), min_length=1, max_length=199
     )
     point: Literal["median", "mean"] = "median"
-    lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
+    lookback: Annotated[int | str, _length(1, MAX_LOOKBACK)] | None = None
     clean: Annotated[tuple[Cleaning, ...], BeforeValidator(_each_once)] = ()
     budget: float | None = Field(None, gt=0)
     seed: int = Field(0, ge=0, lt=2**63)
     device: str = "auto"
     set: dict[str, Any] = Field(default_factory=dict)
-    tuned_until: str | None = None
+    tuned_until: Moment | None = None
     """The last time that the search which chose these settings saw."""
     progress: Callable[[Progress], None] | None = None
 
@@ -181,18 +242,33 @@ class Options(TableOptions):
             raise SettingError("A forecast made on logarithms is a median, not a mean; drop --point mean or the log.")
         return self
 
-    @field_validator("tuned_until", mode="before")
-    @classmethod
-    def _as_written(cls, time: object) -> object:
-        """TOML reads an unquoted time as a date."""
-        return str(time) if isinstance(time, date) else time
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise SettingError(f"--min {self.min:g} is not below --max {self.max:g}; check the two bounds.")
+        if self.known_file is None and (self.issued or self.known_timezone):
+            option = "--issued" if self.issued else "--known-timezone"
+            raise SettingError(f"{option} describes a second table; give that with --known-file.")
+        ahead = {f"--{name.replace('_', '-')}": getattr(self, name) for name in ("gap", "origin", "max_age", "total")}
+        ahead["--clean difference"] = "difference" in self.clean
+        if self.regression and (given := [option for option, value in ahead.items() if value]):
+            raise SettingError(f"--horizon 0 estimates each row by itself, so {given[0]} means nothing; leave it out.")
+        return self
+
+    @property
+    def regression(self) -> bool:
+        return self.horizon == 0
+
+    @property
+    def roles(self) -> Roles:
+        return replace(super().roles, same_row=self.regression)
 
     def repeatable(self) -> dict[str, Any]:
         """The options that were given and that decide a fit's result, as a config holds them."""
-        passing = {"budget", "device", "set", "frame", "progress", "static_file"}
+        passing = {"budget", "device", "set", "frame", "progress", *INPUT_FILES}
         given = self.model_dump(mode="json", include=self.model_fields_set & set(Options.model_fields) - passing)
-        is_file = isinstance(self.static_file, str | os.PathLike)
-        return given | ({"static_file": str(self.static_file)} if is_file else {})
+        files = {name: getattr(self, name) for name in INPUT_FILES}
+        return given | {name: str(file) for name, file in files.items() if isinstance(file, str | os.PathLike)}
 
 
 class FitOptions(Options):
@@ -212,15 +288,16 @@ def _split_colons(value: object) -> object:
 
 
 class BacktestOptions(Options):
-    models: Annotated[tuple[Model, ...], CommaSeparated] = ("auto",)
+    models: Annotated[tuple[Model, ...], CommaSeparated, BeforeValidator(_labelled)] = ("auto",)
     windows: int | None = Field(None, ge=1)
-    step: int | None = Field(None, ge=1, le=10**9)
+    step: Length | None = None
     split: Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_split_colons)] | None = None
     refit: bool = False
     units: Literal["original", "standardised"] = "original"
     intervals: Literal["fixed", "adaptive"] = "fixed"
     adaptive_rate: float = Field(0.005, gt=0, le=1)
     out: OutputPath | None = None
+    scores: OutputPath | None = None
 
     @field_validator("split")
     @classmethod

@@ -9,13 +9,15 @@ import pyarrow as pa
 
 from foreloom.api.backtesting import run_backtest, with_baselines
 from foreloom.api.job import Job
+from foreloom.api.scheduling import schedule
 from foreloom.api.tuning_result import DECIDING, EXPLORING, TESTING, TuneOptions, Tuning, seconds_left
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Spec
 from foreloom.core.plan import Plan, require_history
 from foreloom.core.storage import digest as checksum
-from foreloom.evaluation.cutoffs import Cutoffs, split
+from foreloom.evaluation.cutoffs import Cutoffs
 from foreloom.models.registry import configure
+from foreloom.models.regression import for_regression
 from foreloom.search.pools import open_pool
 from foreloom.search.results import importance, trial_columns
 from foreloom.search.runner import Search
@@ -27,6 +29,7 @@ from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names
 from foreloom.tables.roles import infer_schema
+from foreloom.tables.summing import summing
 
 
 class SearchRun:
@@ -34,14 +37,19 @@ class SearchRun:
         self.job, self.spec, self.space, self.started = job, spec, space, time.monotonic()
         options, rows = job.options, job.rows
         check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)])
+        if options.regression:
+            for_regression(spec)
+        if options.total:
+            summing(rows, options.total, int(rows.ends.max()))
+        reach = job.steps.reach
         starts, ends = rows.extent(rows.observed)
-        self.cutoffs = _cutoffs(options, int(starts.min()), int(ends.max()))
+        self.cutoffs = _cutoffs(job, int(ends.max() - starts.min()) + 1)
         seen = int(self.cutoffs.ticks[0])
         schema = infer_schema(rows, options.roles, seen)
         panel = encode(rows, schema, ends).until(seen)
-        plan = self.cutoffs.plan(panel, seen, options.horizon)
-        require_history(plan.training(panel), options.horizon)
-        if not len(plan.validation(panel, options.horizon)):
+        plan = self.cutoffs.plan(panel, seen, reach)
+        require_history(plan.training(panel), reach)
+        if not len(plan.validation(panel, reach)):
             raise SettingError("The validation part of the split has no observed value; give it a larger share.")
         self.problem = Problem(
             panel, job.task(schema, panel), Plan(plan.train_end, False), options.seed, options.device
@@ -62,8 +70,14 @@ class SearchRun:
         }
         arrays = {"target": panel.target, "offsets": panel.offsets, "starts": panel.starts}
         arrays |= {f"column {column.name}": values for column, values in own.items()}
+        arrays |= {
+            f"issues {i}": each.at(panel.series, panel.ticks + task.horizon, panel.ticks)
+            for i, each in panel.issues.items()
+        }
+        factory = getattr(self.spec.innermost, "factory", None)
         return {
-            "model": self.spec.label,
+            "model": self.spec.label
+            + (f" {getattr(factory, '__qualname__', type(factory).__name__)}" if factory else ""),
             "setting": self.spec.settings(),
             "range of": {name: describe_range(distribution) for name, distribution in self.space.items()},
             **task.model_dump(mode="json", exclude={"columns", "components"}),
@@ -91,7 +105,8 @@ class SearchRun:
             number = _winner(finals)
             best, trials = search.spec_of(number), search.trials
             # The test period is scored once for a winner, however often the command is repeated.
-            key = f"test {number} {checksum(options.units, {'target': self.job.rows.target})[:16]}"
+            scoring = f"{options.units}{options.seeds}{options.total}{options.max_age}"
+            key = f"test {number} {checksum(scoring, {'target': self.job.rows.target, 'at': self.cutoffs.ticks})[:16]}"
             if key not in study.user_attrs:
                 study.set_user_attr(key, list(self.test(best).to_pydict().items()))
             scores, ranking = pa.table(dict(study.user_attrs[key])), importance(trials, self.space)
@@ -107,10 +122,10 @@ class SearchRun:
         """Both models are fitted afresh on all that the search saw, validation rows included."""
         options = self.job.options
         learned = [best] if best == self.spec else [best, self.spec]
-        specs = configure(with_baselines(learned), {})
+        specs = configure(with_baselines(learned, options.regression), {})
         labels = [f"{best.label} ({kind})" for kind in ("tuned", "defaults")][: len(learned)]
-        seconds = seconds_left(self.deadline(TESTING if options.save else 0.97), len(learned))
-        job = replace(self.job, options=options.replace(budget=seconds, out=None, tuned_until=None))
+        seconds = seconds_left(self.deadline(TESTING if options.save else 0.97), len(learned) * options.seeds)
+        job = replace(self.job, options=options.replace(budget=seconds, out=None, scores=None, tuned_until=None))
         cutoffs = Cutoffs(self.cutoffs.ticks)
         scores = run_backtest(
             job, specs, cutoffs, labels + [spec.label for spec in specs[len(learned) :]]
@@ -123,14 +138,14 @@ class SearchRun:
         )
 
 
-def _cutoffs(options: TuneOptions, first: int, last: int) -> Cutoffs:
+def _cutoffs(job: Job[TuneOptions], span: int) -> Cutoffs:
     """By default 7:2:1, with the last two parts widened to a horizon each where the data is short."""
+    options, least = job.options, job.steps.reach + 1
     if options.windows or options.refit:
         raise SettingError("tune scores one test period, so it takes --split rather than --windows or --refit.")
-    span, least = last - first + 1, options.horizon + 1
     validation, test = max(0.2 * span, least), max(0.1 * span, least)
     shares = options.split or (max(span - validation - test, 1), validation, test)
-    return split(first, last, options.horizon, shares, options.step)
+    return schedule(job, shares)
 
 
 def _winner(finals: dict[int, Outcome]) -> int:

@@ -11,6 +11,7 @@ from foreloom.report.figures import check_figure_path, save_figure
 from foreloom.search.samplers import make_sampler
 from foreloom.search.spaces import read_space
 from foreloom.tables.frames import join_columns
+from foreloom.tables.score_writing import write_scores
 from foreloom.tables.writing import check_outputs, write_table
 
 
@@ -23,7 +24,7 @@ def tune(data: Any, **options: Any) -> Tuning:
     - `sampler`, a name or any Optuna sampler, with `population` and `stages` for GOOSE;
     - `space`, the settings to vary; `split`, by default "7:2:1"; `full_trials=True` to stop no trial early;
     - `workers` for local processes, or `ray` for a cluster's address;
-    - `save_config`, `save`, `out` (the trials) and `figure`.
+    - `save_config`, `save`, `out` (the trials), `scores` (the test period's) and `figure`.
     """
     given = TuneOptions.gather(options)
     [spec] = configure([FitOptions(horizon=1, model=given.models).model], given.set)
@@ -32,10 +33,12 @@ def tune(data: Any, **options: Any) -> Tuning:
         make_sampler(given.sampler, given.trials, given.seed, given.population, given.stages)
     check_figure_path(given.figure)
     paths = {name.replace("_", "-"): getattr(given, name) for name in ("study", "out", "save", "save_config", "figure")}
-    check_outputs(paths, [data, options.get("config")], tables=["out"])
+    check_outputs(paths | {"scores": given.scores}, [data, options.get("config")], tables=["out", "scores"])
     result = SearchRun(Job.read(data, given), spec, space).search()
     if given.out:
         write_table(join_columns(result._trials), given.out)
+    if given.scores:
+        write_scores(result._scores, given.scores, given.metric)
     if given.save_config:
         write_config(result.config, given.save_config)
     if given.figure:

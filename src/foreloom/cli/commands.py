@@ -7,18 +7,34 @@ import typer
 
 import foreloom
 from foreloom.cli.app import app
-from foreloom.cli.options import DEVICE, FITTING, FUTURE, OUTPUT, TASK, Data, keywords, option, taking
+from foreloom.cli.options import (
+    DEVICE,
+    FITTING,
+    FUTURE,
+    ISSUING,
+    ORIGIN,
+    OUTPUT,
+    READING,
+    SCORES,
+    TASK,
+    Data,
+    keywords,
+    option,
+    taking,
+)
 from foreloom.cli.terminal import session, show, show_aside, tell
+
+Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
 
 CUTOFFS = {
     "windows": option(int, "N", "How many rolling cutoffs. Default: enough for the last tenth of the data."),
-    "step": option(int, "N", "Steps between cutoffs. Default: the horizon, or 1 with --split."),
+    "step": option(str, "N", "Steps, or a duration, between cutoffs. Default: the horizon, or 1 with --split."),
     "split": option(str, "7:2:1", "Train, validate and test on these shares, scoring every test origin."),
     "refit": Annotated[bool | None, typer.Option("--refit/--no-refit", help="Fit again at every cutoff.")],
     "units": option(str, "UNITS", "original (default), or standardised by each series' training rows."),
 }
 PREDICTING = {
-    "horizon": option(int, "N", "Forecast fewer steps than the model was fitted for."),
+    "horizon": option(str, "N", "Forecast fewer steps than the model was fitted for."),
     "update": Annotated[bool | None, typer.Option("--update", help="First learn from the new rows, and recalibrate.")],
     "save": option(Path, "MODEL", "Write the updated model here. It may be the one that was loaded."),
 }
@@ -63,12 +79,27 @@ def _describe(model: "foreloom.Model") -> None:
 
 
 @app.command()
-@taking(PREDICTING, FUTURE, OUTPUT, DEVICE)
-def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)],
+@taking(
+    {"horizon": PREDICTING["horizon"], "out": option(Path, "FILE", "Write the table here: .csv, .parquet or .xlsx.")},
+    ORIGIN,
+    READING,
+)
+def future(
+    model: Saved,
     data: Data,
+    shared: Annotated[bool, typer.Option("--shared", help="Leave out the ids, for one plan for all series.")] = False,
     **options: Any,
 ) -> None:
+    """Write the table of ids, times and known columns to fill in and give to predict as --future."""
+    with session():
+        table = foreloom.load(model).future(data, shared=shared, **options, frame="arrow")
+    if not options["out"]:
+        show(table)
+
+
+@app.command()
+@taking(PREDICTING, ISSUING, FUTURE, OUTPUT, DEVICE)
+def predict(model: Saved, data: Data, **options: Any) -> None:
     """Forecast with a saved model from the newest rows of a table."""
     with session() as progress:
         fitted = foreloom.load(model, device=options.pop("device") or "auto")
@@ -82,8 +113,11 @@ def predict(
     TASK,
     OUTPUT,
     {
-        "model": option(list[str], "NAME", "A model to test. Repeats. Naive and seasonal naive are always added."),
+        "model": option(
+            list[str], "[LABEL=]NAME", "A model to test. Repeats. Naive and seasonal naive are always added."
+        ),
     },
+    SCORES,
     CUTOFFS,
     INTERVALS,
     POOL,

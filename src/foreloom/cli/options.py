@@ -22,7 +22,7 @@ Data = Annotated[
 ]
 
 OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx.")}
-_READING = {
+READING = {
     "static_file": option(Path, "FILE", "A table of each series' attributes, joined on the ids."),
     "sheet": option(str, "NAME", "A workbook's sheet or a zip's file, by name or by number from 1."),
     "encoding": option(str, "NAME", "Such as gbk, cp1251 or shift-jis. Found if not given."),
@@ -34,7 +34,20 @@ _READING = {
     "duplicates": option(str, "HOW", "Merge rows of one time by their mean, sum or last, or spread them out."),
 }
 """What a saved model can be told afresh about a later file."""
-FUTURE = {"future": option(Path, "FILE", "The ids, times and known columns of the steps to forecast."), **_READING}
+FUTURE = {
+    "future": option(Path, "FILE", "Times and known columns of the steps to forecast; ids and scenario if wanted.")
+}
+FUTURE |= READING
+ORIGIN = {
+    "origin": option(str, "TIME", "When the forecast is issued: a time, a time of day, or now. It sees earlier rows.")
+}
+ISSUING = {
+    **ORIGIN,
+    "max_age": option(str, "N", "Refuse data that ends more steps, or longer (2h), before the origin or now."),
+    "known_file": option(Path, "FILE", "A second table of known columns, joined on time at any step or zone."),
+    "total": option(list[str], "BY", "Give sums: by day, week, month, quarter or year; by a column; or all. Repeats."),
+}
+SCORES = {"scores": option(Path, "FILE", "Write the scores here: .csv, .xlsx, .md or .tex.")}
 DEVICE = {"device": option(str, "NAME", "auto (a CUDA GPU if there is one), cpu, cuda:1, ...")}
 TABLE = {
     "target": option(list[str], "COL", "The column to forecast. Repeat for one series each; '*' for all."),
@@ -44,7 +57,8 @@ TABLE = {
     "past": option(list[str], "COL", 'A past-only input. Repeats. Default: other number columns; "" for none.'),
     "static": option(list[str], "COL", "An input that is constant in each series. Repeats."),
     "categorical": option(list[str], "COL", "An input whose numbers are codes. Repeats."),
-    **_READING,
+    "open": option(str, "COL", "A 1/0 column. Closed and absent rows are not learned or scored, and forecast as 0."),
+    **READING,
     "time_format": option(str, "KIND", "What a time's numbers are: number, digits, excel, epoch-s, epoch-ms, ..."),
     "timezone": option(str, "ZONE", "The zone of the times, such as Europe/Berlin."),
     "aggregate": option(str, "HOW", "Resample to --freq by the mean, sum, last, min or max."),
@@ -52,18 +66,28 @@ TABLE = {
     "closed": option(str, "PLACE", "An exchange (XNYS) or country whose holidays have no rows, or none."),
     "freq": option(str, "STEP", "The step, such as 15min, 1h, 1d, B, 1w or 1mo. Inferred if not given."),
     "holidays": option(str, "COUNTRY", "Add the public holidays of, say, US or DE-BY as inputs."),
-    "season": option(str, "N[,N]", "Seasonal periods in steps. Default: from the step."),
+    "season": option(str, "N[,N]", "Seasonal periods, in steps or as 1d,1w. Default: from the step."),
     "config": option(Path, "FILE", "A TOML file of options. Those given here win."),
 }
 TASK = {
-    "horizon": option(int, "N", "How many steps to forecast. Required."),
+    "horizon": option(str, "N", "How many steps to forecast, or how long (1d, 6w). 0: regression. Required."),
+    "gap": option(str, "N", "Steps, or a duration (14h), between the origin and the first that is delivered."),
     **TABLE,
+    **ISSUING,
+    "issued": option(str, "COL", "The known file's column of issue times. Only issues up to a cutoff are used."),
+    "known_timezone": option(
+        str, "ZONE", "The zone of the known file's times, if they name none. Default: the data's."
+    ),
+    "min": option(float, "VALUE", "The lowest value that a forecast or quantile may take."),
+    "max": option(float, "VALUE", "The highest. Errors are then also given as a share of it."),
+    "metric": option(str, "NAME", "What auto and tune minimise: mae, rmse, mape, wape, mase, rmsse, sql, wql, ..."),
     "quantiles": option(str, "Q,Q", "The quantiles to forecast. Default: 0.1,0.5,0.9."),
     "point": option(str, "KIND", "What the forecast column holds: median (default) or mean."),
-    "lookback": option(int, "N", "How many past steps a model reads. Default: from the data."),
+    "lookback": option(str, "N", "How many past steps a model reads, or how long. Default: from the data."),
     "clean": option(list[str], "STEP", "Applied to inputs only: zeros, clip, log or difference. Repeats."),
     "budget": option(float, "SECONDS", "The time that each fit may take."),
     "seed": option(int, "N", "Default: 0."),
+    "seeds": option(int, "N", "Fit with this many seeds, and give the mean and spread."),
     "set": option(list[str], "NAME=VALUE", "A model's setting, such as width=64 or tft.width=64. Repeats."),
 } | DEVICE
 FITTING = {

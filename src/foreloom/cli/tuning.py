@@ -8,7 +8,7 @@ import typer
 import foreloom
 from foreloom.cli.app import app
 from foreloom.cli.commands import CUTOFFS, POOL
-from foreloom.cli.options import TASK, Data, keywords, option, taking
+from foreloom.cli.options import SCORES, TASK, Data, keywords, option, taking
 from foreloom.cli.terminal import session, show, tell
 
 
@@ -25,12 +25,14 @@ from foreloom.cli.terminal import session, show, tell
         "full_trials": Annotated[bool | None, typer.Option("--full-trials", help="Train every trial in full.")],
         "budget": option(float, "SECONDS", "The time that the whole search may take."),
         "split": option(str, "7:2:1", "The shares that train, validate and test."),
+        "step": CUTOFFS["step"],
         "units": CUTOFFS["units"],
         "save_config": option(Path, "FILE", "Write the best settings here, for --config."),
         "save": option(Path, "MODEL", "Write the best settings' model here, fitted to all the data."),
         "out": option(Path, "FILE", "Write the table of trials here."),
         "figure": option(Path, "FILE", "Draw convergence and importance here: .png, .svg or .pdf."),
     },
+    SCORES,
     POOL,
 )
 def tune(data: Data, **options: Any) -> None:

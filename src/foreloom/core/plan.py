@@ -26,6 +26,9 @@ class Plan:
         last = int(ticks[-1])
         tenth, third = (int(ticks[int((len(ticks) - 1) * (1 - share))]) for share in (_VALIDATION_SHARE, 1 / 3))
         train_end = min(tenth, max(last - 2 * horizon, third), last - horizon)
+        if panel.issues and len(usable := panel.ticks[panel.answerable(horizon)]):  # Issues may cover only a part.
+            train_end = min(train_end, int(np.quantile(usable, 1 - _VALIDATION_SHARE)))
+            train_end = max(train_end, int(np.quantile(usable, 2 / 3)) + 1)
         return cls(max(train_end, int(ticks[0]) + 1))
 
     def training(self, panel: Panel) -> Panel:
@@ -55,6 +58,11 @@ def require_history(panel: Panel, horizon: int) -> None:
     counts = np.bincount(panel.series, panel.observed, panel.count)
     spans = panel.ticks_at(ends := panel.last_observed()) - panel.starts[ends.series] + 1
     found = int(np.where(counts[ends.series] >= 4, spans, np.minimum(counts[ends.series], 3)).max(initial=0))
+    if found >= needed and panel.issues and not panel.answerable(horizon).any():
+        raise DataError(
+            f"No issue in the known table reaches {horizon:,} steps past a row of the history that follows it; "
+            "keep the earlier issues in it, or shorten --gap or --horizon."
+        )
     if found < needed:
         which = "The longest series has" if panel.count > 1 else "The series has"
         shorter = f", or use --horizon {found - 3}" if found > 3 else ""

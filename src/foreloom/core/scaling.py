@@ -122,7 +122,8 @@ class Statistics:
         identities = panel.identities[origins.series]
         identities = np.where(identities < len(self.series_mean), identities, 0)
         level, scale = (
-            np.nan_to_num(each[identities], nan=np.nanmean(each)) for each in (self.series_mean, self.series_spread)
+            np.nan_to_num(each[identities], nan=float(np.nanmean(each)))
+            for each in (self.series_mean, self.series_spread)
         )
         return Scale(level, scale, level, scale, np.ones(len(origins), dtype=np.bool_))
 

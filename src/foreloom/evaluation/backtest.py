@@ -1,19 +1,22 @@
 """Forecasts made as they would have been made at past cutoffs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Floats, Ints
+from foreloom.core.arrays import Floats, Ints, latest
 from foreloom.core.errors import DataError
 from foreloom.core.model import Prediction, Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan, require_history
 from foreloom.core.task import Task
+from foreloom.core.totals import Layout, Totals
 from foreloom.evaluation.adaptive import adapt
 from foreloom.evaluation.cutoffs import Cutoffs, origins_at
 from foreloom.evaluation.metrics import Outcomes, Yardsticks
+from foreloom.evaluation.totals import Dependence
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,61 +30,122 @@ class Fold:
     plan: Plan
     panel: Panel
     origins: Origins
+    repeat: int = 0
+    """What is added to the run's seed."""
+    totals: Totals | None = None
+
+
+class Made(NamedTuple):
+    """A fold's forecasts, with quantiles."""
+
+    prediction: Prediction
+    limits: tuple[Floats, Floats]
+    """The lowest and highest values that each may take."""
+    dependence: Dependence | None = None
 
 
 Prepare = Callable[[int], tuple[Panel, Task]]
 """Given a cutoff, the whole panel as encoded by what the rows up to that cutoff show."""
-Forecast = Callable[[Iterable[Fold]], Iterable[tuple[Prediction, tuple[Floats, Floats]]]]
-"""Gives each fold's forecasts, with quantiles, in order; and the lowest and highest values that each may take."""
+Forecast = Callable[[Iterable[Fold]], Iterable[Made]]
+"""Answers the folds in order."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a backtest is run."""
+
+    refit: bool = False
+    """Whether to fit at each cutoff, rather than once at the first."""
+    adaptive_rate: float = 0.0
+    """How fast intervals learn as outcomes arrive."""
+    seeds: int = 1
+    max_age: int | None = None
+    """A series that lacks more steps than this before a cutoff is not forecast there."""
+    totals: Totals | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Every model's forecasts of the same N windows."""
+    """Every model's forecasts of the same N windows. They hold the delivered steps, and not those of the gap."""
 
     cutoffs: Ints
     """(N,) ticks"""
-    outcomes: list[Outcomes]
-    """One for each spec."""
+    repeats: list[list[Outcomes]]
+    """For each spec, one for each seed."""
     yardsticks: Yardsticks
     """From the rows up to the first cutoff."""
     task: Task
     """Of the first fit."""
+    sums: "tuple[Results, Layout] | None" = None
+    """The same for the totals, whose series are their groups and whose steps are their periods."""
+
+    @property
+    def outcomes(self) -> list[Outcomes]:
+        """One for each spec, from the first seed."""
+        return [each[0] for each in self.repeats]
 
 
-def run(
-    specs: Sequence[Spec],
-    prepare: Prepare,
-    forecast: Forecast,
-    cutoffs: Cutoffs,
-    refit: bool,
-    adaptive_rate: float = 0.0,
-) -> Results:
-    """Fit at the first cutoff, or at each with `refit`. With an `adaptive_rate`, intervals learn as outcomes arrive."""
+def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cutoffs, rules: Rules) -> Results:
     windows: list[tuple[np.ndarray, ...]] = []
-    first: list[tuple[Yardsticks, Task]] = []
+    first: list[tuple[Yardsticks, Yardsticks | None, Task]] = []
+    fits, totals = [(spec, repeat) for spec in specs for repeat in range(rules.seeds)], rules.totals
 
     def folds() -> Iterator[Fold]:
-        for ticks in np.split(cutoffs.ticks, len(cutoffs.ticks) if refit else 1):
+        for ticks in np.split(cutoffs.ticks, len(cutoffs.ticks) if rules.refit else 1):
             panel, task = prepare(cutoff := int(ticks[0]))
-            if not len(origins := origins_at(panel, ticks, task.horizon)):
-                continue
             history = panel.until(cutoff)
-            plan = cutoffs.plan(history, cutoff, task.horizon)
-            require_history(history if plan.refresh else plan.training(history), task.horizon)
-            windows.append((panel.ticks_at(origins), origins.series, panel.actuals(origins, task.horizon)))
+            if len(origins := _issued(panel, ticks, task, rules.max_age)) or panel.issues:
+                plan = cutoffs.plan(history, cutoff, task.horizon)
+                require_history(history if plan.refresh else plan.training(history), task.horizon)
+            if not len(origins):
+                continue
+            actual = panel.actuals(origins, task.horizon)
+            closed = (
+                np.zeros_like(actual, np.bool_)
+                if task.open is None
+                else panel.ahead(task.open, origins, task.horizon) != 1
+            )
+            windows.append((panel.ticks_at(origins), origins.series, actual, closed))
             if not first:
-                first.append((Yardsticks.of(history, task.season), task))
-            yield from (Fold(spec, history, task, plan, panel, origins) for spec in specs)
+                sizes = (
+                    Yardsticks.of(totals.summed(history), 1 if totals.periods is not None else task.season)
+                    if totals
+                    else None
+                )
+                first.append((Yardsticks.of(history, task.season), sizes, task))
+            yield from (Fold(spec, history, task, plan, panel, origins, repeat, totals) for spec, repeat in fits)
 
-    predictions = [(*prediction, *limits) for prediction, limits in forecast(folds())]
+    made = list(forecast(folds()))
     if not first:
         raise DataError("No series has both history before the cutoffs and values after them; use more --windows.")
-    [(yardsticks, task)] = first
-    ticks, series, actual = map(np.concatenate, zip(*windows, strict=True))
-    outcomes = []
-    for model in range(len(specs)):
-        point, quantiles, low, high = map(np.concatenate, zip(*predictions[model :: len(specs)], strict=True))
+    [(yardsticks, sizes, task)] = first
+    ticks, series, actual, closed = map(np.concatenate, zip(*windows, strict=True))
+    outcomes, kept = [], np.s_[:, task.gap :]
+    for fit in range(len(fits)):
+        parts = ((*each.prediction, *each.limits) for each in made[fit :: len(fits)])
+        point, quantiles, low, high = map(np.concatenate, zip(*parts, strict=True))
         issued = Outcomes(series, actual, point, quantiles, task.quantiles)
-        outcomes.append(adapt(issued, ticks, low, high, adaptive_rate) if adaptive_rate else issued)
-    return Results(ticks, outcomes, yardsticks, task)
+        issued = adapt(issued, ticks, low, high, rules.adaptive_rate) if rules.adaptive_rate else issued
+        outcomes.append(Outcomes(series, actual[kept], point[kept], issued.quantiles[kept], task.quantiles))
+
+    def by_spec(every: list[Outcomes]) -> list[list[Outcomes]]:
+        return [every[start : start + rules.seeds] for start in range(0, len(every), rules.seeds)]
+
+    results = Results(ticks, by_spec(outcomes), yardsticks, task)
+    if not (totals and sizes):
+        return results
+    layout = totals.layout(series, ticks + 1 + task.gap, task.delivered)
+    sums, summed = layout.actuals(actual[kept], closed[kept]), []
+    for each, fold in zip(outcomes, made, strict=False):  # The first fit's dependence serves every cutoff.
+        dependence = fold.dependence or Dependence.complete(task.quantiles)
+        whole = dependence.add(layout, Prediction(each.point, each.quantiles), task.quantiles)
+        summed.append(Outcomes(layout.groups, sums, whole.point, np.asarray(whole.quantiles), task.quantiles))
+    return replace(results, sums=(Results(layout.ticks[:, 0] - 1 - task.gap, by_spec(summed), sizes, task), layout))
+
+
+def _issued(panel: Panel, ticks: Ints, task: Task, max_age: int | None) -> Origins:
+    """The origins at which a forecast would have been made."""
+    origins = origins_at(panel, ticks, task.horizon)
+    if max_age is None or task.open is not None:
+        return origins
+    return origins[origins.rows - latest(panel.observed, panel.first)[origins.rows] <= max_age]

@@ -53,7 +53,9 @@ class Outcomes:
     levels: tuple[float, ...]
 
 
-def score(outcomes: Outcomes, yardsticks: Yardsticks, by: Grouping, standardised: bool = False) -> dict[str, Floats]:
+def score(
+    outcomes: Outcomes, yardsticks: Yardsticks, by: Grouping, standardised: bool = False, capacity: float | None = None
+) -> dict[str, Floats]:
     """Each metric for each group: the whole, each step or each series. An undefined score is NaN.
 
     Standardised units are z-scores by each series' training rows. They apply to the metrics that have units;
@@ -99,9 +101,23 @@ def score(outcomes: Outcomes, yardsticks: Yardsticks, by: Grouping, standardised
         "sql": across_series(per_series(losses.mean(axis=1), yardsticks.absolute_change)),
         "wql": ratio(mean(losses.mean(axis=1)), size_of_actual),
     }
+    if capacity:
+        scores |= {"nmae": mean(np.abs(error)) / capacity, "nrmse": np.sqrt(mean(error**2)) / capacity}
     for level, loss in zip(outcomes.levels, losses.T, strict=True):
         scores[f"qrisk_{level}"] = ratio(mean(loss), size_of_actual)
     inside = (quantiles[:, 0] <= actual) & (actual <= quantiles[:, -1])
     scores["coverage"] = mean(inside) if len(outcomes.levels) > 1 else np.full(size, np.nan)
     scores["count"] = np.bincount(groups, minlength=size)
     return scores
+
+
+def over_seeds(repeats: list[dict[str, Floats]]) -> dict[str, Floats]:
+    """Each score's mean over several fits, followed by their sample standard deviation as `<name>_std`."""
+    if len(repeats) == 1:
+        return repeats[0]
+    scores: dict[str, Floats] = {}
+    for name, first in repeats[0].items():
+        changes = np.array([each[name] - first for each in repeats])  # So that equal scores have no spread at all.
+        scores |= {name: first + changes.mean(axis=0), f"{name}_std": changes.std(axis=0, ddof=1)}
+    del scores["count_std"]
+    return scores | {"count": repeats[0]["count"]}

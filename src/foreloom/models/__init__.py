@@ -3,8 +3,9 @@
 from foreloom.models.auto import Auto
 from foreloom.models.baselines import Mean, Naive, SeasonalNaive
 from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
+from foreloom.models.custom import Custom
 from foreloom.models.decomposed import Decomposed
-from foreloom.models.networks import GRU, LSTM, TFT, CNNTransformer, Transformer, TransformerLSTM
+from foreloom.models.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
 from foreloom.models.pretrained import Chronos2
 from foreloom.models.ridge import Ridge
 from foreloom.models.smoothing import ETS, Theta
@@ -14,11 +15,14 @@ __all__ = [
     "ETS",
     "GRU",
     "LSTM",
+    "TCN",
     "TFT",
     "Auto",
     "Autoformer",
+    "BiLSTM",
     "CNNTransformer",
     "Chronos2",
+    "Custom",
     "DLinear",
     "Decomposed",
     "FEDformer",

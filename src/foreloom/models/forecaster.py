@@ -12,8 +12,9 @@ from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Stand
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
+from foreloom.core.totals import Totals
 from foreloom.evaluation.calibration import Intervals, judged_origins
-from foreloom.evaluation.totals import Dependence, Totals
+from foreloom.evaluation.totals import Dependence
 from foreloom.models.cleaned import fit_cleaned, restore_cleaned
 from foreloom.models.regression import for_regression
 
@@ -75,7 +76,7 @@ class Forecaster(Fitted):
         fitted = cls(
             model, task, intervals, signed, _last_tick(panel), int(panel.observed.sum()), spreads, judged=judged
         )
-        dependence = totals and fitted.dependence_in(totals, panel, held)
+        dependence = fitted.dependence_in(totals, panel, held) if totals else None
         return replace(
             fitted, model=model.refresh(panel, context) if context.plan.refresh else model, dependence=dependence
         )
@@ -145,7 +146,7 @@ def _spreads(panel: Panel) -> Floats:
     """(identities,) An unknown series gets the others' mean."""
     spreads = np.full(panel.identities.max() + 1, np.nan)
     spreads[panel.identities] = panel.moments()[1]
-    return np.nan_to_num(spreads, nan=np.nanmean(spreads))
+    return np.nan_to_num(spreads, nan=float(np.nanmean(spreads)))
 
 
 def _measured(panel: Panel, spreads: Floats | None) -> Panel:

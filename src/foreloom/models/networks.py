@@ -62,6 +62,37 @@ class GRU(LSTM):
     name: ClassVar[str] = "gru"
 
 
+class BiLSTM(LSTM):
+    """Stacked LSTM layers that read the look-back in both directions, each `width` wide."""
+
+    name: ClassVar[str] = "bilstm"
+
+    def summary(self, features: int, length: int) -> "Summary":
+        from foreloom.networks.bilstm import BidirectionalSummary
+
+        return BidirectionalSummary(features, self.width, self.layers, self.dropout)
+
+
+class TCN(SummarySpec):
+    """Residual blocks of dilated causal convolutions: `layers` at each dilation, until they cover the look-back."""
+
+    name: ClassVar[str] = "tcn"
+    paper: ClassVar[dict[str, Any]] = {
+        "patch": 1,
+        "head_layers": 0,
+        "residual": False,
+        "calendar_inputs": False,
+        "loss": "mse",
+    }
+
+    kernel: int = Field(3, ge=2, le=64)
+
+    def summary(self, features: int, length: int) -> "Summary":
+        from foreloom.networks.tcn import ConvolutionStack
+
+        return ConvolutionStack(features, length, self.width, self.kernel, self.layers, self.dropout)
+
+
 class Transformer(SummarySpec, AttentionSpec):
     """A Transformer encoder."""
 

@@ -49,9 +49,11 @@ def output_levels(spec: NeuralSpec, task: Task) -> tuple[float, ...]:
 
 
 def _build(spec: NeuralSpec, framing: Framing, seed: int) -> nn.Module:
-    channels = (framing.channels(role) for role in ("past", "known", "static"))
+    task, (past, known, static) = framing.task, (framing.channels(role) for role in ("past", "known", "static"))
     with seeded(seed):
-        return spec.build(Shape(framing.lookback, framing.task.horizon, output_levels(spec, framing.task), *channels))
+        return spec.build(
+            Shape(framing.lookback, task.horizon, output_levels(spec, task), past, known, static, task.regression)
+        )
 
 
 def _chunk_size(spec: NeuralSpec, framing: Framing) -> int:

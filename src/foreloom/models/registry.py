@@ -1,5 +1,6 @@
 """Models by name, and settings by name."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,8 +10,10 @@ from foreloom.decompose.methods import METHODS
 from foreloom.models.auto import Auto
 from foreloom.models.baselines import Mean, Naive, SeasonalNaive
 from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
+from foreloom.models.custom import Custom
 from foreloom.models.decomposed import Decomposed
-from foreloom.models.networks import GRU, LSTM, TFT, CNNTransformer, Transformer, TransformerLSTM
+from foreloom.models.labels import Labelled
+from foreloom.models.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
 from foreloom.models.pretrained import Chronos2
 from foreloom.models.ridge import Ridge
 from foreloom.models.smoothing import ETS, Theta
@@ -27,6 +30,8 @@ _SPECS: tuple[type[Spec], ...] = (
     LightGBM,
     LSTM,
     GRU,
+    BiLSTM,
+    TCN,
     Transformer,
     TransformerLSTM,
     CNNTransformer,
@@ -40,8 +45,12 @@ _SPECS: tuple[type[Spec], ...] = (
 MODELS = {spec.name: spec for spec in _SPECS}
 
 
-def find(model: str | Spec) -> Spec:
+Choice = str | Spec | Labelled
+
+
+def find(model: Choice) -> Spec:
     """The spec that a name stands for, with its default settings."""
+    model = model.model if isinstance(model, Labelled) else model
     if isinstance(model, Spec):
         return model
     name, methods = model.strip().lower(), []
@@ -50,13 +59,39 @@ def find(model: str | Spec) -> Spec:
         name = name[len(prefix) + 1 :]
     if methods and not name:
         raise SettingError(f"{model!r} is a prefix and needs a model after it, as in '{methods[0].name}-ridge'.")
-    if name not in MODELS:
+    if (kind := Custom if name == Custom.name else MODELS.get(name)) is None:
         raise SettingError(f"There is no model {name!r}; {suggest(name, MODELS)}")
-    return Decomposed(model=MODELS[name](), methods=methods) if methods else MODELS[name]()
+    return Decomposed(model=kind(), methods=methods) if methods else kind()
 
 
-def configure(models: Sequence[str | Spec], settings: Mapping[str, Any]) -> list[Spec]:
-    """Apply `--set`. `width` goes to every part that has it, and `tft.width` to the TFT alone, where it wins."""
+def labels_of(models: Sequence[Choice]) -> list[str]:
+    """Each model's label, or else its name, numbered from the second of the same name on."""
+    seen = Counter(model.label for model in models if isinstance(model, Labelled))
+    if twice := [label for label, count in seen.items() if count > 1]:
+        raise SettingError(f"Two models are labelled {twice[0]!r}; give each its own label.")
+
+    def numbered(name: str) -> str:
+        seen[name] += 1
+        return name if seen[name] == 1 else f"{name} {seen[name]}"
+
+    return [model.label if isinstance(model, Labelled) else numbered(find(model).label) for model in models]
+
+
+def configure(models: Sequence[Choice], settings: Mapping[str, Any]) -> list[Spec]:
+    """Apply `--set`. `width` goes to every part that has it, and `tft.width` to the TFT alone, where it wins.
+
+    `small.width` goes to the model labelled small, and wins over both.
+    """
+    scopes = [f"{model.label}." if isinstance(model, Labelled) else None for model in models]
+    own = [{key: value for key, value in settings.items() if scope and key.startswith(scope)} for scope in scopes]
+    specs = _configure(models, {key: value for key, value in settings.items() if not any(key in each for each in own)})
+    return [
+        _configure([spec], {key.removeprefix(scope): value for key, value in changes.items()})[0] if scope else spec
+        for spec, scope, changes in zip(specs, scopes, own, strict=True)
+    ]
+
+
+def _configure(models: Sequence[Choice], settings: Mapping[str, Any]) -> list[Spec]:
     specs = [find(model).assembled(settings) for model in models]
     changes: list[dict[str, dict[str, Any]]] = [{} for _ in specs]
     parts = [(i, part, names) for i, spec in enumerate(specs) for part, names in spec.scopes().items()]

@@ -56,16 +56,17 @@ class Lookback(nn.Module):
         levels = shape.past.levels + shape.known.levels
         self.table = nn.Parameter(0.1 * torch.randn(sum(levels), self._CATEGORY_WIDTH))
         self.register_buffer("offsets", code_offsets(levels), persistent=False)
-        self.patch = patch
+        self.patch, self.shift = patch, int(shape.same_row)
         self.length = -(-shape.lookback // patch)
         self.features = patch * (len(shape.past.reals) + len(shape.known.reals) + self._CATEGORY_WIDTH * bool(levels))
 
     def forward(self, batch: Batch[Tensor]) -> tuple[Tensor, Tensor]:
         """The (B, length, features) rows, and (B, length) which of them hold any data."""
         lookback = batch.past.shape[1]
-        parts = [batch.past, batch.known[:, :lookback]]
+        known = slice(self.shift, lookback + self.shift)
+        parts = [batch.past, batch.known[:, known]]
         if len(self.offsets):
-            codes = torch.cat([batch.past_codes, batch.known_codes[:, :lookback]], dim=-1)
+            codes = torch.cat([batch.past_codes, batch.known_codes[:, known]], dim=-1)
             parts.append(sum_rows(self.table, codes + self.offsets))
         rows, padding = torch.cat(parts, dim=-1), self.length * self.patch - lookback
         if padding:

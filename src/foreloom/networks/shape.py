@@ -16,3 +16,5 @@ class Shape:
     past: Channels
     known: Channels
     static: Channels
+    same_row: bool = False
+    """Whether the one step to estimate is itself the newest row of the inputs, as in a regression."""

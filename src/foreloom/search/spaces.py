@@ -27,6 +27,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "lstm": _NETWORK,
     "gru": _NETWORK,
+    "bilstm": _NETWORK,
+    "tcn": _NETWORK | {"layers": (1, 2), "kernel": (2, 7)},
+    "custom": _NETWORK,
     "transformer": _ATTENTION,
     "transformer-lstm": {  # The article's ranges, and the width that it leaves out.
         "learning_rate": (1e-5, 5e-3, "log"),

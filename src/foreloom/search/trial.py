@@ -64,10 +64,9 @@ class Problem:
         if kind == "quantile" and prediction.quantiles is None:
             intervals = Intervals.of(Judged(origins, prediction), model.centre, panel, task)
             prediction = intervals.apply(prediction, panel, origins, task)
-        if (task.min, task.max) != (None, None):
-            point, quantiles = prediction
-            bounded = None if quantiles is None else quantiles.clip(task.min, task.max)
-            prediction = Prediction(point.clip(task.min, task.max), bounded)
+        bounds = (-np.inf if task.min is None else task.min, np.inf if task.max is None else task.max)
+        point, quantiles = prediction
+        prediction = Prediction(point.clip(*bounds), None if quantiles is None else quantiles.clip(*bounds))
         losses = cell_losses(kind, prediction, actual, units, task.quantiles)
         return float(losses[~np.isnan(actual)].mean())
 

@@ -19,7 +19,7 @@ from foreloom.tables.rows import Rows
 from foreloom.tables.series import index_series
 from foreloom.tables.source import OpenQuestion, Source, is_row_label
 from foreloom.tables.stamps import DESCRIPTIONS
-from foreloom.tables.steps import infer_calendar, suggest_step
+from foreloom.tables.steps import infer_calendar, parse_step, suggest_step
 from foreloom.tables.times import Times, as_in_training, read_times, written_time
 from foreloom.tables.timing import Parts
 from foreloom.tables.units import DAY
@@ -65,7 +65,9 @@ def arrange(
         )
         calendar = calendar or with_closures(bins, times.zone)
     calendar = calendar or infer_calendar(times, series, reading.freq)
-    if given is None and (reading.closed or not reading.freq or reading.aggregate):
+    if given is None and reading.open and not reading.closed:  # Absent rows are closed ones, and are forecast too.
+        calendar = calendar.replace(slots=parse_step(reading.freq).slots if reading.freq else ())
+    elif given is None and (reading.closed or not reading.freq or reading.aggregate):
         calendar = with_holidays(calendar, times.instants, reading.closed)
     ticks, phases = calendar.locate(times.instants, series)
     if len(strays := calendar.strays(times.instants, series, ticks, phases)):

@@ -14,7 +14,9 @@ def digest(rows: Rows, schema: Schema) -> list[str]:
     facts = [f"{values:,} values of {listing(rows.keys.targets)} in {len(first):,} series {span}"]
     facts.append(f"step {rows.calendar.describe()}" if rows.keys.time else "no time column, so time is the row number")
     if missing := int((last - first + 1).sum()) - values:
-        facts.append(f"{missing:,} missing steps masked")
+        facts.append(f"{missing:,} {'closed or missing' if rows.reading.open else 'missing'} steps masked")
+    if rows.keys.time and (early := int((last < last.max()).sum())):
+        facts.append(f"{early:,} series end earlier than the rest")
     facts += rows.notes
     used = {*rows.keys.names, *(covariate.name for covariate in schema.covariates)}
     roles = {

@@ -4,8 +4,9 @@ import warnings
 
 import numpy as np
 
-from foreloom.core.arrays import Ints, latest, offsets_of
+from foreloom.core.arrays import Ints, latest, offsets_of, ranges
 from foreloom.core.errors import DataError, ForeloomWarning, listing
+from foreloom.core.issues import Issues
 from foreloom.core.panel import Panel
 from foreloom.tables.blocks import map_blocks
 from foreloom.tables.features import compute_features
@@ -37,11 +38,25 @@ def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *
         target = np.full(offsets[-1], np.nan)
         target[places] = rows.target[inside]
     tables = [(rows, inside, places), *([(future, *placed(future))] if future else [])]
-    columns = []
-    for covariate in schema.covariates:
+    columns, outside = [], _outside(rows, schema, starts, ends)
+    if schema.open is not None:
+        is_open = np.zeros(len(target))
+        for part, chosen, at in tables:
+            is_open[at] = part.is_open[chosen]
+    for i, covariate in enumerate(schema.covariates):
+        if i in outside:
+            ticks = ranges(starts, lengths)
+            values = outside[i].at(np.arange(len(starts)).repeat(lengths), ticks, ticks)
+            columns.append(values if covariate.categories is None else np.nan_to_num(values).astype(np.int32))
+            continue
+        if i == schema.open:
+            columns.append(is_open)
+            continue
         column = np.full(len(target), np.nan) if covariate.categories is None else np.zeros(len(target), dtype=np.int32)
         for part, chosen, at in tables if covariate.role == "known" else tables[:1]:
             column[at] = cell_values(part, covariate, part.positions[chosen], unseen)
+        if schema.open is not None and covariate.role != "static":  # A closed row says no more than an absent one.
+            column[is_open == 0] = np.nan if covariate.categories is None else 0
         if covariate.role == "static" and covariate.categories is not None:
             column = np.where(
                 (source := latest(column > 0, offsets[:-1].repeat(lengths))) >= 0, column[source], 0
@@ -60,7 +75,18 @@ def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *
     if warn and unseen:
         message = f"Not seen in training, and so forecast as an unknown one: {'; '.join(dict.fromkeys(unseen))}."
         warnings.warn(message, ForeloomWarning, stacklevel=2)
-    return Panel(offsets, starts, identities, target, tuple(columns))
+    return Panel(offsets, starts, identities, target, tuple(columns), issues=outside if schema.reading.issued else {})
+
+
+def _outside(rows: Rows, schema: Schema, starts: Ints, ends: Ints) -> dict[int, Issues]:
+    """The known table's columns, by their positions among the covariates."""
+    if not (wanted := {i: each for i, each in enumerate(schema.covariates) if each.outside}):
+        return {}
+    if rows.known is None:
+        names = listing(each.name for each in wanted.values())
+        raise DataError(f"The model reads {names} from a second table; give it with --known-file.")
+    placed = rows.known.on_grid(rows.calendar, int(rows.phases[0]), rows.index, int(starts.min()), int(ends.max()))
+    return {i: placed.issues(each.name, each.categories) for i, each in wanted.items()}
 
 
 def _fills(rows: Rows, offsets: Ints, ends: Ints) -> bool:

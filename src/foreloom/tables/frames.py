@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from foreloom.core.arrays import Floats, Ints
 from foreloom.core.errors import DataError
+from foreloom.core.totals import Layout
 from foreloom.tables.rows import Rows
 from foreloom.tables.source import FrameKind
 
@@ -32,6 +33,13 @@ def key_columns(rows: Rows, series: Ints, starts: Ints, horizon: int) -> dict[st
     series, ticks = np.repeat(series, horizon), (starts[:, None] + np.arange(horizon)).ravel()
     ids = {name: column.take(series) for name, column in rows.index.columns.items()}
     return ids | {rows.keys.time or "ds": rows.times(series, ticks)}
+
+
+def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout) -> dict[str, Any]:
+    """Each total's group and its first time. `steps` says how many steps it holds, which shows a part of a period."""
+    groups, series = (each.repeat(layout.steps.shape[1]) for each in (layout.groups, layout.examples))
+    ids = {name: column.take(groups) for name, column in keys.items()}
+    return ids | {rows.keys.time or "ds": rows.times(series, layout.ticks.ravel()), "steps": layout.steps.ravel()}
 
 
 def forecast_columns(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> dict[str, Floats]:

@@ -1,32 +1,63 @@
 """Which steps to forecast, and whether the known columns are there for them."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from foreloom.core.arrays import Bools, Ints
-from foreloom.core.errors import DataError
+from foreloom.core.arrays import Bools, Ints, ranges
+from foreloom.core.errors import DataError, ForeloomWarning
 from foreloom.tables.arranging import arrange
+from foreloom.tables.durations import steps_a_day
+from foreloom.tables.flags import open_flags
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import Source
-from foreloom.tables.values import labels
+from foreloom.tables.values import blanks, labels
 
+SCENARIO = "scenario"
 _LONGEST_LEAP = 1_000_000
+_MOST_SCENARIOS = 1000
+_INCOMPLETE = "The future table needs a complete row", "add the missing rows and values"
+_CLOSED_DAYS = 3
+"""A future table that stops more than this many days short is taken to be too short, not to end in closed days."""
+
+
+def scenarios(source: Source, schema: Schema) -> dict[str | None, Source]:
+    """The rows of each plan in a future table, in the order of their first rows."""
+    name = source.find(SCENARIO)
+    if name is None or name in map(source.find, (*schema.keys.names, *(each.name for each in schema.covariates))):
+        return {None: source}
+    if (blank := blanks(source.column(name))).any():
+        raise DataError(f"The {name} is blank in {source.place(blank.argmax())} of {source.title}; name its plan.")
+    codes, found = labels(source.column(name))
+    if len(found) > _MOST_SCENARIOS:
+        raise DataError(f"{source.title} has {len(found):,} scenarios, and the limit is {_MOST_SCENARIOS:,}; split it.")
+    parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return {found[codes[part[0]]]: source.take(part) for part in sorted(parts, key=lambda part: part[0])}
 
 
 def forecast_starts(
-    rows: Rows, schema: Schema, horizon: int, trained: int, source: Source | None
+    rows: Rows, schema: Schema, horizon: int, trained: int, source: Source | None, gap: int = 0, fixed: bool = False
 ) -> tuple[Ints, Rows | None]:
-    """(series,) The first tick to forecast, and the future table's rows, numbered by the history's series."""
-    last = rows.extent(rows.observed)[1]
+    """(series,) The first tick to deliver, and the future table's rows, numbered by the history's series.
+
+    With `fixed`, an origin has set the times, and the future table only supplies values for them.
+    """
+    last = rows.ends
     if source is None:
-        if known := schema.named("known"):
-            fix = "give it in a --future table, or in rows with a blank target"
-            _require_complete(rows, rows, schema, last + 1, horizon, f"The known column {known[0]!r} is needed", fix)
-        return last + 1, None
+        if known := [each.name for each in schema.planned]:
+            fix = "give it in a --future table, which foreloom future writes, or in rows with a blank target"
+            _require_complete(
+                rows, rows, schema, last + 1 + gap, horizon, f"The known column {known[0]!r} is needed", fix
+            )
+        return last + 1 + gap, None
     _refuse_past_columns(source, schema)
-    future = _aligned(source, rows, schema, last)
+    future = aligned(source, rows, schema, last + gap)
+    if fixed:
+        future = _only(future, future.ticks > last[future.series])
+        _require_complete(future, rows, schema, last + 1 + gap, horizon, *_INCOMPLETE)
+        return last + 1 + gap, future
     first, final = future.extent(np.ones(len(future.ticks), dtype=np.bool_))
     listed = first <= final
     if len(early := np.flatnonzero(listed & (first <= last))):
@@ -37,13 +68,18 @@ def forecast_starts(
         )
     if (leap := int((first - last)[listed].max())) > max(_LONGEST_LEAP // len(last), 10 * len(rows.ticks) // len(last)):
         raise DataError(f"The future table starts {leap:,} steps after the data ends; check its dates.")
+    if schema.open is not None:  # The first and last days may be absent, as closed.
+        first, final = (np.full_like(last, each) for each in (first.min(), final.max()))
+        first, listed = np.maximum(np.minimum(first, final - horizon + 1), last + 1), np.ones_like(listed)
+    first = np.maximum(first, last + 1 + gap)  # Rows in the gap supply values, and are not delivered.
+    first = np.where(final - first < horizon + gap, np.maximum(first, final - horizon + 1), first)
     longest = int((final - first)[listed].max()) + 1
     if longest > horizon:
         fix = f"use --horizon {longest}" if longest <= trained else f"fit again with --horizon {longest}"
         raise DataError(
             f"The future table spans {longest:,} steps, but the horizon is {horizon}; shorten it, or {fix}."
         )
-    if longest < horizon and len(future.ticks) == longest * len(last):
+    if longest < horizon and schema.open is None and len(future.ticks) == longest * len(last):
         raise DataError(
             f"The future table has {longest} steps, but the horizon is {horizon}, so it lacks {rows.index.name(0)} at "
             f"{rows.when(0, final[0] + 1)}; add the missing times, or use --horizon {longest}."
@@ -51,20 +87,16 @@ def forecast_starts(
     # A series that lacks rows is taken to cover the same times as the table does as a whole, where it can.
     whole = final - first + 1 == horizon
     shared = int(first[listed].min())
-    starts = np.where(whole | (listed & (final >= shared + horizon)), first, np.maximum(shared, last + 1))
-    _require_complete(
-        future,
-        rows,
-        schema,
-        starts,
-        horizon,
-        "The future table needs a complete row",
-        "add the missing rows and values",
-    )
+    starts = np.where(whole | (listed & (final >= shared + horizon)), first, np.maximum(shared, last + 1 + gap))
+    _require_complete(future, rows, schema, starts, horizon, *_INCOMPLETE)
     return starts, future
 
 
 def _refuse_past_columns(source: Source, schema: Schema) -> None:
+    if outside := [each.name for each in schema.covariates if each.outside and source.find(each.name)]:
+        raise DataError(
+            f"The future table holds {outside[0]!r}, which the model reads from --known-file; put it there."
+        )
     for name in schema.named("past"):
         if source.find(name) is not None and labels(source.column(name))[1] != [""]:
             raise DataError(
@@ -73,15 +105,29 @@ def _refuse_past_columns(source: Source, schema: Schema) -> None:
             )
 
 
-def _aligned(source: Source, rows: Rows, schema: Schema, last: Ints) -> Rows:
-    future = arrange(source, schema.keys, schema.reading, calendar=schema.calendar, with_target=False)
-    mapping = np.array([rows.index.positions.get(label, -1) for label in future.index.labels])
-    if len(strangers := np.flatnonzero(mapping < 0)):
+def _only(future: Rows, chosen: Ints | Bools) -> Rows:
+    return replace(
+        future, **{name: getattr(future, name)[chosen] for name in ("positions", "series", "ticks", "target")}
+    )
+
+
+def aligned(source: Source, rows: Rows, schema: Schema, last: Ints) -> Rows:
+    """A future table's rows, numbered by the history's series. One that lacks an id serves every series of that id.
+
+    Without times, its rows follow `last`.
+    """
+    ids = tuple(name for name in schema.keys.ids if source.find(name) is not None)
+    future = arrange(source, schema.keys.replace(ids=ids), schema.reading, calendar=schema.calendar, with_target=False)
+    at = [list(rows.index.columns).index(name) for name in future.index.columns]
+    serving = np.array([future.index.positions.get(tuple(label[i] for i in at), -1) for label in rows.index.labels])
+    if len(strangers := np.setdiff1d(np.arange(len(future.index)), serving)):
         raise DataError(
             f"The future table has {future.index.name(strangers[0])}, for which the data has no observed target; "
             "add its history or remove it."
         )
-    series = mapping[future.series]
+    bounds = np.searchsorted(future.series, np.arange(len(future.index) + 1))
+    counts = np.diff(bounds)[serving] * (serving >= 0)
+    future, series = _only(future, ranges(bounds[serving], counts)), np.arange(len(serving)).repeat(counts)
     ticks = future.ticks if schema.keys.time else future.ticks + last[series] + 1
     if schema.keys.time:
         given, expected = (
@@ -98,8 +144,11 @@ def _aligned(source: Source, rows: Rows, schema: Schema, last: Ints) -> Rows:
 def _require_complete(part: Rows, rows: Rows, schema: Schema, starts: Ints, horizon: int, need: str, fix: str) -> None:
     steps = part.ticks - starts[part.series]
     usable = (steps >= 0) & (steps < horizon)
-    usable[usable] = _has_known_values(part, schema, part.positions[usable])
     covered = np.zeros((len(starts), horizon), dtype=np.bool_)
+    if schema.open is not None:
+        covered[:] = _absent_is_closed(rows, part.series[usable], steps[usable], horizon)
+        covered[part.series[usable], steps[usable]] = False
+    usable[usable] = _has_known_values(part, schema, part.positions[usable])
     covered[part.series[usable], steps[usable]] = True
     if covered.all():
         return
@@ -112,13 +161,28 @@ def _require_complete(part: Rows, rows: Rows, schema: Schema, starts: Ints, hori
     raise DataError(f"{need} for every series and step, but there is none for {', '.join(examples)}{more}; {fix}.")
 
 
+def _absent_is_closed(rows: Rows, series: Ints, steps: Ints, horizon: int) -> Bools:
+    """(horizon,) A step that a series lacks is a closed one, unless the rows stop well short of the horizon."""
+    if not len(steps):
+        return np.zeros(horizon, dtype=np.bool_)
+    if len(absent := np.setdiff1d(np.arange(len(rows.index)), series)):
+        told = f"{len(absent):,} series have no future rows, so they are forecast as closed throughout, such as"
+        warnings.warn(f"{told} {rows.index.name(absent[0])}.", ForeloomWarning, stacklevel=2)
+    short = horizon - 1 - steps.max() > _CLOSED_DAYS * (steps_a_day(rows.calendar) or 0)
+    return np.arange(horizon) <= (steps.max() if short else horizon)
+
+
 def _has_known_values(part: Rows, schema: Schema, positions: Ints) -> Bools:
     """A blank counts as a value only in a category that had blanks in training, such as the name of an event."""
     filled = np.ones(len(positions), dtype=np.bool_)
-    for covariate in schema.covariates:
-        if covariate.role == "known" and covariate.categories is None:
+    flag = None if schema.open is None else schema.covariates[schema.open]
+    for covariate in (each for each in schema.planned if each != flag):
+        if covariate.categories is None:
             filled &= np.isfinite(part.cells.numbers(covariate.name)[positions])
-        elif covariate.role == "known" and "" not in (covariate.categories or ()):
+        elif "" not in covariate.categories:
             codes, distinct = labels(part.source.column(covariate.name))
             filled &= np.array([bool(label) for label in distinct])[codes[positions]]
-    return filled
+    if flag is None:
+        return filled
+    flags = open_flags(part.cells, flag.name)[positions]
+    return (flags == 0) | ((flags == 1) & filled)

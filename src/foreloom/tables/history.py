@@ -19,6 +19,8 @@ _STRAY_ROWS, _STRAY_GAP = 2, 300
 
 def to_history(rows: Rows) -> Rows:
     """Drop the rows before each series' first observed target, and refuse times that would stretch the grid."""
+    if rows.reading.open and rows.observed.any():
+        rows = _without_closed(rows)
     first, last = rows.extent(rows.observed)
     if len(empty := np.flatnonzero(first > last)) == len(rows.index):
         raise DataError(
@@ -31,6 +33,13 @@ def to_history(rows: Rows) -> Rows:
         rows = rows.select(rows.ticks >= first[rows.series])
     refuse_strays(rows, first, last)
     return _with_zeros(rows) if rows.reading.gaps == "zero" else rows
+
+
+def _without_closed(rows: Rows) -> Rows:
+    """Closed rows lose their targets. A series with no rows at the table's end was closed, so all end together."""
+    notes = (*rows.notes, f"{int((rows.observed & ~rows.is_open).sum()):,} closed rows left out")
+    until = int(rows.ticks[rows.observed].max())
+    return replace(rows, target=np.where(rows.is_open, rows.target, np.nan), until=until, notes=notes)
 
 
 def _with_zeros(rows: Rows) -> Rows:

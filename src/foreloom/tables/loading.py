@@ -1,13 +1,16 @@
 """A user's data to rows: for the first time, or as a model's first table was read."""
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
+from foreloom.core.errors import DataError
 from foreloom.tables.arranging import arrange
 from foreloom.tables.attributes import join_attributes
 from foreloom.tables.history import to_history
 from foreloom.tables.keys import Named, find_ids, find_keys
+from foreloom.tables.known import KnownTable, open_known
 from foreloom.tables.missing import without_words
 from foreloom.tables.opening import open_source
 from foreloom.tables.reading import Reading
@@ -28,25 +31,46 @@ def open_table(data: Any, reading: Reading, named: Named, static_file: Any) -> t
 
 
 def to_rows(source: Source, reading: Reading, named: Named) -> Rows:
+    return to_history(to_grid(source, reading, named))
+
+
+def to_grid(source: Source, reading: Reading, named: Named) -> Rows:
     for column in filter(None, (entry.rpartition("=")[0] for entry in reading.missing)):
         source.require(column)
-    return to_history(arrange(source, find_keys(source, named), reading))
+    return arrange(source, find_keys(source, named), reading)
 
 
-def read_later(data: Any, schema: Schema, static_file: Any) -> Rows:
+def join_known(rows: Rows, source: Source, named: tuple[str, ...]) -> Rows:
+    known = KnownTable.of(source, named, rows.keys, rows.calendar, rows.reading)
+    if both := [name for name in known.names if rows.source.find(name) is not None]:
+        raise DataError(
+            f"{rows.source.title} and {source.title} both have a column {both[0]!r}; rename one, or choose the "
+            "known table's other columns with --known."
+        )
+    return replace(rows, known=known)
+
+
+def read_later(data: Any, schema: Schema, static_file: Any, known_file: Any = None, *, history: bool = True) -> Rows:
+    """Without `history`, every row is kept, and the target's column need not be there."""
     keys, reading = schema.keys, schema.reading
-    source, _ = open_table(data, reading, Named(keys.targets, tuple(keys.parts.values()), keys.ids), static_file)
+    named = Named(keys.targets if history else (), tuple(keys.parts.values()), keys.ids)
+    source, _ = open_table(data, reading, named, static_file)
     if any(source.find(name) is None for name in reading.attributes):
         saved = {name: [label[i] for label in schema.series] for i, name in enumerate(keys.ids)} | reading.attributes
         table = pa.table(saved).group_by(list(saved), use_threads=False).aggregate([])
         attributes = Source(table, "arrow", "the static table that the model saved", format=Format(decimal="."))
         source = join_attributes(source, attributes, keys.ids, strict=False)
-    return to_history(arrange(source, keys, reading, calendar=schema.calendar))
+    with_target = history or all(source.find(name) is not None for name in keys.targets)
+    rows = arrange(source, keys, reading, calendar=schema.calendar, with_target=with_target)
+    rows = to_history(rows) if history else rows
+    if known_file is None or not (outside := tuple(each.name for each in schema.covariates if each.outside)):
+        return rows
+    return join_known(rows, open_known(known_file, keys.ids), outside)
 
 
 def open_future(data: Any, schema: Schema) -> Source:
     reading = schema.reading
     format = Format(encoding=reading.format.encoding, decimal=reading.format.decimal, remembered=True)
-    names = (*schema.keys.names, *schema.named("known"))
-    source = open_source(data, "the future table", format, names, schema.keys.ids)
+    names = (*schema.keys.names, *(each.name for each in schema.planned))
+    source = open_source(data, "the future table", format, names, (*schema.keys.ids, "scenario"))
     return without_words(source, reading.missing, schema.keys.ids)

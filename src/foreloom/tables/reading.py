@@ -25,6 +25,9 @@ class Reading(Settings):
     duplicates: Duplicates | None = None
     gaps: Gaps | None = None
     missing: tuple[str, ...] = ()
+    open: str | None = None
+    issued: str | None = None
+    known_timezone: str | None = None
     codes: dict[str, tuple[float, ...]] = Field(default_factory=dict)
     """The missing-value codes that the first file was found to use, by column."""
     attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)

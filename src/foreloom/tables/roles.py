@@ -29,6 +29,8 @@ class Roles:
     static: tuple[str, ...] | None = None
     categorical: tuple[str, ...] = ()
     holidays: str | None = None
+    same_row: bool = False
+    """Whether the target is estimated from its own row, so that every column is known."""
 
     def stated(self) -> list[tuple[str, Role]]:
         groups: dict[Role, tuple[str, ...] | None] = {"known": self.known, "past": self.past, "static": self.static}
@@ -46,6 +48,14 @@ def infer_schema(rows: Rows, roles: Roles, cutoff: int | None = None) -> Schema:
     covariates = [verdict.covariate for verdict in _judge(rows, roles, last).values() if verdict.covariate]
     names = [covariate.name for covariate in covariates]
     _refuse_whole_components(names)
+    if roles.same_row:
+        covariates = [each.replace(role="known") if each.role == "past" else each for each in covariates]
+    covariates += _outside(rows, roles, int(last.max()))
+    if roles.same_row and not covariates:
+        raise DataError(
+            f"--horizon 0 estimates the target from other columns, and {rows.source.title} has none in use; "
+            "name some with --past, or use --horizon 1."
+        )
     return Schema(
         keys=rows.keys,
         calendar=rows.calendar,
@@ -55,6 +65,17 @@ def infer_schema(rows: Rows, roles: Roles, cutoff: int | None = None) -> Schema:
         holidays=roles.holidays,
         series=[rows.index.labels[i] for i in np.flatnonzero(begun)],
     )
+
+
+def _outside(rows: Rows, roles: Roles, last: int) -> list[Covariate]:
+    if (known := rows.known) is None:
+        return []
+    categorical, until, found = set(map(known.source.find, roles.categorical)), rows.instants(np.array([last]))[0], []
+    for name in map(known.source.require, known.names):
+        is_text = name in categorical or kind_of(known.source.column(name)) == "text"
+        categories = known.categories(name, until)[:_MOST_VARYING_CATEGORIES] if is_text else None
+        found.append(Covariate(name=name, role="known", categories=categories, outside=True))
+    return found
 
 
 def explain_columns(rows: Rows, roles: Roles, named: tuple[str, ...]) -> list[tuple[str, str, str]]:
@@ -76,15 +97,23 @@ def _judge(rows: Rows, roles: Roles, last: Ints) -> dict[str, _Verdict]:
     """Every column that may be an input, by each series' rows up to its tick in `last`."""
     source = rows.source
     stated: dict[str, Role] = {}
+    outside = set(map(folded, rows.known.names if rows.known else ()))
+    flag = rows.reading.open and source.require(rows.reading.open)
     for name, role in roles.stated():
+        if folded(name) in outside:
+            continue
         if stated.setdefault(source.require(name), role) != role:
             raise SettingError(
                 f"The column {name!r} is given as both {stated[source.require(name)]} and {role}; choose one."
             )
-    categorical, keys = set(map(source.require, roles.categorical)), set(rows.keys.names)
+    categorical, keys = (
+        {source.require(name) for name in roles.categorical if folded(name) not in outside},
+        set(rows.keys.names),
+    )
     names = [name for name in source.names if name not in (rows.keys.ids if name in stated else keys)]
     seen = rows.ticks <= last[rows.series] if names else rows.observed
-    return {name: _covariate(rows, seen, name, stated.get(name), name in categorical, roles) for name in names}
+    verdicts = {name: _covariate(rows, seen, name, stated.get(name), name in categorical, roles) for name in names}
+    return verdicts | ({flag: _Verdict(Covariate(name=flag, role="known"), "says which rows are open")} if flag else {})
 
 
 def _settled(rows: Rows, inputs: list[str], begun: Bools) -> Reading:

@@ -9,7 +9,9 @@ import pyarrow as pa
 from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.tables.calendar import Calendar
 from foreloom.tables.cells import Cells
+from foreloom.tables.flags import open_flags
 from foreloom.tables.keys import Keys
+from foreloom.tables.known import KnownTable
 from foreloom.tables.reading import Reading
 from foreloom.tables.series import SeriesIndex
 from foreloom.tables.source import Source
@@ -34,6 +36,9 @@ class Rows:
     target: Floats
     notes: tuple[str, ...]
     """What was done to the rows, as clauses."""
+    until: int | None = None
+    """The tick up to which every series is taken to run, where an origin or closed rows settle one."""
+    known: KnownTable | None = None
 
     @property
     def source(self) -> Source:
@@ -42,6 +47,22 @@ class Rows:
     @cached_property
     def observed(self) -> Bools:
         return ~np.isnan(self.target)
+
+    @cached_property
+    def is_open(self) -> Bools:
+        """A row is open unless its flag says otherwise."""
+        if not self.reading.open:
+            return np.ones(len(self.ticks), dtype=np.bool_)
+        return open_flags(self.cells, self.reading.open)[self.positions] != 0
+
+    @cached_property
+    def ends(self) -> Ints:
+        """(series,) The last tick that a forecast made now would see."""
+        return self.extent(self.observed)[1] if self.until is None else np.full(len(self.index), self.until)
+
+    def instants(self, ticks: Ints) -> Ints:
+        """Of the first series."""
+        return self.calendar.instants(ticks, self.phases[:1].repeat(len(ticks)))
 
     def extent(self, chosen: Bools) -> tuple[Ints, Ints]:
         """(series,) The first and last tick among the chosen rows. For a series with none, first exceeds last."""
@@ -76,4 +97,4 @@ class Rows:
         source = Source(pa.table({"time": [text]}), "arrow", "the options")
         times = as_in_training(read_times(source, {"time": "time"}, format="number"), self.calendar, source)
         near = self.calendar.locate(times.instants, np.zeros(1, dtype=np.int64))[0] + np.arange(-2, 2)
-        return int(near[self.calendar.instants(near, self.phases[:1].repeat(len(near))) <= times.instants[0]][-1])
+        return int(near[self.instants(near) <= times.instants[0]][-1])

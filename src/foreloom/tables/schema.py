@@ -6,6 +6,7 @@ from foreloom.tables.calendar import Calendar
 from foreloom.tables.features import FEATURES
 from foreloom.tables.keys import Keys
 from foreloom.tables.reading import Reading
+from foreloom.tables.source import folded
 
 
 class Covariate(Settings):
@@ -15,6 +16,8 @@ class Covariate(Settings):
     """The labels with codes 1, 2, ...; None for a number."""
     complete: bool = True
     """Whether `categories` holds every label that training met."""
+    outside: bool = False
+    """Whether it comes from the known table, rather than the data."""
 
 
 class Schema(Settings):
@@ -29,6 +32,17 @@ class Schema(Settings):
 
     def named(self, role: Role) -> list[str]:
         return [covariate.name for covariate in self.covariates if covariate.role == role]
+
+    @property
+    def planned(self) -> list[Covariate]:
+        """The known columns whose future values come with the data or a future table."""
+        return [each for each in self.covariates if each.role == "known" and not each.outside]
+
+    @property
+    def open(self) -> int | None:
+        """The position among the covariates of the flag that marks open rows."""
+        names = [folded(each.name) for each in self.covariates]
+        return names.index(folded(self.reading.open)) if self.reading.open else None
 
     def id_codes(self) -> dict[int, dict[str, int]]:
         """For each id column that tells series apart, by its position, the code of each label."""

@@ -13,6 +13,8 @@ from foreloom.core.storage import replacing
 from foreloom.tables.workbook_writing import check_workbook, write_workbook
 
 _SUFFIXES = (".csv", ".csv.gz", ".parquet", ".xlsx")
+TYPESET = (".md", ".tex")
+"""What a table of scores may also be."""
 
 
 def _cannot(option: str, path: Path) -> str:
@@ -38,8 +40,9 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any], tab
         if path is None:
             continue
         said = _cannot(option, path)
-        if option in tables and not path.name.lower().endswith(_SUFFIXES):
-            raise FileError(f"{said}, because its ending names no format; use one of {', '.join(_SUFFIXES)}.")
+        suffixes = (*_SUFFIXES, *TYPESET) if option == "scores" else _SUFFIXES
+        if option in tables and not path.name.lower().endswith(suffixes):
+            raise FileError(f"{said}, because its ending names no format; use one of {', '.join(suffixes)}.")
         if not path.resolve().parent.is_dir():
             raise FileError(f"{said}, because the folder {str(path.parent)!r} does not exist; create it first.")
         if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):

@@ -41,8 +41,10 @@ def heap_ballast() -> object:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Lend PyTorch's global generator, which its layers draw their first weights from, and put it back."""
-    with _generator_lock, torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    cards = [device.index] if device and device.type == "cuda" else []
+    with _generator_lock, torch.random.fork_rng(devices=cards):
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[card] for card in cards)):
+            generator.manual_seed(seed)
         yield

@@ -18,19 +18,30 @@ _AVERAGED_SHARE = 0.1
 """The running average of the weights spans about this share of the steps taken so far."""
 
 
+def _statistics(network: nn.Module) -> list[Tensor]:
+    """The buffers that are saved with the weights, such as batch normalisation's. Training may change them."""
+    saved = network.state_dict().keys()
+    return [buffer for name, buffer in network.named_buffers() if name in saved]
+
+
+def _copy(targets: list[Tensor], sources: list[Tensor]) -> None:
+    for target, source in zip(targets, sources, strict=True):
+        target.copy_(source)
+
+
 class Learner:
     """AdamW on one network. `judged` is what gets validated and kept: the running average of its weights."""
 
     def __init__(self, network: nn.Module, settings: TrainingSettings, levels: tuple[float, ...]) -> None:
         self.network, self.settings = network, settings
         self.judged = copy.deepcopy(network) if settings.average_weights else network
-        self._weights: list[Tensor] = list(network.parameters())
-        self._averaged: list[Tensor] = list(self.judged.parameters())
+        self._weights: list[Tensor] = [each for each in network.parameters() if each.requires_grad]
+        self._averaged: list[Tensor] = [each for each in self.judged.parameters() if each.requires_grad]
         self._device = self._weights[0].device
         self._levels = torch.tensor(levels, device=self._device)
         self._means, self._squares = ([torch.zeros_like(weight) for weight in self._weights] for _ in range(2))
         self._counts = [torch.zeros((), device=self._device) for _ in self._weights]
-        self.best = [weight.detach().clone() for weight in self._weights]
+        self.keep()
         self._ballast: object = None
         heap_ballast()  # Freed at once, on purpose.
 
@@ -64,19 +75,20 @@ class Learner:
     def validate(self, examples: list[Example]) -> float:
         """The mean loss of the judged weights over the observed targets."""
         self.judged.eval()
+        _copy(_statistics(self.judged), _statistics(self.network))
         with torch.no_grad():
             totals, counts = zip(*(self._loss(self.judged, example) for example in examples), strict=True)
             return (torch.stack(totals).sum() / torch.stack(counts).sum().clamp_min(1)).item()
 
     def keep(self) -> None:
         """Remember the judged weights as the best. One assignment, so that Ctrl-C cannot leave a mixture."""
-        self.best = [weight.detach().clone() for weight in self._averaged]
+        self.best = [weight.detach().clone() for weight in self._averaged + _statistics(self.network)]
 
     def restore(self) -> None:
         """Go back to the best weights, with a fresh optimiser."""
         with torch.no_grad():
-            torch._foreach_copy_(self._weights, self.best)
-            torch._foreach_copy_(self._averaged, self.best)
+            _copy(self._weights + _statistics(self.network), self.best)
+            _copy(self._averaged + _statistics(self.judged), self.best)
             torch._foreach_zero_(self._means + self._squares + self._counts)
 
     def state(self) -> State:
@@ -88,7 +100,8 @@ class Learner:
                 tensor.copy_(torch.from_numpy(np.array(state[str(i)])))
 
     def _tensors(self) -> list[Tensor]:
-        return self._weights + self._averaged + self.best + self._means + self._squares + self._counts
+        optimiser = self._means + self._squares + self._counts
+        return self._weights + self._averaged + self.best + optimiser + _statistics(self.network)
 
     def _loss(self, network: nn.Module, example: Example) -> tuple[Tensor, Tensor]:
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self.settings.precision == "bfloat16"):

@@ -1,0 +1,69 @@
+"""From a request to the forecast table: step by step or in totals, and for each scenario."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.api.request import Request
+from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.core.model import Prediction
+from foreloom.core.plan import Plan
+from foreloom.core.totals import Totals
+from foreloom.evaluation.totals import Dependence
+from foreloom.models.forecaster import Forecaster
+from foreloom.tables.frames import forecast_columns, join_columns, total_columns
+from foreloom.tables.future import SCENARIO
+from foreloom.tables.summing import summing
+
+
+def answer(
+    forecasters: Sequence[Forecaster], requests: list[Request], total: tuple[str, ...], dependence: Dependence | None
+) -> pa.Table:
+    """The mean of the forecasters. `dependence` is that within these totals, if the fit measured it."""
+    levels, tables = forecasters[0].task.quantiles, []
+    if total:
+        last = max(int(each.starts.max()) + each.horizon for each in requests)
+        totals, groups = summing(requests[0].rows, total, last)
+        _require_aligned(requests[0], totals)
+        dependence = dependence or _measured(forecasters[0], requests[0], totals)
+    for request in requests:
+        made = [each.predict(request.panel, request.origins) for each in forecasters]
+        made = [each.steps(request.gap, request.gap + request.horizon) for each in made]
+        points = [each.point for each in made]
+        prediction = Prediction(np.mean(points, axis=0), np.mean([np.asarray(each.quantiles) for each in made], axis=0))
+        if total and dependence:
+            layout = totals.layout(request.origins.series, request.starts, request.horizon)
+            prediction, points = dependence.add(layout, prediction, levels), [layout.add(each) for each in points]
+            keys, kept = total_columns(request.rows, groups, layout), layout.steps.ravel() > 0
+        else:
+            keys, kept = request.keys(), None
+        values = forecast_columns(prediction.point, np.asarray(prediction.quantiles), levels)
+        spread = {"spread": np.std(points, axis=0, ddof=1).ravel()} if len(points) > 1 else {}
+        plan = {} if request.scenario is None else {SCENARIO: pa.repeat(request.scenario, prediction.point.size)}
+        table = join_columns(plan, keys, values, spread)
+        tables.append(table if kept is None else table.filter(kept))
+    return pa.concat_tables(tables)
+
+
+def _require_aligned(request: Request, totals: Totals) -> None:
+    """A total that lacked some of its series for some steps would pass for a fall."""
+    groups = totals.groups[request.origins.series]
+    if np.unique([groups, request.starts], axis=1).shape[1] > len(np.unique(groups)):
+        origin = request.rows.when(0, int(request.starts.max()) - request.gap)
+        raise DataError(f"Series that end at different times cannot be added; align them with --origin '{origin}'.")
+
+
+def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Dependence:
+    """For totals that the fit was not given: from the model's forecasts of the table's latest rows."""
+    history, task = request.panel.until(int(request.rows.ends.max())), forecaster.task
+    try:
+        origins = Plan.default(history, task.horizon).validation(history, task.horizon)
+    except DataError:
+        origins = history.last_observed()[:0]
+    if found := forecaster.dependence_in(totals, history, origins):
+        return found
+    told = "There is too little history to calibrate these totals, so their intervals are wider than they need be."
+    warnings.warn(told, ForeloomWarning, stacklevel=2)
+    return Dependence.complete(task.quantiles)

@@ -1,0 +1,86 @@
+"""What `--total` adds together: calendar periods, and groups of series."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.core.arrays import Ints
+from foreloom.core.errors import DataError, SettingError, listing, suggest
+from foreloom.core.totals import Totals
+from foreloom.tables.frames import check_key_names
+from foreloom.tables.rows import Rows
+from foreloom.tables.series import index_series
+from foreloom.tables.source import folded
+from foreloom.tables.units import DAY, HOUR, MONDAY, WEEK, months_of
+from foreloom.tables.values import blanks
+
+ALL = "all"
+_PERIODS: dict[str, tuple[int, Callable[[Ints], Ints]]] = {
+    "hour": (HOUR, lambda wall: wall // HOUR),
+    "day": (DAY, lambda wall: wall // DAY),
+    "week": (WEEK, lambda wall: (wall - MONDAY) // WEEK),
+    "month": (30 * DAY, months_of),
+    "quarter": (91 * DAY, lambda wall: months_of(wall) // 3),
+    "year": (365 * DAY, lambda wall: months_of(wall) // 12),
+}
+
+
+class Summing(NamedTuple):
+    totals: Totals
+    keys: dict[str, pa.Array]
+    """What tells the groups apart, with a value for each."""
+
+
+def summing(rows: Rows, names: tuple[str, ...], last: int) -> Summing:
+    """For one period, any columns, or both. Periods follow the local calendar, as far as the tick `last`."""
+    periods = [name for name in names if folded(name) in _PERIODS and name not in rows.index.columns]
+    if len(periods) > 1:
+        raise SettingError(f"--total takes one period, not {listing(periods)}; run it once for each.")
+    groups, keys = np.arange(len(rows.index)), rows.index.columns
+    if columns := [name for name in names if name not in periods]:
+        groups, keys = _groups(rows, [name for name in columns if name != ALL or rows.source.find(name)])
+    check_key_names(rows, ["steps"])
+    return Summing(Totals(groups, _first_ticks(rows, folded(periods[0]), last) if periods else None), keys)
+
+
+def _first_ticks(rows: Rows, period: str, last: int) -> Ints:
+    (length, number), calendar = _PERIODS[period], rows.calendar
+    if calendar.unit == "number":
+        raise SettingError(f"--total {period} needs dates, but this table's times are plain numbers; name a --time.")
+    if calendar.duration >= length:
+        raise SettingError(
+            f"--total {period} has nothing to add at a step of {calendar.describe()}; use a longer period."
+        )
+    ticks = np.arange(rows.ticks.min(), last + 1)
+    return ticks[1:][np.diff(number(calendar.wall(rows.instants(ticks)))) != 0]
+
+
+def _groups(rows: Rows, names: list[str]) -> tuple[Ints, dict[str, pa.Array]]:
+    found = [_of_each_series(rows, name) for name in names]
+    codes = [each for _, each, _ in found] or [np.zeros(len(rows.index), dtype=np.int64)]
+    _, examples, groups = np.unique(codes, axis=1, return_index=True, return_inverse=True)
+    return groups.ravel(), {name: values.take(each[examples]) for name, each, values in found}
+
+
+def _of_each_series(rows: Rows, given: str) -> tuple[str, Ints, pa.Array]:
+    """A column's proper name, each series' code in it, and the value of each code."""
+    source = rows.source
+    if given in rows.index.columns and given not in rows.keys.ids:  # Several targets make an id of their own.
+        encoded = rows.index.columns[given].dictionary_encode()
+        return given, encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
+    if (name := source.find(given)) is None:
+        raise SettingError(f"--total cannot be {given!r}; {suggest(given, [*_PERIODS, ALL, *source.names])}")
+    filled = np.flatnonzero(~blanks(source.column(name))[rows.positions])
+    if len(lacking := np.setdiff1d(np.arange(len(rows.index)), rows.series[filled])):
+        raise DataError(f"{name!r} is blank for {rows.index.name(lacking[0])}, so it is in no total; fill it in.")
+    codes, index = index_series(source.take(rows.positions[filled]), (name,))
+    each = np.empty(len(rows.index), dtype=np.int64)
+    each[rows.series[filled]] = codes
+    if len(varying := np.flatnonzero(each[rows.series[filled]] != codes)):
+        raise DataError(
+            f"{name!r} changes within {rows.index.name(rows.series[filled[varying[0]]])}, so it cannot group series; "
+            f"give --total an id, a static column, {ALL}, or one of {', '.join(_PERIODS)}."
+        )
+    return name, each, index.columns[name]
