@@ -15,6 +15,8 @@ from foreloom.networks.operations import Linear
 from foreloom.networks.shape import Shape
 from foreloom.networks.trend import TrendSplit
 
+_TIE_BREAK = 2e-5
+
 
 class AutoCorrelation(nn.Module):
     """The values, rolled by the lags at which queries and keys agree most, and weighted by that agreement.
@@ -32,7 +34,11 @@ class AutoCorrelation(nn.Module):
         parts = (self.query(x), self.key(memory), self.value(memory))
         query, key, value = (torch.fft.rfft(part.float(), steps, dim=1) for part in parts)
         agreement = torch.fft.irfft((query * key.conj()).mean(dim=-1), steps)  # (B, lags)
-        best, lags = agreement.topk(min(steps, max(1, int(3 * math.log(steps)))))
+        # A short history ties many lags. The shortest win, or rounding would choose, and differently on each device.
+        slope = _TIE_BREAK * agreement.detach().abs().amax(dim=1, keepdim=True)
+        ranks = agreement - slope * torch.arange(steps, device=x.device)
+        lags = ranks.topk(min(steps, max(1, int(3 * math.log(steps))))).indices
+        best = agreement.gather(1, lags)
         weights = torch.zeros_like(agreement).scatter(1, lags, best.softmax(dim=-1))
         # A weighted sum of rolled copies is a circular correlation with the weights.
         return self.output(torch.fft.irfft(value * torch.fft.rfft(weights).conj()[..., None], steps, dim=1))
