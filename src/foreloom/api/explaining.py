@@ -10,7 +10,7 @@ from pydantic import Field
 
 from foreloom.api.explanation import ONLY_TFT, Explanation
 from foreloom.api.model import Model
-from foreloom.api.options import OutputPath
+from foreloom.api.options import OutputPath, TableOptions
 from foreloom.core.errors import DataError, FileError, SettingError, listing
 from foreloom.core.model import Context, Progress
 from foreloom.core.panel import Origins, Panel
@@ -65,7 +65,8 @@ class _Trial(NamedTuple):
 
 
 def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
-    reading = {name: keywords.pop(name) for name in list(keywords) if name not in ExplainOptions.model_fields}
+    others = TableOptions.model_fields.keys() - ExplainOptions.model_fields.keys()
+    reading = {name: keywords.pop(name) for name in others & keywords.keys()}
     options = ExplainOptions(**keywords)
     check_outputs({"out": options.out}, [data, options.static_file, model.path], tables=["out"])
     if (folder := options.figures) and not (folder.is_dir() or (folder.parent.is_dir() and not folder.exists())):
@@ -86,7 +87,8 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     importance = shuffler.run(options.windows, deadline, progress)
     progress(Progress("nudging earlier values", 1.0))
     deadline = time.monotonic() + (1 - _SHUFFLING_SHARE) * options.budget
-    shares = influence(model.forecaster, task, panel, importance.origins, lookback, deadline, importance.pace)
+    saved = remembering(model.forecaster, lambda: cache)
+    shares = influence(saved, task, panel, importance.origins, lookback, deadline, importance.pace)
     notes, tft = [trial.note, *_describe(importance, model, panel, rows)], None
     if member:
         from foreloom.api.tft_reading import read_tft

@@ -12,7 +12,7 @@ import pyarrow as pa
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import SettingError
 from foreloom.evaluation.attention import REGIME_DISTANCE
-from foreloom.evaluation.influence import period_of
+from foreloom.evaluation.influence import Influence
 from foreloom.report import explanation as drawing
 from foreloom.report.figures import save_figure
 from foreloom.tables.frames import to_frame
@@ -36,7 +36,7 @@ class Explanation:
     windows: int
     _notes: tuple[str, ...]
     _importance: pa.Table
-    _influence: Floats
+    _influence: Influence
     _tft: "TFTReading | None"
     _source: Rows
     _frame: FrameKind
@@ -49,7 +49,7 @@ class Explanation:
         """How the figures were measured and what they show, in sentences."""
         notes = self._notes
         if self.period:
-            notes += (f"The influence of the target's earlier values shows a period of {self.period} steps.",)
+            notes += (f"The model carries a cycle of {self.period} steps from the target's past into its forecasts.",)
         if (tft := self._tft) is None:
             return notes
         lag = int(np.argmax(tft.lags["mean"])) + 1
@@ -68,7 +68,7 @@ class Explanation:
     @property
     def tables(self) -> dict[str, pa.Table]:
         """Each table that this model has, in Arrow, under its name in `--table`."""
-        influence = {"lag": np.arange(1, len(self._influence) + 1), "influence": self._influence}
+        influence = {"lag": np.arange(1, len(self._influence.by_lag) + 1), "influence": self._influence.by_lag}
         tables = {"importance": self._importance, "influence": pa.table(influence)}
         if tft := self._tft:
             horizon, positions = tft.attention.shape
@@ -88,10 +88,10 @@ class Explanation:
         """For each lag, the share of a change in the target so many steps earlier that passes into a forecast."""
         return to_frame(self.tables["influence"], self._frame)
 
-    @cached_property
+    @property
     def period(self) -> int | None:
-        """The season that `influence` shows, if it clearly shows one."""
-        return period_of(self._influence)
+        """The length of the cycle that the model carries from the target's past into its forecasts, if there is one."""
+        return self._influence.period
 
     @cached_property
     def selection(self) -> Any:
@@ -118,7 +118,7 @@ class Explanation:
         return drawing.draw_importance(self._importance.to_pydict())
 
     def plot_influence(self) -> "Figure":
-        return drawing.draw_influence(self._influence, self.period, self._steps)
+        return drawing.draw_influence(*self._influence, self._steps)
 
     def plot_selection(self) -> "Figure":
         return drawing.draw_selection(self._weights.selection.to_pydict())
@@ -143,7 +143,7 @@ class Explanation:
 
     def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
         """Write each figure into a folder, which is made if it is not there."""
-        plots = {"importance": self.plot} | ({"influence": self.plot_influence} if len(self._influence) else {})
+        plots = {"importance": self.plot} | ({"influence": self.plot_influence} if len(self._influence.by_lag) else {})
         if self._tft:
             plots |= {name: getattr(self, f"plot_{name}") for name in ("selection", "attention", "lags", "regimes")}
         Path(folder).expanduser().mkdir(exist_ok=True)

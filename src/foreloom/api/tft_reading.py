@@ -9,8 +9,7 @@ from foreloom.api.weights import weigh
 from foreloom.core.arrays import Floats
 from foreloom.core.model import Fitted
 from foreloom.core.panel import Origins, Panel
-from foreloom.evaluation.attention import REGIME_DISTANCE, by_lag, regime_distances
-from foreloom.evaluation.influence import period_of
+from foreloom.evaluation.attention import REGIME_DISTANCE, by_lag, period_of, regime_distances
 from foreloom.models.neural import FittedNetwork
 from foreloom.tables.frames import join_columns
 from foreloom.tables.rows import Rows

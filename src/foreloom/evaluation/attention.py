@@ -6,6 +6,8 @@ from foreloom.core.arrays import Floats, Ints
 
 REGIME_DISTANCE = 0.3
 """The paper's threshold."""
+_CLEAR_ECHO = 0.3
+"""The autocorrelation that a period must reach."""
 
 
 def by_lag(attention: np.ndarray) -> Floats:
@@ -13,6 +15,23 @@ def by_lag(attention: np.ndarray) -> Floats:
     horizon, positions = attention.shape[1:]
     lookback, steps = positions - horizon, np.arange(horizon)[:, None]
     return attention[:, steps, lookback + steps - np.arange(1, lookback + 1)].mean(axis=1, dtype=np.float64)
+
+
+def period_of(profile: Floats) -> int | None:
+    """The spacing at which attention by lag repeats, if it clearly does so at least twice."""
+    rise = int(np.argmax(np.diff(profile, append=np.inf) > 0))  # The newest rows often dwarf the rest.
+    if len(wave := profile[rise:]) < 6:
+        return None
+    lags = np.linspace(-1, 1, len(wave))
+    wave = wave - np.polyval(np.polyfit(lags, wave, 2), lags)
+    if wave.std() <= 0.01 * profile.mean():
+        return None
+    alike = np.correlate(wave, wave, "full")[len(wave) - 1 :][: len(wave) // 2 + 2] / (wave @ wave)
+    peaks = 1 + np.flatnonzero((alike[1:-1] > alike[:-2]) & (alike[1:-1] >= alike[2:]))
+    peaks = peaks[np.minimum.accumulate(alike)[peaks] < 0]
+    if len(peaks) and alike[best := peaks[alike[peaks].argmax()]] >= max(_CLEAR_ECHO, 2.5 / np.sqrt(len(wave))):
+        return int(best)
+    return None
 
 
 def regime_distances(attention: np.ndarray, series: Ints) -> Floats:

@@ -1,6 +1,7 @@
 """Which of the target's earlier values a model reads, found by nudging each in turn."""
 
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +15,22 @@ _WINDOWS, _FEWEST_LAGS, _MOST_LAGS = 24, 24, 400
 _HISTORY, _MOST_CELLS = 256, 4_000_000
 _NUDGE = 0.5
 """In standard deviations of the history."""
-_CLEAR_ECHO, _CLEAR_SPIKE = 0.3, 0.1
-"""A period needs this autocorrelation, or a lone lag with this influence."""
+_CLEAR, _ALIKE = 0.5, 0.1
+"""A period must be missed by less than this share of what slower waves are. Misses this close count as equal."""
+
+
+class Influence(NamedTuple):
+    by_lag: Floats
+    """For lags 1, 2, ..., the share of a change in the value so many steps earlier that passes into a forecast."""
+    period: int | None
 
 
 def influence(
     model: Fitted, task: Task, panel: Panel, origins: Origins, lookback: int, deadline: float, pace: float
-) -> Floats:
-    """For lags 1, 2, ..., the share of a change in the value so many steps earlier that passes into a forecast.
-
-    `pace` is the seconds that one forecast takes. Windows are tried until the deadline, and at least one.
-    """
+) -> Influence:
+    """`pace` is the seconds that one forecast takes. Windows are tried until the deadline, and at least one."""
     if task.regression:
-        return np.zeros(0)
+        return Influence(np.zeros(0), None)
     longest = max((season for season in task.seasons if season < _MOST_LAGS), default=0)
     affordable = min((deadline - time.monotonic()) / max(pace, 1e-9), _MOST_LAGS)
     lags = int(max(min(max(lookback, 2 * longest + longest // 2), affordable), _FEWEST_LAGS))
@@ -36,15 +40,15 @@ def influence(
     origins = origins[ages >= lags].sample(_WINDOWS)
     begins = np.maximum(origins.rows - history, panel.offsets[origins.series])
     begins = latest(panel.observed, panel.first)[begins]
-    sums, counts = np.zeros((2, lags + task.horizon))
-    at = np.arange(lags)[:, None] + np.arange(task.gap, task.horizon)
+    sums, counts = np.zeros((2, lags, task.delivered))
     for i in np.random.default_rng(0).permutation(len(origins)):
         shares = _shares(model, task, panel, int(begins[i]), int(origins.rows[i]), lags)
-        np.add.at(sums, at, np.nan_to_num(shares))
-        np.add.at(counts, at, ~np.isnan(shares))
+        sums, counts = sums + np.nan_to_num(shares), counts + ~np.isnan(shares)
         if time.monotonic() > deadline:
             break
-    return ratio(sums, counts, 0.0)[: lags + task.gap]
+    at = (np.arange(lags)[:, None] + np.arange(task.gap, task.horizon)).ravel()
+    by_lag = ratio(np.bincount(at, sums.ravel()), np.bincount(at, counts.ravel()), 0.0)[: lags + task.gap]
+    return Influence(by_lag, carried_period(ratio(sums, counts, 0.0), task.gap))
 
 
 def _shares(model: Fitted, task: Task, panel: Panel, begin: int, origin: int, lags: int) -> Floats:
@@ -67,23 +71,17 @@ def _shares(model: Fitted, task: Task, panel: Panel, begin: int, origin: int, la
     return ratio(np.array(nudged) - plain, nudge * counted)
 
 
-def period_of(profile: Floats) -> int | None:
-    """The spacing at which a profile over lags 1, 2, ... repeats, or the lag of its one spike; None if unclear."""
-    if len(profile) < 6 or np.ptp(profile) < 1e-6:
+def carried_period(shares: Floats, gap: int) -> int | None:
+    """The period of the cycles that a filter with these (lags, steps) shares carries into its forecasts in phase.
+
+    The miss is the squared error of its forecasts of a wave of unit size. Ignoring the wave misses by 1.
+    """
+    lags, steps = shares.shape
+    periods = np.arange(2, 2 * lags + 2)
+    turns = np.exp(-2j * np.pi * np.arange(lags + gap + steps + 1) / periods[:, None])
+    misses = (np.abs(1 - turns[:, :lags] @ shares * turns[:, gap + 1 : gap + 1 + steps]) ** 2).mean(axis=1)
+    slower = np.minimum(np.maximum.accumulate(misses[::-1])[::-1], 1.0)  # Any model follows the slowest waves.
+    lowest = (misses <= np.r_[np.inf, misses[:-1]]) & (misses < np.r_[misses[1:], 0.0])
+    if not len(dips := np.flatnonzero(lowest & (misses < _CLEAR * slower) & (periods <= lags + gap))):
         return None
-    newest = int(np.argmax(profile != 0)) if profile[-1] else 0  # A gap hides the first lags.
-    rise = newest + int(np.argmax(np.diff(profile[newest:], append=np.inf) > 0))  # The newest rows dwarf the rest.
-    wave = np.r_[np.full(rise, np.nan), profile[rise:]]
-    lags, seen = np.linspace(-1, 1, len(wave)), ~np.isnan(wave)
-    if seen.sum() < 6:
-        return None
-    wave = np.nan_to_num(wave - np.polyval(np.polyfit(lags[seen], wave[seen], 2), lags))
-    if wave.std() < 0.01 * np.abs(profile).mean():
-        return None
-    alike = np.correlate(wave, wave, "full")[len(wave) - 1 :][: len(wave) // 2 + 2] / (wave @ wave)
-    peaks = 1 + np.flatnonzero((alike[1:-1] > alike[:-2]) & (alike[1:-1] >= alike[2:]))
-    peaks = peaks[np.minimum.accumulate(alike)[peaks] < 0]
-    if len(peaks) and alike[best := peaks[alike[peaks].argmax()]] >= max(_CLEAR_ECHO, 2.5 / np.sqrt(len(wave))):
-        return int(best)
-    spike = int(wave.argmax())
-    return spike + 1 if spike > rise and wave[spike] >= max(_CLEAR_SPIKE, 3 * wave.std()) else None
+    return int(periods[dips[misses[dips] <= misses[dips].min() + _ALIKE][-1]])  # A season's harmonics pass as well.
