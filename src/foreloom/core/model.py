@@ -159,6 +159,11 @@ class Fitted(ABC):
         return 2048
 
     @property
+    def quick_form(self) -> "Fitted | None":
+        """A cheap stand-in whose latest errors steer this model's intervals; None if they stay as calibrated."""
+        return None
+
+    @property
     def standings(self) -> tuple[Standing, ...]:
         """How the members of an ensemble did, itself first."""
         return ()

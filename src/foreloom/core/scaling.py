@@ -12,6 +12,7 @@ from foreloom.core.task import Task
 _STRIDE = 13
 """The background is sampled at this spacing, which shares no factor with the common seasons."""
 _BACKGROUND_SAMPLES = 96
+BACKGROUND_STEPS = _STRIDE * _BACKGROUND_SAMPLES
 _BACKGROUND_SHARE = 0.05
 """The part of the background's variance added to a window's, so that a calm window is not blown up."""
 _LONE_SPREAD = 0.25

@@ -9,7 +9,8 @@ import numpy as np
 from foreloom.core.arrays import Bools, Floats, Ints, carry, ratio
 from foreloom.core.cleaning import Recall, interpolated
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.scaling import Scale, Statistics, window_scale
+from foreloom.core.recent import recent
+from foreloom.core.scaling import BACKGROUND_STEPS, Scale, Statistics, window_scale
 from foreloom.core.seasons import at_same_phase, phase_mean
 from foreloom.core.task import Role, Task
 
@@ -73,6 +74,11 @@ class Framing:
     def seasonal_channels(self) -> int:
         """How many of the known numbers, from the first, are earlier cycles of the target."""
         return len(self.periods) * len(_CYCLES)
+
+    def near(self, panel: Panel, origins: Origins) -> tuple[Panel, Origins]:
+        """Only as much of a long panel as the windows at these origins depend on."""
+        reach = self.lookback + max(BACKGROUND_STEPS, max(self.periods, default=0))
+        return recent(panel, origins, reach, self.periods, max(_CYCLES))
 
     def columns(self, role: Role, *, categorical: bool) -> list[int]:
         """The positions in the task's columns of one kind of input."""

@@ -85,6 +85,10 @@ class Cleaned(Fitted):
         self.spec = self.model.spec
 
     @property
+    def quick_form(self) -> Fitted | None:
+        return (quick := self.model.quick_form) and Cleaned(quick, self.cleaner)
+
+    @property
     def standings(self) -> tuple[Standing, ...]:
         return self.model.standings
 

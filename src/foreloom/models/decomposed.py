@@ -8,12 +8,12 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, InstanceOf, field_validator
 
 from foreloom.core.arrays import State
-from foreloom.core.errors import SettingError
+from foreloom.core.errors import SettingError, suggest
 from foreloom.core.model import Context, Fitted, Prediction, Progress, Spec
 from foreloom.core.panel import Components, Origins, Panel
 from foreloom.core.settings import OneOrMany
 from foreloom.core.task import Task
-from foreloom.decompose.methods import Method
+from foreloom.decompose.methods import METHODS, Method
 from foreloom.decompose.provider import Cache, CausalComponents, Recipe
 from foreloom.models.windowed import WindowedSpec
 
@@ -40,6 +40,14 @@ class Decomposed(Spec):
         if not isinstance(model, WindowedSpec):
             raise SettingError(f"{model.label} cannot read components; put the prefix on ridge, lightgbm or a network.")
         return model
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _by_name(cls, methods: object) -> object:
+        listed = methods if isinstance(methods, list | tuple) else [methods]
+        if unknown := [each for each in listed if isinstance(each, str) and each not in METHODS]:
+            raise SettingError(f"There is no decomposition {unknown[0]!r}; {suggest(unknown[0], METHODS)}")
+        return [METHODS[each]() if isinstance(each, str) else each for each in listed]
 
     @field_validator("methods")
     @classmethod

@@ -15,11 +15,14 @@ from foreloom.core.task import Task
 from foreloom.core.totals import Totals
 from foreloom.evaluation.calibration import Intervals, judged_origins
 from foreloom.evaluation.totals import Dependence
+from foreloom.evaluation.tracking import tracked
 from foreloom.models.cleaned import fit_cleaned, restore_cleaned
 from foreloom.models.regression import for_regression
 
 _FITTING_SHARE = 0.96
 """Of a budget. The rest is left for calibration and for what follows the fit."""
+_MOST_TRACKED = 200
+"""With more series than this, remaking their latest forecasts would cost more than it is worth."""
 _SMALLEST_UPDATE = 0.5
 """An update needs this share of the values that the fit had, or the model would forget more than it learns."""
 
@@ -119,7 +122,14 @@ class Forecaster(Fitted):
         return self._finished(self.model.predict(panel, origins), panel, origins)
 
     def _finished(self, prediction: Prediction, panel: Panel, origins: Origins) -> Prediction:
-        point, quantiles = self.intervals.apply(prediction, panel, origins, self.task)
+        prediction = self.intervals.apply(prediction, panel, origins, self.task)
+        if not self.task.regression and len(self.signed) <= _MOST_TRACKED + 1 and (quick := self.model.quick_form):
+
+            def remake(earlier: Origins) -> Prediction:
+                return self.intervals.apply(quick.predict(panel, earlier), panel, earlier, self.task)
+
+            prediction = tracked(prediction, remake, panel, origins, self.task, self.seen_until)
+        point, quantiles = prediction
         assert quantiles is not None
         low, high = self.limits(panel, origins)
         return Prediction(point.clip(low, high), quantiles.clip(low[..., None], high[..., None]))

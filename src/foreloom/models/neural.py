@@ -168,6 +168,7 @@ class FittedNetwork(Fitted):
         return next(self.network.parameters()).device
 
     def batches(self, panel: Panel, origins: Origins) -> Iterator[tuple[Batch[Tensor], Scale]]:
+        panel, origins = self.framing.near(panel, origins)
         windows = Windows(panel, self.framing)
         for chunk in windows.chunks(origins, _chunk_size(self.spec, self.framing)):
             batch, scale = windows.gather(chunk)

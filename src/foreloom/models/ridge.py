@@ -23,6 +23,8 @@ _COVARIATE_FACTORS = (1.0, 30.0, 1000.0)
 _CHANCE = 3.0
 _MOST_TARGETS = 600_000
 _MOST_WINDOWS, _FEWEST_WINDOWS = 50_000, 3_000
+_FEWEST_IN_A_HURRY, _WORK_A_SECOND, _WORK_PER_CELL = 500, 3e9, 200
+"""A cautious pace, in products summed, that leaves time to solve three times: to fit, to judge and to refresh."""
 _GRAM_CELLS = 10_000_000
 """Steps are solved in blocks whose Gram matrices hold about this many numbers."""
 
@@ -35,13 +37,16 @@ class Ridge(WindowedSpec):
     """Per training window, on scaled inputs. By default chosen on the validation rows."""
     covariate_penalty: float | None = Field(None, gt=0)
     """The same, for past-only and static inputs, which are more often noise."""
+    windows: int | None = Field(None, ge=1)
+    """How many windows it learns from, at most. By default sized from the horizon and any budget."""
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         training = context.plan.training(panel)
         spec = self.replace(lookback=self.choose_lookback(training, task))
         framing = spec.framing(task, Statistics.of(training, task))
-        learning = _Problem(training, framing, training_origins(training, task.horizon), error_units(training))
-        judging = _Problem(panel, framing, context.plan.validation(panel, task.horizon), error_units(panel))
+        spec = spec.replace(windows=self.windows or _affordable_windows(framing, context))
+        learning = _Problem(training, framing, training_origins(training, task.horizon), spec)
+        judging = _Problem(panel, framing, context.plan.validation(panel, task.horizon), spec)
         candidates = [
             (penalty, self.covariate_penalty or penalty * factor)
             for penalty, factor in itertools.product([self.penalty] if self.penalty else _PENALTIES, _COVARIATE_FACTORS)
@@ -70,6 +75,7 @@ class FittedRidge(Fitted):
         return "mean"
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        panel, origins = self.framing.near(panel, origins)
         windows, design, parts = Windows(panel, self.framing), Design(self.framing), []
         for chunk in windows.chunks(origins, design.chunk_size):
             batch, scale = windows.gather(chunk)
@@ -80,20 +86,28 @@ class FittedRidge(Fitted):
         assert self.spec.penalty and self.spec.covariate_penalty
         task = self.framing.task
         framing = replace(self.framing, statistics=Statistics.of(panel, task))
-        problem = _Problem(panel, framing, training_origins(panel, task.horizon), error_units(panel))
+        problem = _Problem(panel, framing, training_origins(panel, task.horizon), self.spec)
         return FittedRidge(self.spec, framing, problem.solve([(self.spec.penalty, self.spec.covariate_penalty)])[0])
 
     def state(self) -> State:
         return {"weights": self.weights} | nest("statistics", self.framing.statistics.state())
 
 
+def _affordable_windows(framing: Framing, context: Context) -> int:
+    horizon = framing.task.horizon
+    work = horizon * Design(framing).size ** 2 + _WORK_PER_CELL * framing.cells
+    most = min(_MOST_WINDOWS, max(_FEWEST_WINDOWS, _MOST_TARGETS // horizon))
+    return int(np.clip(context.seconds_left() * _WORK_A_SECOND / work, _FEWEST_IN_A_HURRY, most))
+
+
 class _Problem:
     """Least squares over a sample of origins, with each series' errors in its own units."""
 
-    def __init__(self, panel: Panel, framing: Framing, origins: Origins, units: Floats) -> None:
-        self.windows, self.design, self.units = Windows(panel, framing), Design(framing), units
+    def __init__(self, panel: Panel, framing: Framing, origins: Origins, spec: Ridge) -> None:
+        assert spec.windows
+        self.windows, self.design, self.units = Windows(panel, framing), Design(framing), error_units(panel)
         self.horizon = framing.task.horizon
-        self.origins = origins.sample(min(_MOST_WINDOWS, max(_FEWEST_WINDOWS, _MOST_TARGETS // self.horizon)))
+        self.origins = origins.sample(spec.windows)
 
     def solve(self, candidates: list[tuple[float, float]]) -> Floats:
         """(candidates, H, features) The weights under each pair of penalties."""
