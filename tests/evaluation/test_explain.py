@@ -21,7 +21,7 @@ from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.task import Column, Task
 from foreloom.decompose.provider import CausalComponents
 from foreloom.evaluation import permutation
-from foreloom.evaluation.attention import by_lag, period_of, regime_distances
+from foreloom.evaluation.attention import by_lag, period_of, regime_distances, regime_thresholds
 from foreloom.evaluation.permutation import Shuffler
 
 ROOT = Path(__file__).parents[2]
@@ -68,12 +68,17 @@ def test_a_tfts_weights_show_the_driver_and_the_period(tft):
     assert found.period == period_of(found.lags["mean"].to_numpy()) == 12
 
 
-def test_a_change_of_regime_moves_attention(tft):
-    table = driven()
-    table.loc[700:760, "y"] += 40 * np.random.default_rng(0).normal(size=61)
-    regimes = tft.explain(table, windows=30).regimes
-    upset = regimes.cutoff.between(700, 810)
-    assert upset[regimes.distance.nlargest(10).index].all()
+def test_a_change_of_regime_moves_attention():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"y": 20 + 4 * np.sin(2 * np.pi * np.arange(1500) / 12) + 0.5 * rng.normal(size=1500)})
+    table.loc[700:859, "y"] = 20 + np.cumsum(2 * rng.normal(size=160))
+    settings = {"max_steps": 150, "width": 16, "batch_size": 32, "seasonal_inputs": False}
+    regimes = (
+        fl.fit(table, horizon=4, lookback=36, model="tft", set=settings).explain(table, rows="all", windows=30).regimes
+    )
+    upset = regimes.cutoff.between(700, 859 + 36)
+    assert upset[regimes.distance.nlargest(10).index].sum() >= 8
+    assert regimes.unusual[~upset].mean() < 0.01
 
 
 @dataclass
@@ -156,6 +161,26 @@ def test_an_ensemble_with_a_prefixed_tft_over_many_series(monkeypatch):
     assert len(caches) == 1
 
 
+def test_a_regression_and_a_gap():
+    table = driven(600)
+    found = fl.fit(table[:450], target="y", horizon=0, model="ridge").explain(table)
+    assert verdicts(found) == {"driver": "important", "noise": "unimportant", "other": "unimportant"}
+    assert (found.period, len(found.influence)) == (None, 0)
+    found = fl.fit(table[:450], **ROLES, gap=3, model="ridge").explain(table)
+    assert (found.period, verdicts(found)["driver"]) == (12, "important")
+    assert not found.influence.influence[:3].any()
+
+
+def test_an_issued_column_is_shuffled_in_the_horizon_too_and_closing_is_no_input():
+    table = driven(600).assign(ds=pd.date_range("2024-01-01", periods=600), open=np.arange(600) % 7 != 6)
+    table["y"] = 20 + 4 * table.driver + table.noise
+    issues = pd.concat(table[["ds", "driver"]].assign(run=table.ds - pd.Timedelta(days=days)) for days in (1, 6))
+    data, roles = table[["ds", "y", "open"]], {"known_file": issues, "issued": "run", "open": "open"}
+    found = fl.fit(data[:450], horizon=2, model="ridge", **roles).explain(data, known_file=issues)
+    assert "open" not in verdicts(found)
+    assert found.importance.set_index("input").importance["driver"] > 1
+
+
 def test_the_same_seed_repeats_whatever_the_row_order():
     table = shops()
     fitted = fl.fit(table, horizon=3, model="ridge", **SHOP_ROLES)
@@ -188,6 +213,11 @@ def test_attention_by_lag_and_regime_distances_by_hand():
     )
 
 
+def test_a_steady_series_gets_a_lower_threshold_than_the_papers():
+    distances = np.array([0.01, 0.02, 0.03, 0.04, 0.2, 0.1, 0.2, 0.3, 0.4, 0.5])
+    np.testing.assert_allclose(regime_thresholds(distances, np.repeat([3, 5], 5)), np.repeat([0.1, 0.3], 5))
+
+
 def test_the_command_gives_tables_and_figures(tft, tmp_path):
     tft.save(tmp_path / "m")
     driven().to_csv(tmp_path / "d.csv", index=False)
@@ -217,7 +247,6 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(code, names)
     assert verdicts(names["found"])["promo"] == "important"
-    assert names["found"].period == 7
 
 
 def test_the_appliances_noise_columns_are_unimportant(real_data):

@@ -158,6 +158,57 @@ def test_a_series_is_floored_at_zero_unless_it_has_been_negative(tmp_path):
     assert model.check(falling.assign(y=falling.y - 1)).min() < -3
 
 
+def test_a_gap_bounds_and_closed_rows(tmp_path):
+    table = series(160).assign(open=lambda table: 1.0 * (table.ds.dt.day_of_week < 6), promo=np.arange(160) % 5 == 0)
+    table = table.assign(y=(table.y + 4 * table.promo) * table.open, promo=table.promo * 1.0)
+    table.loc[151:, "y"] = np.nan
+    fitted = fl.fit(table, horizon=7, gap=2, min=43, max=57, open="open", known="promo", model="ridge")
+    model = Deployed(fitted, tmp_path)
+    found = model.run(model.feed([table]))[0]
+    np.testing.assert_allclose(found, fitted.predict(table).iloc[:, 1:], atol=1e-4)
+    assert {0, 43, 57} < set(found.ravel())
+
+
+@pytest.mark.parametrize("name", ["ridge", "gru"])
+def test_sparse_demand_gets_its_exact_zeros(name, tmp_path):
+    table = series(900).assign(y=np.random.default_rng(0).poisson(0.3, 900) * 5.0)
+    fitted = fl.fit(table, horizon=7, model=name, set=quick(name))
+    model, ends = Deployed(fitted, tmp_path), range(840, 900, 6)
+    found = np.array([model.check(table[:end]) for end in ends])
+    fitted.forecaster.intervals.zeros[:] = 0
+    assert any(
+        (fitted.predict(table[:end]).iloc[:, 1:] > 0.01).to_numpy()[each[0] == 0].any()
+        for end, each in zip(ends, found, strict=True)
+    )
+
+
+@pytest.mark.parametrize("name", ["ridge", "lstm"])
+def test_a_regression_needs_no_target(name, tmp_path):
+    table = series(120).assign(x=lambda table: table.y**2, kind=np.resize(["a", "b", "c"], 120))
+    fitted = fl.fit(table, target="y", horizon=0, past=["x", "kind"], model=name, set=quick(name))
+    model, ends = Deployed(fitted, tmp_path), [1, 2, 9, 120]
+    found = model.run(model.feed([table[:end].drop(columns="y") for end in ends]))[:, 0]
+    np.testing.assert_allclose(found, fitted.predict(table).iloc[np.subtract(ends, 1), 1:], atol=1e-4 * table.y.std())
+
+
+class Flattening(torch.nn.Module):
+    def __init__(self, sizes, count):
+        super().__init__()
+        self.count, self.linear = count, torch.nn.Linear(sizes.lookback * sizes.features, 6)
+
+    def forward(self, rows):
+        return self.linear(rows.reshape(self.count(rows), -1)).tanh()
+
+
+def test_a_custom_network_exports_unless_it_fixes_the_batch_size(tmp_path):
+    def fitted(count):
+        return fl.fit(series(), horizon=3, model=fl.models.Custom(lambda sizes: Flattening(sizes, count), max_steps=5))
+
+    with pytest.raises(fl.SettingError, match=r"x\.shape\[0\] rather than len"):
+        fitted(len).export(tmp_path / "m.onnx")
+    Deployed(fitted(lambda rows: rows.shape[0]), tmp_path).check(series())
+
+
 def test_columns_keep_their_names_whatever_they_are(tmp_path):
     table = series(90).rename(columns={"y": "风速 (m/s)"})
     names = ["mask", "quantiles", "_in0", "1", "a/b:c"]

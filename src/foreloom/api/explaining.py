@@ -23,7 +23,7 @@ from foreloom.evaluation.losses import aim
 from foreloom.evaluation.permutation import Effect, Importance, Shuffler
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.networks import TFT
-from foreloom.models.parts import members_of, remembering
+from foreloom.models.parts import for_probing, members_of, remembering
 from foreloom.tables.encoding import encode
 from foreloom.tables.rows import Rows
 from foreloom.tables.source import FrameKind
@@ -65,10 +65,12 @@ class _Trial(NamedTuple):
 
 
 def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
-    others = TableOptions.model_fields.keys() - ExplainOptions.model_fields.keys()
+    others = {*TableOptions.model_fields, "known_file"} - ExplainOptions.model_fields.keys()
     reading = {name: keywords.pop(name) for name in others & keywords.keys()}
     options = ExplainOptions(**keywords)
-    check_outputs({"out": options.out}, [data, options.static_file, model.path], tables=["out"])
+    check_outputs(
+        {"out": options.out}, [data, options.static_file, model._known_file(reading), model.path], tables=["out"]
+    )
     if (folder := options.figures) and not (folder.is_dir() or (folder.parent.is_dir() and not folder.exists())):
         raise FileError(f"Cannot make the folder {str(folder)!r} for --figures; choose another path.")
     members = members_of(model.forecaster)
@@ -82,14 +84,16 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
 
     cache, task, progress = Cache(), model.task, options.progress or Context.progress
     lookback = max(getattr(each.spec.innermost, "lookback", None) or 0 for each in members)
-    tried, deadline = remembering(trial.forecaster, lambda: cache), time.monotonic() + _SHUFFLING_SHARE * options.budget
+    tried, deadline = for_probing(trial.forecaster, lambda: cache), time.monotonic() + _SHUFFLING_SHARE * options.budget
     shuffler = Shuffler(tried, task, panel, trial.origins, lookback, options.seed)
     importance = shuffler.run(options.windows, deadline, progress)
     progress(Progress("nudging earlier values", 1.0))
     deadline = time.monotonic() + (1 - _SHUFFLING_SHARE) * options.budget
-    saved = remembering(model.forecaster, lambda: cache)
+    saved = for_probing(model.forecaster, lambda: cache)
     shares = influence(saved, task, panel, importance.origins, lookback, deadline, importance.pace)
     notes, tft = [trial.note, *_describe(importance, model, panel, rows)], None
+    if model.others:
+        notes.append(f"This explains the first of the model's {len(model.others) + 1} seeds.")
     if member:
         from foreloom.api.tft_reading import read_tft
 

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import SettingError
-from foreloom.evaluation.attention import REGIME_DISTANCE
 from foreloom.evaluation.influence import Influence
 from foreloom.report import explanation as drawing
 from foreloom.report.figures import save_figure
@@ -57,7 +56,7 @@ class Explanation:
         unusual = tft.regimes["unusual"].to_numpy()
         regimes = "No window's attention is unusual for its series."
         if unusual.any():
-            worst = int(np.argmax(tft.regimes["distance"]))
+            worst = int(np.argmax(tft.regimes["distance"].to_numpy() * unusual))
             when = str(tft.regimes["cutoff"][worst].as_py()).removesuffix(" 00:00:00")
             regimes = (
                 f"Attention is unusual in {unusual.sum():,} of {len(unusual):,} windows, most of all for "
@@ -133,13 +132,13 @@ class Explanation:
     def plot_regimes(self) -> "Figure":
         """Each traced series, above the distance of its attention from the usual."""
         tft, rows, traces = self._weights, self._source, []
-        cutoffs, distances = (tft.regimes[name].to_numpy() for name in ("cutoff", "distance"))
+        found = [tft.regimes[name].to_numpy() for name in ("cutoff", "distance", "threshold")]
         for series in np.unique(tft.traced.series):
             own, chosen = rows.series == series, tft.traced.series == series
             times = rows.times(rows.series[own], rows.ticks[own]).to_numpy(zero_copy_only=False)
             name = rows.index.name(series) if rows.index.columns else rows.keys.targets[0]
-            traces.append(drawing.Trace(name, times, rows.target[own], cutoffs[chosen], distances[chosen]))
-        return drawing.draw_regimes(traces, REGIME_DISTANCE)
+            traces.append(drawing.Trace(name, times, rows.target[own], *(each[chosen] for each in found)))
+        return drawing.draw_regimes(traces)
 
     def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
         """Write each figure into a folder, which is made if it is not there."""

@@ -1,16 +1,18 @@
 """The verb `export`."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from foreloom.api.model import Model
-from foreloom.core.errors import SettingError, listing
+from foreloom.core.errors import ForeloomWarning, SettingError, listing
 from foreloom.core.model import Spec
 from foreloom.core.storage import replacing
 from foreloom.models.auto import Auto
+from foreloom.models.custom import Custom
 from foreloom.models.decomposed import Decomposed
 from foreloom.models.neural_spec import NeuralSpec
 from foreloom.models.parts import members_of
@@ -20,6 +22,7 @@ from foreloom.models.trees import LightGBM
 from foreloom.tables.writing import check_outputs
 
 _LONGEST_HISTORY = 1_000_000
+_CUSTOM_FIX = "keep the module to operations that ONNX has, and read the batch size as x.shape[0] rather than len(x)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +73,7 @@ def _refuse(model: Model) -> None:
             what, fix = "a pretrained model", "patchtst, the nearest network, or ridge if there is little data"
         case _ if not _exports(spec):
             what, fix = "a statistical rule", "ridge, which also reads the last values and earlier seasons"
-        case _ if getattr(model, "others", ()):
+        case _ if model.others:
             what, fix = "the mean of several seeds here", f"{spec.label} without --seeds"
         case _:
             return
@@ -91,12 +94,21 @@ def export(model: Model, path: str | os.PathLike[str]) -> Export:
     if graph.history > _LONGEST_HISTORY:
         raise SettingError(f"{label} would need {graph.history:,} rows for each forecast; fit with a shorter --season.")
     description = describe(graph)
-    content = trace(graph, generate(graph, [graph.framing.lookback + 7, 5, 4]).arrays, description)
-    if not (difference := disagreement(graph, content)) <= TOLERANCE:
+    fix = _CUSTOM_FIX if isinstance(model.spec, Custom) else "fit another model, such as ridge or tft"
+    try:
+        content = trace(graph, generate(graph, [graph.framing.lookback + 7, 5, 4]).arrays, description)
+        difference = disagreement(graph, content)
+    except Exception as error:  # PyTorch and onnxruntime share no narrower class.
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise SettingError(f"{label} does not run as ONNX ({reason}), so nothing was written; {fix}.") from error
+    if not difference <= TOLERANCE:
         raise SettingError(
             f"The exported {label} differs from predict by {difference:.1e} of the target's scale, which is over "
-            f"{TOLERANCE:.0e}, so nothing was written; fit another model, such as ridge or tft."
+            f"{TOLERANCE:.0e}, so nothing was written; {fix}."
         )
     with replacing(file) as scratch:
         scratch.write_bytes(content)
+    if model.options.get("total"):
+        note = "The exported model forecasts each series and step, and not the totals that predict gives."
+        warnings.warn(note, ForeloomWarning, stacklevel=3)
     return Export(file, description, difference)

@@ -9,7 +9,7 @@ from foreloom.api.weights import weigh
 from foreloom.core.arrays import Floats
 from foreloom.core.model import Fitted
 from foreloom.core.panel import Origins, Panel
-from foreloom.evaluation.attention import REGIME_DISTANCE, by_lag, period_of, regime_distances
+from foreloom.evaluation.attention import by_lag, period_of, regime_distances, regime_thresholds
 from foreloom.models.neural import FittedNetwork
 from foreloom.tables.frames import join_columns
 from foreloom.tables.rows import Rows
@@ -69,11 +69,13 @@ def read_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTRe
 
     traced = _traced(panel, lookback, horizon, most)
     distances = regime_distances(weigh(model, panel, traced).attention, traced.series)
+    thresholds = regime_thresholds(distances, traced.series)
     ids = {name: column.take(traced.series) for name, column in rows.index.columns.items()}
     found = {
         "cutoff": rows.times(traced.series, panel.ticks_at(traced)),
         "distance": distances,
-        "unusual": distances > REGIME_DISTANCE,
+        "threshold": thresholds,
+        "unusual": distances > thresholds,
     }
     return TFTReading(
         selection=pa.concat_tables(tables),

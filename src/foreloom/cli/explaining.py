@@ -7,7 +7,7 @@ import typer
 
 import foreloom
 from foreloom.cli.app import app
-from foreloom.cli.options import DEVICE, FUTURE, TASK, Data, keywords, option, taking
+from foreloom.cli.options import DEVICE, READING, TASK, Data, keywords, option, taking
 from foreloom.cli.terminal import session, show, tell
 
 Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
@@ -23,7 +23,7 @@ Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by 
         "out": option(Path, "FILE", "Write the table here: .csv, .csv.gz, .parquet or .xlsx."),
         "figures": option(Path, "DIR", "Draw every figure into this folder."),
     },
-    {name: kind for name, kind in FUTURE.items() if name != "future"},
+    READING,
     DEVICE,
 )
 def explain(

@@ -4,8 +4,8 @@ import numpy as np
 
 from foreloom.core.arrays import Floats, Ints
 
-REGIME_DISTANCE = 0.3
-"""The paper's threshold."""
+_REGIME_DISTANCE, _FENCE = 0.3, 3.0
+"""The paper's threshold; and how many interquartile ranges above the upper quartile an outlier lies."""
 _CLEAR_ECHO = 0.3
 """The autocorrelation that a period must reach."""
 
@@ -32,6 +32,14 @@ def period_of(profile: Floats) -> int | None:
     if len(peaks) and alike[best := peaks[alike[peaks].argmax()]] >= max(_CLEAR_ECHO, 2.5 / np.sqrt(len(wave))):
         return int(best)
     return None
+
+
+def regime_thresholds(distances: Floats, series: Ints) -> Floats:
+    """(N,) The paper's threshold, or less in a series whose attention is so steady that it would never reach that."""
+    groups = np.unique(series, return_inverse=True)[1]
+    own = np.where(groups == np.arange(groups.max() + 1)[:, None], distances, np.nan)
+    lower, upper = np.nanquantile(own, [0.25, 0.75], axis=1)
+    return np.clip(upper + _FENCE * (upper - lower), 0.01, _REGIME_DISTANCE)[groups]
 
 
 def regime_distances(attention: np.ndarray, series: Ints) -> Floats:

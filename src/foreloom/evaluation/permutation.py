@@ -121,9 +121,8 @@ class _Excerpt:
         first = whole.offsets[series]
         ring, other = rng.permutation(np.flatnonzero(whole.lengths)), np.arange(whole.count)
         other[ring] = np.roll(ring, 1)
-        return first + (self.rows - first + shifts[series]) % whole.lengths[series], whole.offsets[
-            other[series] + 1
-        ] - 1
+        rotated = first + (self.rows - first + shifts[series]) % whole.lengths[series]
+        return rotated.astype(np.int64), whole.offsets[other[series] + 1] - 1
 
     def shuffled(self, inputs: Sequence[Input], donors: tuple[Ints, Ints]) -> Panel:
         """An issued column loses its issues, and so is read from the other time in full."""

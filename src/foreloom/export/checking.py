@@ -59,12 +59,15 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
         elif not column.levels:
             values[(rng.random(shape) < 0.05) & (steps < history)] = np.nan
         columns.append(values)
+    # In a regression, `predict` is given each series' first row twice, and the graph once.
+    rows = np.maximum(steps, starts[:, None] + 1) if task.regression else np.broadcast_to(steps, shape)
+    columns = [np.take_along_axis(column, rows, axis=1) for column in columns]
     given = [column.copy() for column in columns]
     for i, column in enumerate(task.columns[: len(columns)] if task.open is not None else ()):
         if i != task.open and column.role != "static":
             columns[i][given[task.open or 0] == 0] = 0 if column.levels else np.nan
     columns += [np.broadcast_to(ids[i][:, None], shape) for i in schema.id_codes()]
-    ticks = graph.forecaster.seen_until - history + steps + 5 * np.arange(count)[:, None]
+    ticks = graph.forecaster.seen_until - history + rows + 5 * np.arange(count)[:, None]
     phases = np.zeros(ticks.size, dtype=np.int64)
     features = compute_features(schema.features, schema.calendar, ticks.ravel(), phases, schema.holidays)
     columns += [each.reshape(shape) for each in features]
@@ -75,7 +78,7 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
             case "target":
                 return target[:, :history]
             case "mask":
-                return inside[:, :history]
+                return (later if task.regression else inside)[:, :history]
             case "time":
                 return schema.calendar.wall(schema.calendar.instants(ticks.ravel(), phases)).reshape(shape)
             case "id":
@@ -84,7 +87,7 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
 
     panel = Panel(
         offsets_of(inside.sum(axis=1)),
-        ticks[np.arange(count), starts],
+        ticks[np.arange(count), starts] - task.regression,
         identities,
         np.where(steps < history, target, np.nan)[inside],
         tuple(column[inside] for column in columns),
@@ -108,7 +111,7 @@ def _target(graph: Graph, identities: np.ndarray, shape: tuple[int, int], rng: n
 def disagreement(graph: Graph, content: bytes) -> float:
     """The largest difference from `predict` as a share of each series' scale, at several batch sizes and lengths."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+    import onnxruntime  # type: ignore[import-untyped]
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1

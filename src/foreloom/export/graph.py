@@ -13,8 +13,8 @@ from foreloom.core.windows import Batch
 from foreloom.export import calendar, cleaning, windows
 from foreloom.export.intervals import calibrated, rows_calibrating
 from foreloom.export.operations import Traceable
-from foreloom.export.ports import ports_of
-from foreloom.export.rows import blank, carried, constant
+from foreloom.export.ports import Port, ports_of
+from foreloom.export.rows import blank, carried, constant, places
 from foreloom.models import ridge_features
 from foreloom.models.cleaned import Cleaned, Cleaner
 from foreloom.models.forecaster import Forecaster
@@ -84,6 +84,7 @@ class Graph(nn.Module):
         return read + cleaning.clip_span(self.cleaner) + 8 * bool(self.task.clean)
 
     def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
+        values = self._with_first_row_twice(values) if self.task.regression else values
         task, given = self.task, list(zip(self.ports, values, strict=True))
         main = {port.role: value for port, value in given}
         exists, closed = F.pad(main["mask"].long(), (0, task.horizon), value=1) > 0, None
@@ -91,7 +92,10 @@ class Graph(nn.Module):
             flags = next(value for port, value in given if port.role == "known" and port.position == task.open)
             exists = exists & (flags.abs() > 0)
             closed = ~exists[:, -task.horizon :]
-        target = blank(constant(1.0) if task.regression else _usable(main["target"]), exists[:, : -task.horizon])
+        if task.regression:
+            target = blank(constant(1.0), main["mask"])
+        else:
+            target = blank(_usable(main["target"]), exists[:, : -task.horizon])
         begun = (~target.isnan()).long().cumsum(-1) > 0
         columns, identities = self._columns(values, begun, exists)
 
@@ -108,22 +112,38 @@ class Graph(nn.Module):
             point, quantiles = carried(levels)[:, -1:] + point.cumsum(-1), None
         point = cleaning.undo_log(self.cleaner, point)
         quantiles = None if quantiles is None else cleaning.undo_log(self.cleaner, quantiles)
-        quantiles = calibrated(self.forecaster, point, quantiles, target, identities)
-
-        both = self._limited(torch.cat([point[..., None], quantiles], dim=-1), target, identities, closed)
-        valid = (begun.long().sum(-1, keepdim=True) > 0) | constant(task.regression)
+        both = self._limited(
+            calibrated(self.forecaster, point, quantiles, target, identities), target, identities, closed
+        )
+        valid = begun.long().sum(-1, keepdim=True) > 0
         if self.years:
             inside = calendar.holiday_rows(main["time"][:, -task.horizon :], self.years)[1]
             valid = valid & inside
         both = blank(both, valid[..., None])[:, task.gap :]
         return both[..., 0], both[..., 1:]
 
+    def _with_first_row_twice(self, values: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        """A regression estimates a row from the origin before it, so the first row is given a copy of itself there."""
+        mask = next(value for port, value in zip(self.ports, values, strict=True) if port.role == "mask")
+        exists = F.pad(mask.long(), (0, 1), value=1)
+        first = (exists.cumsum(-1) == 0).long().sum(-1, keepdim=True)
+        places_now = places(F.pad(exists, (0, 1)))
+        rows = (places_now - 1).maximum(first)
+
+        def moved(port: Port, value: Tensor) -> Tensor:
+            if port.role == "mask":
+                return ((exists.gather(-1, rows) > 0) & (places_now >= first))[:, :-1]
+            return value.gather(-1, rows) if port.role in ("known", "time") else value
+
+        return tuple(map(moved, self.ports, values))
+
     def _columns(self, values: tuple[Tensor, ...], begun: Tensor, exists: Tensor) -> tuple[dict[int, Tensor], Tensor]:
         """The task's columns by position, blank on absent and closed rows; and the (B, 1) identities."""
         task, schema = self.task, self.schema
         spanned = F.pad(begun.long(), (0, task.horizon), value=1) > 0
         inside = {"past": (spanned & exists)[:, : -task.horizon], "known": spanned & exists}
-        columns, ids = {}, []
+        columns: dict[int, Tensor] = {}
+        ids = []
         for port, value in zip(self.ports, values, strict=True):
             if port.role == "id":
                 ids.append(value[:, None])

@@ -1,6 +1,7 @@
 """`Intervals.apply`, for series whose last row is the origin."""
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from foreloom.core.task import Task
@@ -20,11 +21,18 @@ def rows_calibrating(task: Task) -> int:
 def calibrated(
     model: Forecaster, point: Tensor, quantiles: Tensor | None, target: Tensor, identities: Tensor
 ) -> Tensor:
-    """(B, H, Q) from the model's (B, H) point forecast and its own quantiles, if it has any."""
-    levels, offsets = model.task.quantiles, constant(model.intervals.offsets)
+    """(B, H, 1 + Q) The point forecast and the quantiles, from the (B, H) point and any quantiles of the model."""
+    levels, offsets, point = model.task.quantiles, constant(model.intervals.offsets), point[..., None]
+    moved = volatility(target, _span(model.task)) if model.spreads is None else constant(model.spreads)[identities]
     if quantiles is None:
-        moved = volatility(target, _span(model.task)) if model.spreads is None else constant(model.spreads)[identities]
-        return point[..., None] + moved[..., None] * offsets
-    sides = constant(np.sign(np.array(levels) - 0.5))
-    centre = (quantiles[..., levels.index(0.5)] if 0.5 in levels else point)[..., None]
-    return (quantiles + ((quantiles - centre) * sides).clamp(min=0.0) * sides * offsets).sort(dim=-1).values
+        quantiles = point + moved[..., None] * offsets
+    else:
+        sides = constant(np.sign(np.array(levels) - 0.5))
+        centre = quantiles[..., levels.index(0.5), None] if 0.5 in levels else point
+        quantiles = (quantiles + ((quantiles - centre) * sides).clamp(min=0.0) * sides * offsets).sort(dim=-1).values
+    values = torch.cat([point, quantiles], dim=-1)
+    if not model.intervals.zeros.any():
+        return values
+    return torch.where(
+        (values > 0) & (values <= moved[..., None] * constant(model.intervals.zeros)), constant(0.0), values
+    )

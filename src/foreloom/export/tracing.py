@@ -32,7 +32,8 @@ def trace(graph: Graph, example: Sequence[np.ndarray], description: dict[str, An
     # value that it bakes in; whether any of them matters is settled by the check that follows.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
-            graph, tuple(map(torch.from_numpy, example)), buffer, input_names=inputs, output_names=["out0", "out1"],
+            graph, tuple(map(torch.from_numpy, example)), buffer,  # type: ignore[arg-type]
+            input_names=inputs, output_names=["out0", "out1"],
             dynamic_axes=axes, opset_version=OPSET, dynamo=False,
         )  # fmt: skip
     model = onnx.load_from_string(buffer.getvalue())

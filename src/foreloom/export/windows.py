@@ -74,7 +74,8 @@ def scale_of(framing: Framing, target: Tensor, identities: Tensor) -> Scale:
     known = identities * (identities < len(statistics.series_mean)).long()
     if framing.task.regression:
         tables = (
-            np.nan_to_num(each, nan=np.nanmean(each)) for each in (statistics.series_mean, statistics.series_spread)
+            np.nan_to_num(each, nan=float(np.nanmean(each)))
+            for each in (statistics.series_mean, statistics.series_spread)
         )
         level, spread = (constant(each)[known] for each in tables)
         return Scale(level, spread, level, spread)

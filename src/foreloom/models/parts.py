@@ -1,9 +1,10 @@
 """The models inside a fitted model's wrappers and ensembles."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from foreloom.core.model import Context, Fitted
+from foreloom.core.model import Context, Fitted, Prediction
+from foreloom.core.panel import Origins, Panel
 from foreloom.decompose.provider import Cache
 from foreloom.models.cleaned import Cleaned
 from foreloom.models.decomposed import FittedDecomposed
@@ -24,10 +25,26 @@ def members_of(model: Fitted) -> list[Fitted]:
     return [model]
 
 
+@dataclass(eq=False)
+class _Untracked(Fitted):
+    model: Fitted
+
+    def __post_init__(self) -> None:
+        self.spec = self.model.spec
+
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        return self.model.predict(panel, origins)
+
+
+def for_probing(forecaster: Forecaster, cache: Callable[[], Cache]) -> Forecaster:
+    """To be asked again and again with altered inputs. Its intervals do not adapt to the errors that those cause."""
+    return replace(forecaster, model=_Untracked(remembering(forecaster.model, cache)))
+
+
 def remembering(model: Fitted, cache: Callable[[], Cache]) -> Fitted:
     """The same model, which decomposes each window once however often it is asked for a forecast from it."""
     match model:
-        case Forecaster() | Cleaned():
+        case Cleaned():
             return replace(model, model=remembering(model.model, cache))
         case Ensemble():
             return replace(

@@ -24,6 +24,7 @@ class Trace(NamedTuple):
     target: Floats
     cutoffs: np.ndarray
     distances: Floats
+    thresholds: Floats
 
 
 def _bars(axes: "Axes", names: Sequence[str], values: Floats, spans: Floats, colours: Any) -> None:
@@ -114,12 +115,12 @@ def draw_lags(table: Mapping[str, list[Any]], period: int | None, steps: str) ->
     return figure
 
 
-def draw_regimes(traces: Sequence[Trace], threshold: float) -> "Figure":
+def draw_regimes(traces: Sequence[Trace]) -> "Figure":
     """The series with the most unusual windows come first, and at most four are drawn."""
     traces = sorted(traces, key=lambda each: -each.distances.max())[:4]
     figure, panels = new_figure(2 * len(traces), row_height=1.7 if len(traces) == 1 else 1.15, share_x=True)
     for trace, above, below in zip(traces, panels[::2], panels[1::2], strict=True):
-        unusual = trace.distances > threshold
+        unusual, threshold = trace.distances > trace.thresholds, trace.thresholds[0]
         above.plot(trace.times, trace.target, color=COLOURS[-1], linewidth=0.6)
         along = above.get_xaxis_transform()
         above.vlines(trace.cutoffs[unusual], 0, 1, transform=along, color=COLOURS[4], alpha=0.35, zorder=0)
