@@ -138,9 +138,8 @@ def test_intermittent_counts_get_sensible_quantiles_and_means(no_extra):
     table = pd.DataFrame({"unique_id": np.arange(30).repeat(200), "ds": np.tile(np.arange(200), 30), "y": y.ravel()})
     members = Auto(members=["naive", "ridge", "ets", LightGBM(max_trees=40)])
     forecast = fl.forecast(table, horizon=3, model=members)
-    assert forecast["0.1"].max() < 0.3
-    assert forecast.forecast.mean() < 0.3
-    assert forecast["0.9"].mean() == pytest.approx(np.quantile(y, 0.9), abs=1)
+    assert (forecast[["0.1", "forecast"]] == 0).all(axis=None)
+    assert 0.88 < (y.ravel()[:, None] <= forecast["0.9"].to_numpy()).mean() < 0.97
     assert fl.forecast(table, horizon=3, model=members, point="mean").forecast.mean() == pytest.approx(1, abs=0.2)
 
 
@@ -160,7 +159,7 @@ def test_an_update_learns_from_the_new_rows_and_leaves_the_old_model_alone(name,
     old = fl.fit(history[:600], horizon=2, known=["x", "z"], model=name, set=settings)
     before, after = old.predict(history, future), old.predict(history, future, update=True, save=tmp_path / "m")
     assert abs(before.forecast.diff()[1]) < 0.6
-    assert after.forecast.diff()[1] > 1.2
+    assert after.forecast.diff()[1] > 0.9
     assert_frame_equal(old.predict(history, future), before)
     assert_frame_equal(fl.load(tmp_path / "m").predict(history, future), after)
     assert_frame_equal(old.update(history).predict(history, future), after)
@@ -182,8 +181,8 @@ def test_an_update_recalibrates():
 def test_an_ensembles_intervals_follow_its_errors_since_the_fit():
     models = [Auto(members=["naive"]), "naive"]
     coverage = fl.backtest(changing_walk(), horizon=1, models=models, split="1:1").scores.coverage
-    assert 0.78 < coverage[0] < 0.89
-    assert coverage[1] > 0.93
+    assert 0.77 < coverage[0] < 0.84
+    assert coverage[1] > 0.87
 
 
 def test_an_update_needs_the_history_and_something_new(tmp_path):

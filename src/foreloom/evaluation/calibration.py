@@ -120,7 +120,7 @@ def _zero_thresholds(values: Floats, actual: Floats, levels: Floats) -> Floats:
     values, actual = np.take_along_axis(values, order, axis=0).clip(0), actual[order]
     gains = np.cumsum(pinball(actual - values, levels) - pinball(actual, levels), axis=0)
     best = np.take_along_axis(values, gains.argmax(axis=0)[None], axis=0)[0]
-    return np.minimum.accumulate(np.where(gains.max(axis=0) > 0, best, 0.0))
+    return np.maximum.accumulate(np.where(gains.max(axis=0) > 0, best, 0.0)[::-1])[::-1]  # So that none cross.
 
 
 def judged_origins(panel: Panel, origins: Origins, task: Task) -> Origins:

@@ -7,7 +7,8 @@ import numpy as np
 from foreloom.core.model import Spec
 from foreloom.core.panel import Panel
 from foreloom.models.baselines import Naive, SeasonalNaive
-from foreloom.models.networks import TFT, CNNTransformer, TransformerLSTM
+from foreloom.models.comparators import DLinear
+from foreloom.models.networks import TFT, TransformerLSTM
 from foreloom.models.neural_spec import NeuralSpec
 from foreloom.models.pretrained import Chronos2, is_installed
 from foreloom.models.ridge import Ridge
@@ -29,20 +30,20 @@ class Cost(NamedTuple):
 
 def candidates() -> tuple[Spec, ...]:
     """Cheapest first."""
-    networks = (TFT(), TransformerLSTM(), CNNTransformer())
+    networks = (DLinear(head_layers=2), TFT(), TransformerLSTM())
     return (SeasonalNaive(), Naive(), Ridge(), Theta(), ETS(), LightGBM(), Chronos2(past_inputs=0), *networks)
 
 
-def cost(spec: Spec) -> Cost:
+def cost(spec: Spec, horizon: int) -> Cost:
     match spec.innermost:
         case TFT():
-            return Cost(4.0, 4.0, 0.22)
+            return Cost(3.5, max(4.0, 0.4 * horizon), 0.22)
         case NeuralSpec():
-            return Cost(1.5, 3.0, 0.22)
+            return Cost(1.7, 3.0, 0.22)
         case Chronos2():
             return Cost(3.0, 8.0, 0.0)
         case LightGBM():
-            return Cost(2.0, 0.5, 0.3)
+            return Cost(2.5, 0.5, 0.3)
         case Smoothing():
             return Cost(0.3, 0.3, 0.0)
         case Ridge():

@@ -14,7 +14,7 @@ from foreloom.core.task import Task
 from foreloom.models.baselines import baselines
 from foreloom.models.contest import Contest
 from foreloom.models.ensemble import Ensemble, Member, average, members_task
-from foreloom.models.lineup import cost, unsuited
+from foreloom.models.lineup import Cost, cost, unsuited
 from foreloom.models.neural_spec import NeuralSpec
 from foreloom.models.pretrained import Chronos2
 
@@ -75,21 +75,25 @@ class Tournament:
                 self.context.notes.append(f"auto went on without {spec.label}, which failed: {cause}")
             waiting.pop(0)
 
+    def _cost(self, spec: Spec) -> Cost:
+        return cost(spec, self.task.horizon)
+
     def _allowance(self, waiting: list[Spec]) -> float:
         """The next member's part of the time that refreshing the earlier ones will leave."""
         owed = sum(each.member.refresh_seconds for each in self.entries) if self.context.plan.refresh else 0.0
-        left, own = self.context.seconds_left() - owed, cost(waiting[0])
+        left, own = self.context.seconds_left() - owed, self._cost(waiting[0])
         if not own.share or np.isinf(left):
             return left
-        fair = left * own.share / sum(cost(each).share for each in waiting)
+        fair = left * own.share / sum(self._cost(each).share for each in waiting)
         return max(fair, min(own.least, left / 2 if len(waiting) > 1 else left))
 
     def _reason_to_skip(self, spec: Spec, seconds: float) -> str | None:
         if self.auto.weights or not self.entries:
             return None
-        if seconds < (min(cost(spec).least, 0.0) if self.auto.members else cost(spec).least):
+        share, least, _ = self._cost(spec)
+        if seconds < (min(least, 0.0) if self.auto.members else least):
             return "no time"
-        if self.auto.members or not cost(spec).share:
+        if self.auto.members or not share:
             return None
         if any(not np.nansum(self.contest.losses(each.forecast)) for each in self.entries):
             return "nothing to gain"
@@ -103,7 +107,7 @@ class Tournament:
         deadline = None if self.auto.weights or np.isinf(seconds) else started + seconds
         context = replace(self.context, deadline=deadline, checkpoint=None, keep_interrupted=False, notes=[])
         model = spec.fit(self.panel, self.task, context)
-        refresh = (time.monotonic() - started) * cost(spec).refresh
+        refresh = (time.monotonic() - started) * self._cost(spec).refresh
         return Entry(*self.contest.enter(model, refresh), time.monotonic() - started)
 
     def standing(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
