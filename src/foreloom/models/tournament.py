@@ -21,7 +21,7 @@ from foreloom.models.pretrained import Chronos2
 if TYPE_CHECKING:
     from foreloom.models.auto import Auto
 
-_SELECTION_SHARE = 0.02
+_SELECTION_SHARE, _WORTH_SAVING = 0.02, 3.0
 _WORTH_GOING_ON = 0.995
 """Networks are tried only if some cheaper member has at most this share of the baselines' loss."""
 
@@ -80,8 +80,10 @@ class Tournament:
 
     def _allowance(self, waiting: list[Spec]) -> float:
         """The next member's part of the time that refreshing the earlier ones will leave."""
-        owed = sum(each.member.refresh_seconds for each in self.entries) if self.context.plan.refresh else 0.0
-        left, own = self.context.seconds_left() - owed, self._cost(waiting[0])
+        owed = np.array([each.member.refresh_seconds * self.context.plan.refresh for each in self.entries])
+        if owed.sum() > _WORTH_SAVING:  # A member with no weight so far will hardly gain any from more rivals.
+            owed *= self.contest.weights([each.forecast for each in self.entries]) > 0
+        left, own = self.context.seconds_left() - owed.sum(), self._cost(waiting[0])
         if not own.share or np.isinf(left):
             return left
         fair = left * own.share / sum(self._cost(each).share for each in waiting)
