@@ -11,6 +11,8 @@ import os
 import time
 from pathlib import Path
 
+import pandas as pd
+
 import foreloom as fl
 
 RESULTS = Path(__file__).resolve().parent / "results"
@@ -22,7 +24,7 @@ WORKERS = 2
 def timed_search(data, name, **options):
     """The search, and the seconds until it had chosen its settings and scored them on the test period."""
     started = time.perf_counter()
-    result = fl.tune(data, study=RESULTS / f"{name}.study", workers=WORKERS, **TASK, **options)
+    result = fl.tune(data, study=RESULTS / f"{name}.study", **{"workers": WORKERS} | TASK | options)
     return result, time.perf_counter() - started
 
 
@@ -38,9 +40,10 @@ def full(data):
 
 
 def early(data):
+    data = pd.read_csv(data, skipinitialspace=True).tail(4000)
     for seed in SEEDS:
         for kind in ("early", "in full"):
-            options = {"model": "lstm", "trials": 30, "seed": seed, "full_trials": kind == "in full"}
+            options = {"model": "lstm", "trials": 36, "workers": 1, "seed": seed, "full_trials": kind == "in full"}
             result, seconds = timed_search(data, f"{kind} {seed}", **options)
             print(f"seed {seed}, {kind}: validation loss {result.loss:.4f} in {seconds:.0f} s", flush=True)
 

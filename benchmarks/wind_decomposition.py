@@ -9,7 +9,7 @@ from pathlib import Path
 import foreloom as fl
 
 DATA = Path(os.environ["FORELOOM_DATA"]) / "szeged_weather.csv.gz"
-TASK = {"target": "Wind Speed (km/h)", "split": "9:1", "lookback": 96}
+TASK = {"target": "Wind Speed (km/h)", "split": "9:1", "lookback": 96, "budget": 30}
 
 for model in ("ceemdan-ridge", "ceemdan-cnn-transformer"):
     for horizon in (1, 24):
