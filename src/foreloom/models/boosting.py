@@ -209,6 +209,7 @@ class FittedTrees(Fitted):
         return _Table(Windows(panel, self.framing), TreeDesign(self.framing), self.base)
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        panel, origins = self.framing.near(panel, origins)
         table, horizon, parts = self._table(panel), self.framing.task.horizon, []
         for chunk in table.windows.chunks(origins, max(1, 50_000 // horizon)):
             rows, base, level, scale = table.read(chunk, np.tile(np.arange(horizon), (len(chunk), 1)))

@@ -22,7 +22,7 @@ from foreloom.core.windows import Batch, Framing, Windows
 from foreloom.models.pretrained import Chronos2
 from foreloom.training.devices import find_device, has_bfloat16, heap_ballast, seeded
 
-_JUDGED, _FEWEST_JUDGED, _MOST_JUDGED = 128, 8, 1024
+_JUDGED, _FEWEST_JUDGED, _MOST_JUDGED = 128, 8, 10**6
 _CHUNK_VALUES, _CHUNK_VARIATES = 24_000, 96
 """The model compares every variate of a call with every other, so calls are kept small."""
 _RANKING_WINDOWS = 32
@@ -129,6 +129,7 @@ class FittedChronos(Fitted):
             return super().judge(panel, origins)
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        panel, origins = self.framing.near(panel, origins)
         task, windows, parts = self.framing.task, Windows(panel, self.framing), []
         levels = np.array(self.network.chronos_config.quantiles)
         seen = min(self.framing.lookback, int(panel.lengths.max())) * (1 + len(self.past) + len(self.known))

@@ -61,7 +61,7 @@ class Tournament:
                 if reason := self._reason_to_skip(spec, seconds):
                     self.absent[spec.label] = reason
                 else:
-                    self.entries.append(self._fit(spec, seconds))
+                    self._fit(spec, seconds)
             except KeyboardInterrupt:
                 if not (self.context.keep_interrupted and self.entries) or self.auto.weights:
                     raise
@@ -104,13 +104,16 @@ class Tournament:
             return "nothing to gain" if min(shares) > _WORTH_GOING_ON else None
         return None
 
-    def _fit(self, spec: Spec, seconds: float) -> Entry:
+    def _fit(self, spec: Spec, seconds: float) -> None:
         started = time.monotonic()
         deadline = None if self.auto.weights or np.isinf(seconds) else started + seconds
         context = replace(self.context, deadline=deadline, checkpoint=None, keep_interrupted=False, notes=[])
         model = spec.fit(self.panel, self.task, context)
+        if not self.auto.members and isinstance(spec, Chronos2) and model.most_judged < self.panel.count:
+            self.absent[spec.label] = "too slow for this many series"  # One forecast would outlast its whole share.
+            return
         refresh = (time.monotonic() - started) * self._cost(spec).refresh
-        return Entry(*self.contest.enter(model, refresh), time.monotonic() - started)
+        self.entries.append(Entry(*self.contest.enter(model, refresh), time.monotonic() - started))
 
     def standing(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
         """A member judged on fewer origins is placed by its gain there."""
