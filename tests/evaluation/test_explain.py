@@ -174,7 +174,7 @@ def test_a_regression_and_a_gap():
 def test_an_issued_column_is_shuffled_in_the_horizon_too_and_closing_is_no_input():
     table = driven(600).assign(ds=pd.date_range("2024-01-01", periods=600), open=np.arange(600) % 7 != 6)
     table["y"] = 20 + 4 * table.driver + table.noise
-    issues = pd.concat(table[["ds", "driver"]].assign(run=table.ds - pd.Timedelta(days=days)) for days in (1, 6))
+    issues = pd.concat(table[["ds", "driver"]].assign(run=table.ds - pd.Timedelta(days=days)) for days in (1, 2, 3))
     data, roles = table[["ds", "y", "open"]], {"known_file": issues, "issued": "run", "open": "open"}
     found = fl.fit(data[:450], horizon=2, model="ridge", **roles).explain(data, known_file=issues)
     assert "open" not in verdicts(found)

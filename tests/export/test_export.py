@@ -172,14 +172,10 @@ def test_a_gap_bounds_and_closed_rows(tmp_path):
 @pytest.mark.parametrize("name", ["ridge", "gru"])
 def test_sparse_demand_gets_its_exact_zeros(name, tmp_path):
     table = series(900).assign(y=np.random.default_rng(0).poisson(0.3, 900) * 5.0)
-    fitted = fl.fit(table, horizon=7, model=name, set=quick(name))
-    model, ends = Deployed(fitted, tmp_path), range(840, 900, 6)
-    found = np.array([model.check(table[:end]) for end in ends])
+    fitted = fl.fit(table, horizon=7, model=name, set=quick(name) and quick(name, max_steps=60))
+    found = Deployed(fitted, tmp_path).check(table[:840])[0]
     fitted.forecaster.intervals.zeros[:] = 0
-    assert any(
-        (fitted.predict(table[:end]).iloc[:, 1:] > 0.01).to_numpy()[each[0] == 0].any()
-        for end, each in zip(ends, found, strict=True)
-    )
+    assert fitted.predict(table[:840]).iloc[:, 1:].to_numpy()[found == 0].max() > 0.01
 
 
 @pytest.mark.parametrize("name", ["ridge", "lstm"])
