@@ -15,8 +15,8 @@ _WINDOWS, _FEWEST_LAGS, _MOST_LAGS = 24, 24, 400
 _HISTORY, _MOST_CELLS = 256, 4_000_000
 _NUDGE = 0.5
 """In standard deviations of the history."""
-_CLEAR, _ALIKE = 0.5, 0.1
-"""A period must be missed by less than this share of what slower waves are. Misses this close count as equal."""
+_CLEAR, _ALIKE = 0.15, 0.1
+"""A period's miss must be under half that of slower waves, and this far under it. Misses this close are equal."""
 
 
 class Influence(NamedTuple):
@@ -82,6 +82,8 @@ def carried_period(shares: Floats, gap: int) -> int | None:
     misses = (np.abs(1 - turns[:, :lags] @ shares * turns[:, gap + 1 : gap + 1 + steps]) ** 2).mean(axis=1)
     slower = np.minimum(np.maximum.accumulate(misses[::-1])[::-1], 1.0)  # Any model follows the slowest waves.
     lowest = (misses <= np.r_[np.inf, misses[:-1]]) & (misses < np.r_[misses[1:], 0.0])
-    if not len(dips := np.flatnonzero(lowest & (misses < _CLEAR * slower) & (periods <= lags + gap))):
+    if not len(
+        dips := np.flatnonzero(lowest & (misses < np.minimum(slower / 2, slower - _CLEAR)) & (periods <= lags + gap))
+    ):
         return None
     return int(periods[dips[misses[dips] <= misses[dips].min() + _ALIKE][-1]])  # A season's harmonics pass as well.
