@@ -59,3 +59,17 @@ def panel_of(*targets, starts=None, columns=()):
     starts = np.zeros(len(targets), dtype=np.int64) if starts is None else np.array(starts)
     flat = np.concatenate(targets).astype(np.float64)
     return Panel(offsets_of(lengths), starts, np.arange(1, len(targets) + 1), flat, tuple(columns))
+
+
+def turbine(days=24, seed=0, start="2024-03-01", **range_options):
+    """Power that follows the wind, which cannot be told from its own past."""
+    times = pd.date_range(start, periods=24 * days, freq="h", **range_options)
+    wind = np.random.default_rng(seed).uniform(2, 12, len(times))
+    return pd.DataFrame({"ds": times, "y": 100 * wind, "wind": wind})
+
+
+def weather_runs(table, hours=66):
+    """An exact forecast of the wind, issued at 06:00 each day."""
+    issues = table.ds[(table.ds.dt.hour == 6) & (table.ds.dt.minute == 0)]
+    runs = [table[table.ds.between(at, at + pd.Timedelta(hours=hours))].assign(issued=at) for at in issues]
+    return pd.concat(runs, ignore_index=True)[["issued", "ds", "wind"]].rename(columns={"wind": "nwp"})

@@ -11,7 +11,7 @@ import pytest
 import torch
 from pandas.testing import assert_frame_equal
 from safetensors import safe_open
-from samples import QUANTILES, SHOP_ROLES, hold_back, quick, series, shops
+from samples import QUANTILES, SHOP_ROLES, hold_back, quick, series, shops, turbine, weather_runs
 
 import foreloom as fl
 from foreloom.models.registry import MODELS
@@ -65,6 +65,41 @@ def test_nothing_after_a_cutoff_changes_the_forecast_made_at_it(name, roles, win
         before.loc[before.cutoff == cutoff, VALUES], after.loc[after.cutoff == cutoff, VALUES], rtol=1e-6
     )
     assert not np.allclose(before[VALUES].iloc[-1], after[VALUES].iloc[-1])
+
+
+def test_no_row_in_a_gap_and_no_later_issue_changes_a_forecast(name):
+    table = turbine(12)
+    runs = weather_runs(table).assign(sky=lambda runs: np.where(runs.nwp > 7, "storm", "calm"))
+    cutoff = table.ds.iloc[-1].floor("D") - pd.Timedelta(hours=39)
+    changed, reissued = table.copy(), runs.copy()
+    changed.loc[table.ds > cutoff, ["y", "wind"]] *= -1000
+    reissued.loc[runs.issued > cutoff, ["nwp", "sky"]] = -500.0, "new"
+    options = {"origin": "10:00", "gap": "14h", "horizon": "1d", "issued": "issued", "windows": 2, "lookback": 12}
+    results = (
+        fl.backtest(data, known_file=known, models=[name], set=quick(name), **options).forecasts
+        for data, known in ((table, runs), (changed, reissued))
+    )
+    before, after = (each[each.model == name] for each in results)
+    assert before.cutoff.tolist() == [cutoff] * 24 + [cutoff + pd.Timedelta(days=1)] * 24
+    np.testing.assert_allclose(before[VALUES][:24], after[VALUES][:24], rtol=1e-6)
+    assert name == "mean" or not np.allclose(before[VALUES][24:], after[VALUES][24:])
+
+
+def test_a_regression_reads_neither_its_target_nor_later_rows(name):
+    if name in PREFIXED or name in ("naive", "seasonal-naive", "ets", "theta", "chronos2"):
+        with pytest.raises(fl.SettingError, match=f"{name} works from the target's past"):
+            fit(name, horizon=0)
+        return
+    settings = quick(name, members="mean,ridge,lightgbm,tft") if name == "auto" else quick(name)
+    model = fit(name, horizon=0, set=settings)
+    later = TABLE.ds > HISTORY.ds.max()
+    changed = TABLE.dropna(subset="y").assign(
+        y=-1e6, price=TABLE.price.mask(later, 99), visitors=TABLE.visitors.mask(later, 0)
+    )
+    bare, other = model.predict(TABLE.dropna(subset="y").drop(columns="y")), model.predict(changed)
+    early = bare.ds <= HISTORY.ds.max()
+    assert_frame_equal(bare[early], other[early], rtol=1e-5)
+    assert name == "mean" or not np.allclose(bare[VALUES][~early], other[VALUES][~early])
 
 
 def test_a_backtest_forecast_is_the_one_that_a_fit_at_its_cutoff_makes(name):
@@ -150,6 +185,18 @@ def test_scores_are_taken_on_observed_values_only(name):
     scores = result.scores.set_index("model").loc[name]
     assert scores["count"] == 4 * 3 * HORIZON - 4
     assert scores.mae == pytest.approx((rows.actual - rows.forecast).abs().mean())
+
+
+def test_bounds_closed_rows_and_totals_hold_and_are_saved(name, tmp_path):
+    history, future = (each.assign(open=each.ds.dt.day_of_week != 4) for each in (HISTORY, FUTURE))
+    fit(name, history, open="open", min=55, max=600, total="week", save=tmp_path / "m")
+    model = fl.load(tmp_path / "m")
+    days, weeks = model.predict(history, future, total="none"), model.predict(history, future)
+    closed = days.ds.dt.day_of_week == 4
+    assert closed.sum() == 4
+    assert (days[VALUES][closed] == 0).all(axis=None)
+    assert (days[VALUES][~closed].min(axis=None) >= 55, days[VALUES].max(axis=None)) == (True, 600)
+    np.testing.assert_allclose(weeks.forecast, days.groupby("unique_id").forecast.sum())
 
 
 @pytest.mark.parametrize("value", [0.0, -3.5, 6779547060.56])

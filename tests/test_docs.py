@@ -11,10 +11,11 @@ from typer.testing import CliRunner
 from foreloom.cli import app
 
 ROOT = Path(__file__).parent.parent
+GUIDES = [f"docs/guides/{name}.md" for name in ("wind", "retail", "paper")]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/backtesting.md", "docs/data.md", "docs/decomposition.md", "docs/tuning.md"]
+    "page", ["README.md", "docs/backtesting.md", "docs/data.md", "docs/decomposition.md", "docs/tuning.md", *GUIDES]
 )
 def test_a_pages_commands_and_snippets_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

@@ -15,7 +15,7 @@ from foreloom.evaluation.totals import Dependence
 from foreloom.models.forecaster import Forecaster
 from foreloom.tables.frames import forecast_columns, join_columns, total_columns
 from foreloom.tables.future import SCENARIO
-from foreloom.tables.summing import summing
+from foreloom.tables.summing import Summing, summing
 
 
 def answer(
@@ -24,9 +24,7 @@ def answer(
     """The mean of the forecasters. `dependence` is that within these totals, if the fit measured it."""
     levels, tables = forecasters[0].task.quantiles, []
     if total:
-        last = max(int(each.starts.max()) + each.horizon for each in requests)
-        totals, groups = summing(requests[0].rows, total, last)
-        _require_aligned(requests[0], totals)
+        totals, groups = totals_for(requests, total)
         dependence = dependence or _measured(forecasters[0], requests[0], totals)
     for request in requests:
         made = [each.predict(request.panel, request.origins) for each in forecasters]
@@ -47,12 +45,15 @@ def answer(
     return pa.concat_tables(tables)
 
 
-def _require_aligned(request: Request, totals: Totals) -> None:
-    """A total that lacked some of its series for some steps would pass for a fall."""
-    groups = totals.groups[request.origins.series]
+def totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
+    """Series that start apart are refused, as a total that lacked some of them for some steps would pass for a fall."""
+    request = requests[0]
+    found = summing(request.rows, total, max(int(each.starts.max()) + each.horizon for each in requests))
+    groups = found.totals.groups[request.origins.series]
     if np.unique([groups, request.starts], axis=1).shape[1] > len(np.unique(groups)):
         origin = request.rows.when(0, int(request.starts.max()) - request.gap)
         raise DataError(f"Series that end at different times cannot be added; align them with --origin '{origin}'.")
+    return found
 
 
 def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Dependence:

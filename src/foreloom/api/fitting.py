@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from foreloom.api.answering import totals_for
 from foreloom.api.job import Job
 from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, ForecastOptions
@@ -67,6 +68,8 @@ def fit_and_forecast(data: Any, keywords: dict[str, Any]) -> tuple[Model, Any]:
                 "No row lacks its target, so the model estimates those that it learned from; backtest scores it fairly."
             )
             warnings.warn(told, ForeloomWarning, stacklevel=3)
+    if options.total:
+        totals_for(requests, options.total)
     check_length(options.out, 0 if options.total else sum(len(each.origins) * each.horizon for each in requests))
     model = fitting.run()
     table: pa.Table = model.answer(requests, options.total)

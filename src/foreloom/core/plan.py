@@ -58,10 +58,10 @@ def require_history(panel: Panel, horizon: int) -> None:
     counts = np.bincount(panel.series, panel.observed, panel.count)
     spans = panel.ticks_at(ends := panel.last_observed()) - panel.starts[ends.series] + 1
     found = int(np.where(counts[ends.series] >= 4, spans, np.minimum(counts[ends.series], 3)).max(initial=0))
-    if found >= needed and panel.issues and not panel.answerable(horizon).any():
+    if found >= needed and panel.issues and (usable := int(panel.answerable(horizon).sum())) < needed:
         raise DataError(
-            f"No issue in the known table reaches {horizon:,} steps past a row of the history that follows it; "
-            "keep the earlier issues in it, or shorten --gap or --horizon."
+            f"Only {usable:,} rows of the history have an issue in the known table that reaches {horizon:,} steps "
+            f"ahead, and a fit needs {needed:,}; keep the earlier issues in it, or shorten --gap or --horizon."
         )
     if found < needed:
         which = "The longest series has" if panel.count > 1 else "The series has"

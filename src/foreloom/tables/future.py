@@ -13,7 +13,7 @@ from foreloom.tables.flags import open_flags
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import Source
-from foreloom.tables.values import blanks, labels
+from foreloom.tables.values import labels
 
 SCENARIO = "scenario"
 _LONGEST_LEAP = 1_000_000
@@ -28,9 +28,10 @@ def scenarios(source: Source, schema: Schema) -> dict[str | None, Source]:
     name = source.find(SCENARIO)
     if name is None or name in map(source.find, (*schema.keys.names, *(each.name for each in schema.covariates))):
         return {None: source}
-    if (blank := blanks(source.column(name))).any():
-        raise DataError(f"The {name} is blank in {source.place(blank.argmax())} of {source.title}; name its plan.")
     codes, found = labels(source.column(name))
+    if "" in found:
+        row = np.argmax(codes == found.index(""))
+        raise DataError(f"The {name} is blank in {source.place(row)} of {source.title}; name its plan.")
     if len(found) > _MOST_SCENARIOS:
         raise DataError(f"{source.title} has {len(found):,} scenarios, and the limit is {_MOST_SCENARIOS:,}; split it.")
     parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])

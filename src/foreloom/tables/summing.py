@@ -14,7 +14,7 @@ from foreloom.tables.rows import Rows
 from foreloom.tables.series import index_series
 from foreloom.tables.source import folded
 from foreloom.tables.units import DAY, HOUR, MONDAY, WEEK, months_of
-from foreloom.tables.values import blanks
+from foreloom.tables.values import labels
 
 ALL = "all"
 _PERIODS: dict[str, tuple[int, Callable[[Ints], Ints]]] = {
@@ -72,7 +72,8 @@ def _of_each_series(rows: Rows, given: str) -> tuple[str, Ints, pa.Array]:
         return given, encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
     if (name := source.find(given)) is None:
         raise SettingError(f"--total cannot be {given!r}; {suggest(given, [*_PERIODS, ALL, *source.names])}")
-    filled = np.flatnonzero(~blanks(source.column(name))[rows.positions])
+    cells, found = labels(source.column(name))
+    filled = np.flatnonzero(np.array([bool(label) for label in found])[cells[rows.positions]])
     if len(lacking := np.setdiff1d(np.arange(len(rows.index)), rows.series[filled])):
         raise DataError(f"{name!r} is blank for {rows.index.name(lacking[0])}, so it is in no total; fill it in.")
     codes, index = index_series(source.take(rows.positions[filled]), (name,))
