@@ -48,7 +48,7 @@ def influence(
             break
     at = (np.arange(lags)[:, None] + np.arange(task.gap, task.horizon)).ravel()
     by_lag = ratio(np.bincount(at, sums.ravel()), np.bincount(at, counts.ravel()), 0.0)[: lags + task.gap]
-    return Influence(by_lag, carried_period(ratio(sums, counts, 0.0), task.gap))
+    return Influence(by_lag, carried_period(ratio(sums, counts, 0.0), task.gap, task.seasons))
 
 
 def _shares(model: Fitted, task: Task, panel: Panel, begin: int, origin: int, lags: int) -> Floats:
@@ -71,10 +71,11 @@ def _shares(model: Fitted, task: Task, panel: Panel, begin: int, origin: int, la
     return ratio(np.array(nudged) - plain, nudge * counted)
 
 
-def carried_period(shares: Floats, gap: int) -> int | None:
+def carried_period(shares: Floats, gap: int, seasons: tuple[int, ...]) -> int | None:
     """The period of the cycles that a filter with these (lags, steps) shares carries into its forecasts in phase.
 
     The miss is the squared error of its forecasts of a wave of unit size. Ignoring the wave misses by 1.
+    Long periods cannot be told from their neighbours, so a known season among those is preferred.
     """
     lags, steps = shares.shape
     periods = np.arange(2, 2 * lags + 2)
@@ -86,4 +87,6 @@ def carried_period(shares: Floats, gap: int) -> int | None:
         dips := np.flatnonzero(lowest & (misses < np.minimum(slower / 2, slower - _CLEAR)) & (periods <= lags + gap))
     ):
         return None
-    return int(periods[dips[misses[dips] <= misses[dips].min() + _ALIKE][-1]])  # A season's harmonics pass as well.
+    best = dips[misses[dips] <= misses[dips].min() + _ALIKE][-1]  # A season's harmonics pass as well.
+    beside = (np.abs(periods - periods[best]) <= periods[best] / 20) & (misses <= misses[best] + _ALIKE)
+    return int(next(iter(periods[beside & np.isin(periods, seasons)]), periods[best]))
