@@ -82,10 +82,9 @@ def carried_period(shares: Floats, gap: int, seasons: tuple[int, ...]) -> int | 
     turns = np.exp(-2j * np.pi * np.arange(lags + gap + steps + 1) / periods[:, None])
     misses = (np.abs(1 - turns[:, :lags] @ shares * turns[:, gap + 1 : gap + 1 + steps]) ** 2).mean(axis=1)
     slower = np.minimum(np.maximum.accumulate(misses[::-1])[::-1], 1.0)  # Any model follows the slowest waves.
+    spanned = (2 * periods <= lags + gap) | np.isin(periods, seasons)
     lowest = (misses <= np.r_[np.inf, misses[:-1]]) & (misses < np.r_[misses[1:], 0.0])
-    if not len(
-        dips := np.flatnonzero(lowest & (misses < np.minimum(slower / 2, slower - _CLEAR)) & (periods <= lags + gap))
-    ):
+    if not len(dips := np.flatnonzero(lowest & (misses < np.minimum(slower / 2, slower - _CLEAR)) & spanned)):
         return None
     best = dips[misses[dips] <= misses[dips].min() + _ALIKE][-1]  # A season's harmonics pass as well.
     beside = (np.abs(periods - periods[best]) <= periods[best] / 20) & (misses <= misses[best] + _ALIKE)
