@@ -17,7 +17,7 @@ def quick(name, **settings):
         return members | quick("tft") | quick("lightgbm") | settings
     offered = {setting for settings in find(name).scopes().values() for setting in settings}
     small = {"max_steps": 12, "width": 8, "heads": 2, "batch_size": 16, "head_width": 32, "trials": 2, "window": 32}
-    small |= {"max_trees": 12, "judged": 8}
+    small |= {"max_trees": 12, "judged": 8} | ({"window": 64} if "lightgbm" in name else {})
     return {key: value for key, value in small.items() if key in offered} | settings
 
 
