@@ -1,10 +1,12 @@
 """The verb `audit`: how much a whole-series decomposition flatters a model, and whether a known column leaks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from foreloom.api.backtesting import Backtest, PooledOptions, choose_cutoffs, run_backtest, with_baselines
 from foreloom.api.job import Job
+from foreloom.api.reporting import Evidenced
 from foreloom.api.whole_series import with_whole_series
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
@@ -12,6 +14,11 @@ from foreloom.evaluation.giveaways import Giveaway, find_giveaways
 from foreloom.models.cleaned import Cleaner
 from foreloom.models.decomposed import Decomposed
 from foreloom.models.registry import configure
+from foreloom.report.evidence import Evidence
+from foreloom.report.page import Fact, Report, Summary
+from foreloom.report.sections import leaderboard
+from foreloom.report.text import percent, printable
+from foreloom.report.verdict import gain_in_words
 from foreloom.tables.encoding import encode
 from foreloom.tables.roles import infer_schema
 
@@ -19,7 +26,7 @@ _MODEL = "ceemdan-ridge"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelAudit:
+class ModelAudit(Evidenced):
     scores: Any
     """A backtest's scores: the model with causal and with whole-series components, without any, and the baselines."""
     flattery: float | None
@@ -29,6 +36,7 @@ class ModelAudit:
     findings: list[str]
     """All of it in words."""
     notes: list[str]
+    _backtest: Backtest
 
     @property
     def leaks(self) -> bool:
@@ -36,7 +44,29 @@ class ModelAudit:
         return bool(self.giveaways)
 
     def __repr__(self) -> str:
-        return "\n".join(self.findings)
+        return "\n".join(map(printable, self.findings))
+
+    def report(self) -> Report:
+        """The page. Its headline figures and diagnoses are those of the causal form."""
+        return self._backtest.page(self._answer(), "audit", self._evidence)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return replace(self._backtest._evidence, subject=self._backtest.labels[0])
+
+    def _answer(self) -> Summary:
+        evidence, (gains, gain) = self._evidence, gain_in_words(self._evidence)
+        headline = (
+            "A forecast with these options would see the future."
+            if self.leaks
+            else "No leak was found in a forecast with these options."
+        )
+        facts = [Fact("Leaking columns", str(len(self.giveaways)), "among those named as known")]
+        if self.flattery is not None:
+            facts.append(Fact("Flattery", percent(self.flattery), "off the RMSE, from decomposing the whole series"))
+        table = leaderboard(evidence, self._backtest._overall)
+        answer = [headline, *self.findings, *gains]
+        return Summary("Leak audit", evidence.timeline.subject, answer, [*facts, *gain], self.diagnoses, table)
 
 
 def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
@@ -47,7 +77,8 @@ def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
     `id` name columns that order the rows and must not be changed.
 
     `audit(data, horizon=1, model="ceemdan-ridge", ...)` takes the keywords of `backtest`. It scores the model with
-    causal components, with whole-series ones and with none, and checks the `known` columns.
+    causal components, with whole-series ones and with none, and checks the `known` columns. `report` and
+    `figures` write the page and its figures.
     """
     if callable(subject):
         from foreloom.api.feature_audit import audit_features
@@ -64,7 +95,7 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
         options = options.replace(models=_MODEL)
     if len(options.models) > 1 or options.out:
         raise SettingError("audit takes one --model and writes no forecasts; use backtest for those.")
-    spec, *baselines = configure(with_baselines(options.models), options.set)
+    spec, *baselines = configure(with_baselines(options.models, options.regression), options.set)
     job = Job.read(data, options)
     rows, cutoffs = job.rows, choose_cutoffs(job)
     schema = infer_schema(rows, options.roles)
@@ -89,7 +120,9 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
         findings.append(
             "No known column was found to give the target away." if options.known else "No column is named as known."
         )
-    return ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes)
+    result = ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes, backtest)
+    options.write_report(result.report)
+    return result
 
 
 def _compare(backtest: Backtest) -> tuple[float, list[str]]:

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
+from foreloom.api.backtest_report import BacktestReport
 from foreloom.api.comparing import Comparisons
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
@@ -29,6 +30,7 @@ from foreloom.models.baselines import baselines, is_baseline
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import Choice, configure, find, labels_of
 from foreloom.models.regression import for_regression
+from foreloom.report.fit_record import FitRecord
 from foreloom.search.pools import open_pool
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
@@ -46,7 +48,7 @@ class PooledOptions(BacktestOptions):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(BacktestReport):
     """Forecasts from past cutoffs and their scores. Tables are frames of the kind given, built when first used."""
 
     labels: list[str]
@@ -58,11 +60,7 @@ class Backtest:
     _baselines: frozenset[str]
     _series_keys: dict[str, pa.Array]
     """What tells apart the series that are scored, or the groups of the totals."""
-
-    def __repr__(self) -> str:
-        scores = to_frame(self.score_table("overall"), "pandas")
-        shown = scores[["model", "mae", "rmse", "mase", "sql", "coverage"]]
-        return "\n".join([shown.to_string(index=False, float_format="{:.4g}".format), *self.verdicts])
+    _fits: list[FitRecord]
 
     @cached_property
     def forecasts(self) -> Any:
@@ -160,6 +158,7 @@ def backtest(data: Any, **options: Any) -> Backtest:
     - `intervals="adaptive"` to let the intervals learn from each outcome, at `adaptive_rate`;
     - `workers` or `ray` to spread the fits over local processes or a cluster;
     - `seeds` for each score's mean and deviation over several fits;
+    - `report` for one HTML page, and `figures` for a folder of its figures, in `figure_format`;
     - `out` to write the forecasts, `scores` to write the scores, and `frame` to choose the kind of frame.
     """
     given = PooledOptions.gather(options)
@@ -167,7 +166,9 @@ def backtest(data: Any, **options: Any) -> Backtest:
     specs, labels = configure(models, given.set), labels_of(models)
     check_outputs({"out": given.out, "scores": given.scores}, [data, options.get("config")], tables=["out", "scores"])
     job = Job.read(data, given)
-    return run_backtest(job, specs, choose_cutoffs(job), labels)
+    result = run_backtest(job, specs, choose_cutoffs(job), labels)
+    given.write_report(result.report)
+    return result
 
 
 def with_baselines(models: Sequence[Choice], regression: bool = False) -> list[Choice]:
@@ -186,6 +187,7 @@ def run_backtest(
     labels, last = labels or labels_of(specs), rows.extent(rows.observed)[1] + job.steps.reach
     totals, keys = summing(rows, options.total, int(last.max())) if options.total else (None, rows.index.columns)
     notes: list[str] = []
+    records: list[FitRecord] = []
     fit_count = len(cutoffs.ticks) if options.refit else 1
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
@@ -208,8 +210,10 @@ def run_backtest(
         lent = Context(Plan(0), options.seed, options.device, keep_interrupted=False)
         lent = lent if elsewhere or not options.progress else replace(lent, progress=options.progress)
         with open_pool((lent, options.budget), options.workers, options.ray) as pool:
-            for made, told in pool.map(_forecast_fold, within_limit(folds)):
+            for made, told, record in pool.map(_forecast_fold, within_limit(folds)):
                 notes.extend([] if options.refit else told)
+                if record and len(records) < len(specs):
+                    records.append(record)
                 yield made
 
     rate = options.adaptive_rate if options.intervals == "adaptive" else 0.0
@@ -229,7 +233,7 @@ def run_backtest(
     if options.tuned_until:
         notes.append(f"Cutoffs up to {options.tuned_until} are left out, as tuning saw those rows.")
     simple = frozenset(label for label, spec in zip(labels, specs, strict=True) if is_baseline(spec))
-    result = Backtest(labels, notes, results, job, options.units == "standardised", simple, keys)
+    result = Backtest(labels, notes, results, job, options.units == "standardised", simple, keys, records)
     if options.scores:
         result.write_scores(options.scores)
     if options.out:
@@ -237,7 +241,9 @@ def run_backtest(
     return result
 
 
-def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tuple[loop.Made, list[str]]:
+def _forecast_fold(
+    shared: tuple[Context, float | None], fold: loop.Fold
+) -> tuple[loop.Made, list[str], FitRecord | None]:
     lent, budget = shared
     deadline = budget and time.monotonic() + budget
     context = replace(lent, plan=fold.plan, seed=lent.seed + fold.repeat, deadline=deadline, notes=[])
@@ -245,7 +251,9 @@ def _forecast_fold(shared: tuple[Context, float | None], fold: loop.Fold) -> tup
     task = fold.task.replace(clean=()) if is_baseline(fold.spec) else fold.task
     model = Forecaster.fit(fold.spec, fold.history, task, context, fold.totals)
     made = loop.Made(model.predict(fold.panel, fold.origins), model.limits(fold.panel, fold.origins), model.dependence)
-    return made, [] if fold.repeat else context.notes
+    if fold.repeat:
+        return made, [], None
+    return made, context.notes, FitRecord.of(fold.spec, model, fold.history, fold.plan)
 
 
 def _foresight(schema: Schema, regression: bool) -> list[str]:

@@ -11,6 +11,9 @@ from pydantic import Field
 
 from foreloom.api.job import Job
 from foreloom.api.options import OutputPath, TableOptions
+from foreloom.api.provenance import given_options, reading_section, repeat_section, source_line
+from foreloom.api.report_options import ReportOptions
+from foreloom.api.reporting import Summarised
 from foreloom.core.arrays import Floats, Ints
 from foreloom.core.errors import DataError
 from foreloom.core.model import Progress
@@ -20,18 +23,23 @@ from foreloom.decompose.methods import Method
 from foreloom.decompose.rolling import causal, choose_method
 from foreloom.decompose.summary import summarise
 from foreloom.decompose.whole import with_whole_defaults
+from foreloom.report.chart import Chart
+from foreloom.report.components import components_chart
 from foreloom.report.figures import check_figure_path, save_figure
+from foreloom.report.page import Fact, Report, Section, Summary, Table
+from foreloom.report.text import amount, counted, percent
+from foreloom.report.timeline import Timeline, Which
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, join_columns, key_columns, to_frame
 from foreloom.tables.roles import Roles, infer_schema
-from foreloom.tables.writing import check_outputs, write_table
+from foreloom.tables.writing import check_length, check_outputs, write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class DecomposeOptions(TableOptions):
+class DecomposeOptions(TableOptions, ReportOptions):
     method: str = "ceemdan"
     causal: int | None = Field(None, ge=4, le=65_536)
     set: dict[str, Any] = Field(default_factory=dict)
@@ -43,7 +51,7 @@ class DecomposeOptions(TableOptions):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Decomposition:
+class Decomposition(Summarised):
     """A target's components. Tables are frames of the kind given."""
 
     names: list[str]
@@ -54,7 +62,7 @@ class Decomposition:
     """(components, rows of the panel)"""
 
     def __repr__(self) -> str:
-        return to_frame(self._summary(), "pandas").to_string(index=False)
+        return "\n".join(self._answer().lines())
 
     @cached_property
     def table(self) -> Any:
@@ -64,7 +72,7 @@ class Decomposition:
     @cached_property
     def summary(self) -> Any:
         """For each series and component, the mean `period` in steps and the `share` of the variance."""
-        return to_frame(self._summary(), self._job.frame)
+        return to_frame(self._summary, self._job.frame)
 
     def arrow_table(self) -> pa.Table:
         panel, rows, seen = self._panel, self._job.rows, self._panel.observed
@@ -74,17 +82,64 @@ class Decomposition:
             keys, {target: panel.target[seen]}, dict(zip(self.names, self._parts[:, seen], strict=True))
         )
 
-    def plot(self, series: int = 0) -> "Figure":
-        """The target and its components, for the series at that position."""
-        from foreloom.report.components import draw_components
+    def plot(self, series: Which = 0) -> "Figure":
+        """The target and its components, for the series with that position or id."""
+        return self._chart(self._timeline.find(series)).figure()
 
-        rows, panel, part = self._job.rows, self._panel, slice(*self._panel.offsets[series : series + 2])
-        times = rows.times(panel.series[part], panel.ticks[part]).to_numpy(zero_copy_only=False)
-        title = rows.index.name(series) if len(rows.keys.targets) > 1 else rows.keys.targets[0]
-        title += f", {rows.index.name(series)}" if rows.keys.ids and len(rows.keys.targets) == 1 else ""
-        parts = np.where(panel.observed[part], self._parts[:, part], np.nan)
-        return draw_components(title, times, panel.target[part], self.names, parts, summarise(self._parts[:, part]))
+    def report(self) -> Report:
+        """The page, which draws the largest series."""
+        rows, timeline, summary = self._job.rows, self._timeline, self._answer()
+        assert summary.table
+        sections = [
+            Section("Components", [self._chart(self._largest), summary.table]),
+            reading_section(self.notes),
+            repeat_section("decompose", given_options(self._job.options), rows, self._panel),
+        ]
+        return Report(summary, source_line(rows, timeline), sections)
 
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline.of(self._job.rows, self._panel)
+
+    @property
+    def _largest(self) -> int:
+        return int(self._timeline.sizes.argmax())
+
+    def _parts_of(self, series: int) -> Floats:
+        return self._parts[:, slice(*self._panel.offsets[series : series + 2])]
+
+    def _chart(self, series: int) -> Chart:
+        parts = self._parts_of(series)
+        return components_chart(self._timeline, series, self.names, parts, summarise(parts))
+
+    def _answer(self) -> Summary:
+        options, timeline, series = self._job.options, self._timeline, self._largest
+        periods, shares = summarise(self._parts_of(series))
+        top, several = int(shares.argmax()), len(timeline.index) > 1
+        cycle = f"a period of about {amount(periods[top])} steps" if np.isfinite(periods[top]) else "no period"
+        whose = f"In the largest series, {timeline.name(series)}, the" if several else "The"
+        answer = [
+            f"{options.method.upper()} splits {timeline.subject} into {counted(len(self.names), 'component')}. {whose} "
+            f"strongest is {self.names[top]}, with {cycle} and {shares[top]:.0%} of the variance.",
+            f"Each value comes from the {options.causal:,} steps up to it alone, so it can serve as a model's input."
+            if options.causal
+            else "Each value depends on later ones, so these components describe the series but must not feed a "
+            "forecast. For that, use --causal, or a model such as ceemdan-ridge.",
+        ]
+        facts = [
+            Fact("Components", str(len(self.names)), "they add up to the series"),
+            Fact("Strongest", percent(shares[top]), f"of the variance, in {self.names[top]}"),
+            Fact(
+                "Safe for forecasting",
+                "Yes" if options.causal else "No",
+                "causal" if options.causal else "whole series",
+            ),
+        ]
+        formats = {"share": percent, "period": lambda period: "" if period is None else amount(period)}
+        table = Table.of("Periods in steps, and shares of the variance", self._summary, formats)
+        return Summary("Decomposition", timeline.subject, answer, facts, table=table)
+
+    @cached_property
     def _summary(self) -> pa.Table:
         summaries = [summarise(parts) for parts in np.split(self._parts, self._panel.offsets[1:-1], axis=1)]
         series = np.repeat(np.arange(len(summaries)), len(self.names))
@@ -100,7 +155,7 @@ def components(data: Any, **options: Any) -> Decomposition:
 
     - `method` ("ceemdan", "eemd", "emd" or "vmd"), with `set` for its settings, `seed` and `workers`;
     - `causal`, a window: each step then gets the components of the window that ends there;
-    - `out` to write the table, and `figure` to draw the first series.
+    - `out` to write the table, `figure` to draw the first series, and `report` and `figures` for the page.
 
     Without `causal`, every value depends on later ones. Such columns are named `whole_imf1` and so on, and the
     forecasting verbs refuse them.
@@ -112,6 +167,7 @@ def components(data: Any, **options: Any) -> Decomposition:
     check_outputs({"out": given.out, "figure": given.figure}, [data, options.get("config")], tables=["out"])
     job = Job.read(data, given)
     rows = job.rows
+    check_length(given.out, int(rows.observed.sum()))
     schema = infer_schema(rows, Roles(past=()))
     panel = encode(rows, schema, rows.extent(rows.observed)[1])
     if given.causal and (short := np.flatnonzero(panel.lengths < given.causal)).size:
@@ -131,6 +187,7 @@ def components(data: Any, **options: Any) -> Decomposition:
         write_table(result.arrow_table(), given.out)
     if given.figure:
         save_figure(result.plot(), given.figure)
+    given.write_report(result.report)
     return result
 
 

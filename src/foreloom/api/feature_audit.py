@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foreloom.api.reporting import Summarised
 from foreloom.core.errors import DataError, SettingError, suggest
 from foreloom.core.settings import Names, Settings
 from foreloom.evaluation.probing import Columns, probe
+from foreloom.report.page import Summary
 
 
 @dataclass(frozen=True, repr=False)
-class FeatureAudit:
+class FeatureAudit(Summarised):
     reach: dict[str, int]
     """For each output column, how many steps back from a cutoff it moved; 0 if it never did."""
 
@@ -32,6 +34,9 @@ class FeatureAudit:
             return f"No leak found: none of {len(self.reach)} column(s) moved when later rows were changed."
         lines = [f"  {name!r} moved up to {self.reach[name]:,} step(s) back from a cutoff" for name in self.columns]
         return "\n".join([f"{len(lines)} of {len(self.reach)} column(s) depend on later rows:", *lines])
+
+    def _answer(self) -> Summary:
+        return Summary("Leak audit", "feature code", repr(self).split("\n"))
 
 
 class _Options(Settings):

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from foreloom.api.answering import totals_for
+from foreloom.api.forecast_report import HeldOut
 from foreloom.api.job import Job
 from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, ForecastOptions
@@ -45,7 +46,7 @@ def fit(data: Any, **options: Any) -> Model:
 
 
 def forecast(data: Any, **options: Any) -> Any:
-    """Fit, then forecast the next steps. Takes the keywords of `fit`, and `future`, `out` and `frame`.
+    """Fit, then forecast. Takes the keywords of `fit`, and `future`, `out`, `frame`, `report` and `figures`.
 
     Returns a frame of the kind given: the ids and times, `forecast`, and one column for each quantile.
     """
@@ -75,6 +76,7 @@ def fit_and_forecast(data: Any, keywords: dict[str, Any]) -> tuple[Model, Any]:
     table: pa.Table = model.answer(requests, options.total)
     if options.out:
         write_table(table, options.out)
+    options.write_report(lambda: model.page(requests, options.total, table, options.future))
     return model, to_frame(table, fitting.job.frame)
 
 
@@ -118,7 +120,8 @@ class Fit:
             Forecaster.fit(self.spec, panel, task, self.job.context(plan, i)) for i in range(1, options.seeds)
         )
         notes = (*digest(rows, self.schema), *context.notes)
-        model = Model(forecaster, self.schema, options.repeatable(), notes, others=others)
+        held_out = HeldOut.of(self.spec, rows, panel, plan, task)
+        model = Model(forecaster, self.schema, options.repeatable(), notes, others=others, held_out=held_out)
         if options.save:
             model.save(options.save)
         if options.save_config:

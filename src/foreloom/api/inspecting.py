@@ -4,6 +4,7 @@ import os
 import shlex
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +13,20 @@ from pydantic import Field
 
 from foreloom.api.job import Job
 from foreloom.api.options import OutputPath, TableOptions
+from foreloom.api.provenance import given_options, repeat_section, source_line
+from foreloom.api.report_options import ReportOptions
+from foreloom.api.reporting import Summarised
 from foreloom.core.arrays import Floats, Ints
 from foreloom.core.cleaning import brief_zeros
 from foreloom.core.panel import Panel
 from foreloom.core.task import MAX_HORIZON
 from foreloom.evaluation.profile import Season, autocorrelation, shared_seasons, trend
+from foreloom.report.chart import Chart
 from foreloom.report.figures import check_figure_path, save_figure
-from foreloom.report.inspection import draw_series, sketch_series
+from foreloom.report.inspection import overview_chart, series_chart, sketch_series
+from foreloom.report.page import Block, Code, Fact, Report, Section, Summary, Table, Terms
+from foreloom.report.text import counted, percent, printable
+from foreloom.report.timeline import Timeline, Which
 from foreloom.tables.digest import digest, reading_notes
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, join_columns, to_frame
@@ -35,14 +43,14 @@ _PROFILED_SERIES, _PROFILED_STEPS, _LISTED_COLUMNS = 20, 100_000, 60
 _STRONG_TREND = 0.3
 
 
-class InspectOptions(TableOptions):
+class InspectOptions(TableOptions, ReportOptions):
     horizon: int | None = Field(None, ge=1, le=MAX_HORIZON)
     out: OutputPath | None = None
     figure: OutputPath | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inspection:
+class Inspection(Summarised):
     """How a table was understood, and what its target looks like. Printing it gives the report."""
 
     assumptions: list[str]
@@ -53,7 +61,7 @@ class Inspection:
     _panel: Panel
 
     def __repr__(self) -> str:
-        return "\n".join(self.lines())
+        return "\n".join(map(printable, self.lines()))
 
     @property
     def notes(self) -> list[str]:
@@ -63,7 +71,7 @@ class Inspection:
     @cached_property
     def columns(self) -> Any:
         """A frame of each `column`, its `role` and `why`."""
-        return to_frame(pa.table(list(zip(*self._roles, strict=True)), ["column", "role", "why"]), self._job.frame)
+        return to_frame(self._columns, self._job.frame)
 
     @cached_property
     def series(self) -> Any:
@@ -79,6 +87,9 @@ class Inspection:
     @cached_property
     def command(self) -> str:
         """A command line that forecasts this table."""
+        return self._command(_as_argument(self._data))
+
+    def _command(self, path: str) -> str:
         rows, options, calendar = self._job.rows, self._job.options, self._schema.calendar
         given = {name: getattr(options, name) for name in TableOptions.model_fields if name in options.model_fields_set}
         given = {"target": rows.keys.targets} | given | {"frame": None}
@@ -86,16 +97,22 @@ class Inspection:
             given["season"] = (max(self.seasons, key=lambda season: season.strength).period,)
         season = (given.get("season") or calendar.seasons() or (10,))[0]
         given["horizon"] = options.horizon or max(1, min(season, MAX_HORIZON, int(self._panel.lengths.max()) // 4))
-        return shlex.join(["foreloom", "forecast", _as_argument(self._data), *_as_arguments(given)])
+        return shlex.join(["foreloom", "forecast", path, *_as_arguments(given)])
 
     def series_table(self) -> pa.Table:
+        rows = self._job.rows
+        check_key_names(rows, [name for name in self._series_columns if name != rows.keys.time])
+        return join_columns(rows.index.columns, self._series_columns)
+
+    @cached_property
+    def _series_columns(self) -> dict[str, Any]:
         panel, rows, every = self._panel, self._job.rows, np.arange(self._panel.count)
         starts, lengths = self._gaps
         longest = np.zeros(panel.count, dtype=np.int64)
         np.maximum.at(longest, panel.series[starts], lengths)
         mean, spread = panel.moments()
         counted = {"values": panel.observed, "missing": ~panel.observed, "zeros": panel.target == 0}
-        columns = {
+        return {
             "first": rows.times(every, panel.starts),
             "last": rows.times(every, panel.starts + panel.lengths - 1),
             **{name: np.bincount(panel.series[chosen], minlength=panel.count) for name, chosen in counted.items()},
@@ -105,22 +122,72 @@ class Inspection:
             "mean": mean,
             "deviation": spread,
         }
-        check_key_names(rows, [name for name in columns if name != rows.keys.time])
-        return join_columns(rows.index.columns, columns)
 
-    def plot(self, series: int | None = None) -> "Figure":
-        """The series at that position, or else the longest, with its distribution and autocorrelation."""
-        title, series, values, correlations = self._drawn(series)
-        ticks = self._panel.starts[series] + np.arange(len(values))
-        times = self._job.rows.times(np.full(len(ticks), series), ticks).to_numpy(zero_copy_only=False)
-        return draw_series(title, times, values, correlations, [season.period for season in self.seasons])
+    def plot(self, series: Which | None = None) -> "Figure":
+        """The series with that position or id, or else the longest, with its distribution and autocorrelation."""
+        return self._chart(series).figure()
 
-    def lines(self) -> list[str]:
-        """The report."""
+    def plot_overview(self, series: Which | list[Which] | None = None) -> "Figure":
+        """The whole history of these series, or else of the largest."""
+        return self._overview(series).figure()
+
+    def report(self) -> Report:
+        rows, several = self._job.rows, self._panel.count > 1
+        found: list[Block] = [Terms(self._facts), self._role_table()]
+        listed = Table.of("Each series", join_columns(rows.index.columns, self._series_columns), folded=True)
+        sections = [
+            Section("The longest series" if several else "The series", [self._chart(None)]),
+            Section("All series", [self._overview(None), listed] if several else []),
+            Section("How the data was read", found),
+            Section("To start", [Code("", self._command(Path(_as_argument(self._data)).name))]),
+            repeat_section("inspect", given_options(self._job.options), rows, self._panel),
+        ]
+        return Report(self._answer(), source_line(rows, self._timeline), sections)
+
+    def _answer(self) -> Summary:
+        panel, missing = self._panel, int(self._gaps[1].sum())
+        periods = " and ".join(f"{each.period:,}" for each in self.seasons)
+        answer = [
+            f"The table holds {self.notes[0]}",
+            f"It repeats every {periods} steps." if periods else "No season was found in it.",
+            *(f"Assumed {assumption}" for assumption in self.assumptions),
+        ]
+        facts = [
+            Fact("Series", f"{panel.count:,}", f"the longest has {counted(int(panel.lengths.max()), 'step')}"),
+            Fact(
+                "Missing steps",
+                percent(missing / len(panel.target)),
+                f"{missing:,} in {counted(len(self._gaps[1]), 'gap')}",
+            ),
+            Fact("Outliers", f"{int((self._scores > 3).sum()):,}", "beyond 3σ of their series' mean"),
+            Fact("Seasons", periods.replace(" and", ",") or "None", self._timeline.step_label * bool(periods)),
+        ]
+        return Summary("Inspection", self._timeline.subject, answer, facts, table=self._role_table())
+
+    def _role_table(self) -> Table:
+        return Table.of("", self._columns, most=_LISTED_COLUMNS)
+
+    @property
+    def _columns(self) -> pa.Table:
+        return pa.table(list(zip(*self._roles, strict=True)), ["column", "role", "why"])
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline.of(self._job.rows, self._panel)
+
+    def _chart(self, which: Which | None) -> Chart:
+        series, _, correlations = self._drawn(which)
+        return series_chart(self._timeline, series, correlations, [season.period for season in self.seasons])
+
+    def _overview(self, wanted: Which | list[Which] | None) -> Chart:
+        return overview_chart(self._timeline, self._timeline.titles(np.arange(self._panel.count), None, wanted))
+
+    @cached_property
+    def _facts(self) -> dict[str, str]:
         rows, source = self._job.rows, self._job.rows.source
         shape = f"{source.title}: {source.table.num_rows:,} rows, {len(source.names):,} columns"
         facts = {
-            "Read": "; ".join([shape, *reading_notes(rows)]) + ".",
+            "Read": "; ".join([shape, *reading_notes(rows)]),
             "Series": self.notes[0],
             "Gaps": self._gap_line(),
             "Duplicates": "; ".join(note for note in rows.notes if "repeat" in note or "duplicate" in note) or "none",
@@ -129,18 +196,23 @@ class Inspection:
             or "none found",
             "Trend": self._trend_line(),
         }
+        return {name: f"{text.removesuffix('.')}." for name, text in facts.items()}
+
+    def lines(self) -> list[str]:
+        """What the command line prints."""
+        rows = self._job.rows
         listed = self._roles[:_LISTED_COLUMNS]
         width = min(max(len(name) for name, _, _ in listed), 32) + 2
-        title, series, values, correlations = self._drawn(None)
+        series, values, correlations = self._drawn(None)
         first = int(self._panel.starts[series])
         span = rows.when(series, first), rows.when(series, first + len(values) - 1)
         return [
             *(f"{'Assumed':12}{assumption}" for assumption in self.assumptions),
-            *(f"{name:12}{text.removesuffix('.')}." for name, text in facts.items()),
+            *(f"{name:12}{text}" for name, text in self._facts.items()),
             "",
             *(f"{name + ' ':{width}}{role:10}{why}" for name, role, why in listed),
             *[f"and {len(self._roles) - len(listed):,} more columns"] * (len(listed) < len(self._roles)),
-            *sketch_series(title, span, values, correlations),
+            *sketch_series(self._timeline.title(series), span, values, correlations),
             "",
             "To start:",
             self.command,
@@ -174,13 +246,11 @@ class Inspection:
             np.abs(panel.target - mean[panel.series]) / np.where(spread > 0, spread, np.inf)[panel.series]
         )
 
-    def _drawn(self, series: int | None) -> tuple[str, int, Floats, Floats]:
-        rows = self._job.rows
-        series = int(self._panel.lengths.argmax()) if series is None else range(self._panel.count)[series]
-        values, names = self._values(series), [*rows.keys.targets[: len(rows.keys.targets) == 1]]
+    def _drawn(self, which: Which | None) -> tuple[int, Floats, Floats]:
+        series = int(self._panel.lengths.argmax()) if which is None else self._timeline.find(which)
+        values = self._values(series)
         lags = min(max(71, 2 * min((season.period for season in self.seasons), default=0)), len(values) // 2)
-        names += [rows.index.name(series)] * bool(rows.index.columns)
-        return ", ".join(names), series, values, autocorrelation(values[-_PROFILED_STEPS:], lags)
+        return series, values, autocorrelation(values[-_PROFILED_STEPS:], lags)
 
     def _place(self, row: int) -> str:
         panel, rows = self._panel, self._job.rows
@@ -220,7 +290,8 @@ class Inspection:
 def inspect(data: Any, **options: Any) -> Inspection:
     """Say how a table is read and what its target looks like. Takes the reading keywords of `fit`, and:
 
-    - `figure` to draw the longest series, `out` to write the table of series, and `horizon` for the command.
+    - `figure` to draw the longest series, `out` to write the table of series, and `horizon` for the command;
+    - `report` and `figures` for the page and its figures.
 
     Where a forecast would stop for want of a target, an id or a rule for repeated or irregular times, this goes on
     with the likeliest option and lists it among the `assumptions`.
@@ -229,6 +300,7 @@ def inspect(data: Any, **options: Any) -> Inspection:
     check_figure_path(given.figure)
     inputs = [data, given.static_file, options.get("config")]
     check_outputs({"out": given.out, "figure": given.figure}, inputs, tables=["out"])
+    given.check_report(data)
     source, ids = open_table(data, given.reading, given.named, given.static_file)
     assumptions: list[str] = []
     while True:
@@ -248,6 +320,7 @@ def inspect(data: Any, **options: Any) -> Inspection:
         write_table(result.series_table(), given.out)
     if given.figure:
         save_figure(result.plot(), given.figure)
+    given.write_report(result.report)
     return result
 
 

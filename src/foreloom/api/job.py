@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from foreloom.api.options import INPUT_FILES, Options, TableOptions
+from foreloom.api.report_options import ReportOptions
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context
 from foreloom.core.panel import Panel
@@ -52,6 +53,8 @@ class Job(Generic[Given]):
 
     @staticmethod
     def read(data: Any, options: _Read) -> "Job[_Read]":
+        if isinstance(options, ReportOptions):
+            options.check_report(data)
         outputs = {name: path for name, path in options if isinstance(path, Path) and name not in INPUT_FILES}
         for name, path in outputs.items():
             refuse_replacing({name: path}, [getattr(options, file, None) for file in INPUT_FILES])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from foreloom.api.answering import answer
+from foreloom.api.forecast_report import ForecastReport, HeldOut
 from foreloom.api.options import OutputPath, restated, write_config
 from foreloom.api.request import Asked, Request, forecast_requests, regression_requests
 from foreloom.core.arrays import nest, unnest
@@ -54,7 +55,7 @@ class _PredictOptions(Settings):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(ForecastReport):
     """What `fit` and `load` return."""
 
     forecaster: Forecaster
@@ -67,6 +68,7 @@ class Model:
     """The file it was loaded from."""
     others: tuple[Forecaster, ...] = ()
     """The fits from further seeds. The forecast is the mean of all."""
+    held_out: HeldOut | None = None
 
     def __repr__(self) -> str:
         steps = (
@@ -127,7 +129,7 @@ class Model:
         )
         note = f"{_UPDATED} {rows.when(int(ends.argmax()), int(ends.max()))}."
         notes = (*(each for each in self.notes if not each.startswith(_UPDATED)), note)
-        return replace(self, forecaster=forecaster, notes=notes, others=tuple(others))
+        return replace(self, forecaster=forecaster, notes=notes, others=tuple(others), held_out=None)
 
     def predict(
         self,

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from foreloom.api.report_options import ReportOptions
 from foreloom.core.errors import FileError, SettingError, suggest
 from foreloom.core.model import Progress, Spec
 from foreloom.core.settings import CommaSeparated, Names, OneOrMany, Settings
@@ -278,7 +279,7 @@ class FitOptions(Options):
     checkpoint: OutputPath | None = None
 
 
-class ForecastOptions(FitOptions):
+class ForecastOptions(FitOptions, ReportOptions):
     future: Any = None
     out: OutputPath | None = None
 
@@ -287,7 +288,7 @@ def _split_colons(value: object) -> object:
     return value.split(":") if isinstance(value, str) else value
 
 
-class BacktestOptions(Options):
+class BacktestOptions(Options, ReportOptions):
     models: Annotated[tuple[Model, ...], CommaSeparated, BeforeValidator(_labelled)] = ("auto",)
     windows: int | None = Field(None, ge=1)
     step: Length | None = None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.backtesting import run_backtest, with_baselines
+from foreloom.api.backtesting import Backtest, run_backtest, with_baselines
 from foreloom.api.job import Job
 from foreloom.api.scheduling import schedule
 from foreloom.api.tuning_result import DECIDING, EXPLORING, TESTING, TuneOptions, Tuning, seconds_left
@@ -35,6 +35,7 @@ from foreloom.tables.summing import summing
 class SearchRun:
     def __init__(self, job: Job[TuneOptions], spec: Spec, space: Space) -> None:
         self.job, self.spec, self.space, self.started = job, spec, space, time.monotonic()
+        self.tested: Backtest | None = None
         options, rows = job.options, job.rows
         check_key_names(rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)])
         if options.regression:
@@ -115,7 +116,16 @@ class SearchRun:
         columns = trial_columns(trials, self.space, finals)
         notes = self.notes + _describe(columns, finals, number, best, ranking)
         return Tuning(
-            best, finals[number].loss or 0.0, config, ranking, notes, scores, columns, self.job, self.deadline(1)
+            best,
+            finals[number].loss or 0.0,
+            config,
+            ranking,
+            notes,
+            scores,
+            columns,
+            self.job,
+            self.deadline(1),
+            self.tested,
         )
 
     def test(self, best: Spec) -> pa.Table:
@@ -127,9 +137,8 @@ class SearchRun:
         seconds = seconds_left(self.deadline(TESTING if options.save else 0.97), len(learned) * options.seeds)
         job = replace(self.job, options=options.replace(budget=seconds, out=None, scores=None, tuned_until=None))
         cutoffs = Cutoffs(self.cutoffs.ticks)
-        scores = run_backtest(
-            job, specs, cutoffs, labels + [spec.label for spec in specs[len(learned) :]]
-        ).score_table()
+        self.tested = run_backtest(job, specs, cutoffs, labels + [spec.label for spec in specs[len(learned) :]])
+        scores = self.tested.score_table()
         if len(learned) > 1:
             return scores
         scores = scores.take([0, *range(len(scores))])

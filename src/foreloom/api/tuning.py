@@ -24,7 +24,7 @@ def tune(data: Any, **options: Any) -> Tuning:
     - `sampler`, a name or any Optuna sampler, with `population` and `stages` for GOOSE;
     - `space`, the settings to vary; `split`, by default "7:2:1"; `full_trials=True` to stop no trial early;
     - `workers` for local processes, or `ray` for a cluster's address;
-    - `save_config`, `save`, `out` (the trials), `scores` (the test period's) and `figure`.
+    - `save_config`, `save`, `out` (the trials), `scores` (the test period's), `figure`, `report` and `figures`.
     """
     given = TuneOptions.gather(options)
     [spec] = configure([FitOptions(horizon=1, model=given.models).model], given.set)
@@ -45,4 +45,5 @@ def tune(data: Any, **options: Any) -> Tuning:
         save_figure(result.plot(), given.figure)
     if given.save:
         result.model.save(given.save)
+    given.write_report(result.report)
     return result

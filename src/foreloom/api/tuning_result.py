@@ -1,7 +1,7 @@
 """What a search is given, and what it gives back."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,12 +9,28 @@ import pyarrow as pa
 from optuna.samplers import BaseSampler
 from pydantic import Field, InstanceOf
 
-from foreloom.api.backtesting import PooledOptions
+from foreloom.api.backtesting import Backtest, PooledOptions
 from foreloom.api.fitting import Fit
 from foreloom.api.job import Job
 from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, Options, OutputPath
+from foreloom.api.provenance import (
+    given_options,
+    read_panel,
+    reading_section,
+    repeat_section,
+    settings_block,
+    source_line,
+)
+from foreloom.api.reporting import Evidenced
 from foreloom.core.model import Spec
+from foreloom.report.evidence import Evidence
+from foreloom.report.page import Block, Fact, Report, Section, Summary, Table
+from foreloom.report.search import search_chart
+from foreloom.report.sections import sideways
+from foreloom.report.text import amount, counted, percent, printable
+from foreloom.report.timeline import Timeline
+from foreloom.report.verdict import gain_in_words, trust_in_words
 from foreloom.tables.frames import join_columns, to_frame
 from foreloom.tables.roles import infer_schema
 
@@ -23,6 +39,7 @@ if TYPE_CHECKING:
 
 EXPLORING, DECIDING, TESTING = 0.55, 0.75, 0.87
 """The shares of a budget by which each phase ends. What is left fits the model that is saved."""
+_LISTED_TRIALS = 20
 
 
 class TuneOptions(PooledOptions):
@@ -40,7 +57,7 @@ class TuneOptions(PooledOptions):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning:
+class Tuning(Evidenced):
     """What a search found. Tables are frames of the kind given."""
 
     spec: Spec
@@ -56,9 +73,11 @@ class Tuning:
     _trials: dict[str, Any]
     _job: Job[TuneOptions]
     _deadline: float | None
+    _tested: Backtest | None
+    """None where an earlier run of the study scored the test period."""
 
     def __repr__(self) -> str:
-        return "\n".join(self.notes)
+        return "\n".join(map(printable, self.notes))
 
     @cached_property
     def scores(self) -> Any:
@@ -82,9 +101,58 @@ class Tuning:
 
     def plot(self) -> "Figure":
         """The convergence curve and the settings' importance."""
-        from foreloom.report.search import draw_search
+        return search_chart(self._trials, self.importance).figure()
 
-        return draw_search(self._trials, self.importance)
+    def report(self) -> Report:
+        """The page: the search, and then the test of its winner."""
+        rows, options, evidence = self._job.rows, given_options(self._job.options), self._evidence
+        trials = join_columns(self._trials).drop_columns(["best", "reason"]).sort_by("loss")
+        best = Table.of("The best trials", trials, most=_LISTED_TRIALS, folded=True)
+        search: list[Block] = [
+            search_chart(self._trials, self.importance),
+            settings_block("The best settings", self.spec.settings(), folded=False),
+            best,
+        ]
+        if isinstance(evidence, str) or self._tested is None:
+            test = [Section("Test scores", [str(evidence), sideways("", self._scores, folded=False)])]
+        else:
+            test = self._tested.sections(evidence)
+        sections = [
+            Section("Search", search),
+            *test,
+            reading_section(self.notes, options),
+            repeat_section("tune", options, rows, read_panel(self._job)),
+        ]
+        return Report(self._answer(), source_line(rows, Timeline.of(rows)), sections)
+
+    @cached_property
+    def _evidence(self) -> Evidence | str:
+        if self._tested is None:
+            return (
+                "An earlier run of this study scored the test period, and kept the scores alone. To see the "
+                "forecasts, run backtest with the config that --save-config writes."
+            )
+        return replace(self._tested._evidence, subject=self._tested.labels[0])
+
+    def _answer(self) -> Summary:
+        label, trials = self.spec.label, counted(len(self._trials["trial"]), "trial")
+        tuned, default = self._scores["mae"].to_pylist()[:2]
+        facts = [Fact("Trials", f"{len(self._trials['trial']):,}", f"best validation loss {amount(self.loss)}")]
+        if tuned == default or not default:
+            answer = [f"After {trials}, {label} does no better on the test period than with its defaults."]
+        else:
+            gain = 1 - tuned / default
+            answer = [
+                f"After {trials}, the tuned {label} has a mean absolute error of {amount(tuned)} on the test period, "
+                f"{abs(gain):.1%} {'below' if gain > 0 else 'above'} that of its defaults."
+            ]
+            facts.append(Fact("Gain from tuning", percent(gain, "+"), "in mean absolute error, on the test period"))
+        if not isinstance(evidence := self._evidence, str):
+            (gains, figure), (trust, figures) = gain_in_words(evidence), trust_in_words(evidence)
+            answer, facts = [*answer, *gains, *trust], [*facts, *figure, *figures]
+        table = Table.of("", self._scores.select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
+        title = ", ".join(self._job.rows.keys.targets[:3])
+        return Summary("Tuning", f"{label} for {title}", answer, facts, self.diagnoses, table)
 
 
 def seconds_left(deadline: float | None, fits: int = 1) -> float | None:

@@ -22,6 +22,7 @@ from foreloom.cli.options import (
     option,
     taking,
 )
+from foreloom.cli.reporting import REPORT, tell_diagnoses
 from foreloom.cli.terminal import session, show, show_aside, tell
 
 Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
@@ -49,7 +50,7 @@ POOL = {
 
 
 @app.command()
-@taking(TASK, FITTING, FUTURE, OUTPUT)
+@taking(TASK, FITTING, FUTURE, OUTPUT, REPORT)
 def forecast(data: Data, **options: Any) -> None:
     """Fit a model to a table and forecast its next steps."""
     from foreloom.api.fitting import fit_and_forecast
@@ -76,6 +77,7 @@ def _describe(model: "foreloom.Model") -> None:
     tell(*model.notes)
     if (leaderboard := model.leaderboard_table()) is not None:
         show_aside(leaderboard)
+    tell_diagnoses(model.diagnoses)
 
 
 @app.command()
@@ -121,6 +123,7 @@ def predict(model: Saved, data: Data, **options: Any) -> None:
     CUTOFFS,
     INTERVALS,
     POOL,
+    REPORT,
 )
 def backtest(
     data: Data,
@@ -133,5 +136,6 @@ def backtest(
     with session() as progress:
         result = foreloom.backtest(data, **keywords(options), frame="arrow", progress=progress)
     tell(*result.notes, *result.verdicts)
+    tell_diagnoses(result.diagnoses)
     table = {"model": "scores", "pair": "comparisons"}.get(by, f"scores_by_{by}")
     show(getattr(result, table), sideways=by == "model")

@@ -7,6 +7,7 @@ import foreloom
 from foreloom.cli.app import app
 from foreloom.cli.commands import CUTOFFS
 from foreloom.cli.options import TABLE, TASK, Data, keywords, option, taking
+from foreloom.cli.reporting import REPORT, tell_diagnoses
 from foreloom.cli.terminal import session, show, show_aside, tell
 
 _FORECASTING_ONLY = ("known", "past", "static", "categorical", "holidays", "season")
@@ -24,6 +25,7 @@ _FORECASTING_ONLY = ("known", "past", "static", "categorical", "holidays", "seas
         "figure": option(Path, "FILE", "Draw the first series' components here: .png, .svg or .pdf."),
     },
     {name: kind for name, kind in TABLE.items() if name not in _FORECASTING_ONLY},
+    REPORT,
 )
 def decompose(data: Data, **options: Any) -> None:
     """Split a series into components.
@@ -41,7 +43,7 @@ def decompose(data: Data, **options: Any) -> None:
 
 
 @app.command()
-@taking(TASK, {"model": option(str, "NAME", "A model with a prefix. Default: ceemdan-ridge.")}, CUTOFFS)
+@taking(TASK, {"model": option(str, "NAME", "A model with a prefix. Default: ceemdan-ridge.")}, CUTOFFS, REPORT)
 def audit(data: Data, **options: Any) -> None:
     """Look for leaks from the future.
 
@@ -52,3 +54,4 @@ def audit(data: Data, **options: Any) -> None:
     tell(*result.notes)
     show(result.scores, sideways=True)
     tell(*result.findings)
+    tell_diagnoses(result.diagnoses)

@@ -7,7 +7,8 @@ from typing import Any
 import foreloom
 from foreloom.cli.app import app
 from foreloom.cli.options import TABLE, Data, keywords, option, taking
-from foreloom.cli.terminal import printable, session
+from foreloom.cli.reporting import REPORT
+from foreloom.cli.terminal import session
 
 _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█", "__..::##") | {ord("σ"): " sd", ord("…"): "..."}
 
@@ -20,11 +21,12 @@ _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█", "__..::##") | {ord("σ"): 
         "out": option(Path, "FILE", "Write each series' span, gaps and outliers here."),
         "figure": option(Path, "FILE", "Draw the series, its distribution and autocorrelation: .png, .svg or .pdf."),
     },
+    REPORT,
 )
 def inspect(data: Data, **options: Any) -> None:
     """Show how a table is read and what its target looks like, and suggest a forecast command."""
     with session():
-        report = "\n".join(map(printable, foreloom.inspect(data, **keywords(options)).lines()))
+        report = repr(foreloom.inspect(data, **keywords(options)))
     if not (encoding := sys.stdout.encoding or "utf-8").lower().startswith("utf"):
         report = report.translate(_IN_ASCII).encode(encoding, "backslashreplace").decode(encoding)
     print(report)

@@ -10,17 +10,13 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from foreloom.core.errors import ForeloomError, ForeloomWarning
+from foreloom.report.text import cell, printable
 
 if TYPE_CHECKING:
     from foreloom.core.model import Progress
 
 _SHOWN_ROWS = 60
 """A terminal gets the two ends of a longer table. A pipe gets every row."""
-
-
-def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
 def tell(*lines: str) -> None:
@@ -90,8 +86,7 @@ def _print_formatted(table: Any, sideways: bool, stderr: bool) -> None:
 
     def lines(part: Any) -> list[list[str]]:
         return [
-            [_cell(value) for value in row]
-            for row in zip(*(column.to_pylist() for column in part.columns), strict=True)
+            [cell(value) for value in row] for row in zip(*(column.to_pylist() for column in part.columns), strict=True)
         ]
 
     hidden, half = len(table) - _SHOWN_ROWS, _SHOWN_ROWS // 2
@@ -101,13 +96,7 @@ def _print_formatted(table: Any, sideways: bool, stderr: bool) -> None:
     for i, name in enumerate(header):
         grid.add_column(Text(printable(name)), justify="right" if i else "left", no_wrap=True)
     for row in rows:
-        grid.add_row(*(Text(printable(cell)) for cell in row))
+        grid.add_row(*(Text(printable(text)) for text in row))
     Console(width=10_000, stderr=stderr).print(grid)  # A narrow terminal wraps lines, which loses no digits.
     if hidden > 0:
         tell(f"{hidden:,} more rows are not shown; pipe the output or use --out for all of them.")
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.1f}" if 1000 <= abs(value) < 1e15 else f"{value:#.4g}"
-    return "" if value is None else str(value)

@@ -9,6 +9,7 @@ import foreloom
 from foreloom.cli.app import app
 from foreloom.cli.commands import CUTOFFS, POOL
 from foreloom.cli.options import SCORES, TASK, Data, keywords, option, taking
+from foreloom.cli.reporting import REPORT, tell_diagnoses
 from foreloom.cli.terminal import session, show, tell
 
 
@@ -34,10 +35,12 @@ from foreloom.cli.terminal import session, show, tell
     },
     SCORES,
     POOL,
+    REPORT,
 )
 def tune(data: Data, **options: Any) -> None:
     """Search for a model's best settings. Their scores on a test period go to stdout."""
     with session() as progress:
         result = foreloom.tune(data, **keywords(options), frame="arrow", progress=progress)
     tell(*result.notes)
+    tell_diagnoses(result.diagnoses)
     show(result.scores, sideways=True)

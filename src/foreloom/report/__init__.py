@@ -1,1 +1,1 @@
-"""Figures. They are built without pyplot, so no window opens and no global setting changes."""
+"""Diagnoses, figures and the page. Figures are built without pyplot, so no window opens and no setting changes."""

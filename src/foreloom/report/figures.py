@@ -1,19 +1,43 @@
 """The look that all figures share, and how they are saved."""
 
+import threading
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
-from foreloom.core.errors import FileError
+import numpy as np
+
+from foreloom.core.arrays import Floats
+from foreloom.core.errors import FileError, ForeloomWarning
 from foreloom.core.storage import replacing
+from foreloom.report.text import printable, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
+INK, GREY, FAINT = COLOURS[-1], "#7A7F87", "#E6E8EB"
+TYPE_SIZE = 8.5
+
+_CJK_FONTS = (
+    "Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "Microsoft YaHei", "SimHei",
+    "PingFang SC", "Hiragino Sans GB", "Arial Unicode MS", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "Malgun Gothic",
+)  # fmt: skip
+_DATES: dict[str, Any] = {
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
+    "offset_formats": ["", "%Y", "%Y", "%Y", "%d %b %Y", "%d %b %Y %H:%M"],
+}
+_BUCKETS = 900
+_SAVING = threading.Lock()
+"""How text is stored is one of matplotlib's global settings, so it is changed for one save at a time."""
 
 
 def new_figure(
@@ -23,16 +47,97 @@ def new_figure(
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(width, 0.6 + rows * row_height), layout="constrained")
-    axes = list(figure.subplots(rows, columns, sharex=share_x, squeeze=False).flat)
-    for each in axes:
-        each.spines[["top", "right"]].set_visible(False)
-        each.tick_params(labelsize=8)
-    return figure, axes
+    return figure, [styled(each) for each in figure.subplots(rows, columns, sharex=share_x, squeeze=False).flat]
 
 
-def plain_text(text: str) -> str:
-    """Users' text as a label: dollar signs do not start a formula, and control characters are dropped."""
-    return "".join(filter(str.isprintable, text)).replace("$", r"\$")
+def styled(axes: "Axes") -> "Axes":
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set(color=GREY, linewidth=0.6)
+    axes.tick_params(labelsize=TYPE_SIZE - 0.5, color=GREY, labelcolor=INK, length=2.5, width=0.6)
+    axes.set_axisbelow(True)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set(fontsize=TYPE_SIZE, color=INK)
+        axis.get_offset_text().set(fontsize=TYPE_SIZE - 0.5, color=INK)
+    return axes
+
+
+def label_axes(axes: "Axes", x: str, y: str, *, shares: str = "", grid: str = "y") -> None:
+    """Name the axes and give them few, round ticks. `shares` holds "x" or "y" for those that read as percentages."""
+    from matplotlib import dates, ticker
+
+    axes.set(xlabel=plain_text(x, 52), ylabel=plain_text(y, 30))
+    for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+        found = axis.get_major_locator()
+        if isinstance(found, dates.AutoDateLocator):
+            axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, **_DATES))
+        elif isinstance(found, ticker.AutoLocator):
+            axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=3))
+            axis.set_major_formatter(ticker.FuncFormatter(partial(_tick_label, axis, name in shares)))
+        if name in grid:
+            axis.grid(color=FAINT, linewidth=0.6)
+
+
+def _tick_label(axis: "Axis", share: bool, value: float, position: int) -> str:
+    """Written in full, with no offset to add."""
+    value = 0.0 if abs(value) < 1e-9 * np.ptp(axis.get_view_interval()) else value  # Rounding misses zero.
+    return "−" * bool(value < 0) + (f"{100 * abs(value):,.10g}%" if share else f"{abs(value):,.13g}")
+
+
+def name_rows(axes: "Axes", names: Sequence[str]) -> None:
+    """One row for each name, from the top down."""
+    axes.set_yticks(range(len(names)), [plain_text(name, 28) for name in names])
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+
+
+def thinned(x: np.ndarray, y: Floats) -> tuple[np.ndarray, Floats]:
+    """A long line as the lowest and highest point of each short stretch, which looks the same when drawn."""
+    if (size := len(y) // _BUCKETS + 1) <= 3:
+        return x, y
+    stretches = np.pad(y, (0, -len(y) % size), constant_values=np.nan).reshape(-1, size)
+    blank = np.isnan(stretches)
+    ends = np.where(blank, np.inf, stretches).argmin(axis=1), np.where(blank, -np.inf, stretches).argmax(axis=1)
+    kept = np.unique(np.r_[0, (np.array(ends) + size * np.arange(len(stretches))).ravel(), len(y) - 1])
+    return x[kept], y[kept]
+
+
+def draw_line(axes: "Axes", x: np.ndarray, y: Floats, colour: str, **style: Any) -> None:
+    """A value with a gap on either side is drawn as a dot, as no line would show it."""
+    x, y = thinned(x, y)
+    axes.plot(x, y, color=colour, **style)
+    if (alone := isolated(y)).any():
+        axes.plot(x[alone], y[alone], ".", color=colour, markersize=4, zorder=style.get("zorder", 2))
+
+
+def isolated(values: Floats) -> np.ndarray:
+    seen = np.pad(~np.isnan(values), 1)
+    return seen[1:-1] & ~seen[:-2] & ~seen[2:]
+
+
+def plain_text(text: str, width: int = 90) -> str:
+    """Users' text as a label: dollar signs do not start a formula, and control characters are spelled out."""
+    return shortened(printable(text), width).replace("$", r"\$")
+
+
+@cache
+def _fallback_fonts() -> list[str]:
+    """matplotlib lists the fonts once and keeps that list, so any installed since are added to it."""
+    from matplotlib.font_manager import findSystemFonts, fontManager
+
+    for path in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
+        with suppress(OSError, RuntimeError):  # It cannot read every kind.
+            fontManager.addfont(path)
+    return [name for name in _CJK_FONTS if name in fontManager.get_font_names()]
+
+
+def with_fallback_fonts(figure: "Figure") -> "Figure":
+    """Let text that the usual font cannot spell draw on the Chinese, Japanese and Korean fonts that are installed."""
+    from matplotlib.text import Text
+
+    for text in figure.findobj(Text):
+        if max(text.get_text(), default="") >= "\u2e80":
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *_fallback_fonts()])))
+    return figure
 
 
 def check_figure_path(path: Path | None) -> None:
@@ -42,6 +147,23 @@ def check_figure_path(path: Path | None) -> None:
 
 def save_figure(figure: "Figure", path: Path) -> None:
     check_figure_path(path)
-    with replacing(path) as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("once", "Glyph .* missing from")
-        figure.savefig(scratch, dpi=150)
+    with replacing(path) as scratch:
+        complete = render(with_fallback_fonts(figure), scratch, kind := path.suffix.lower()[1:])
+    if not complete and kind != "svg":
+        note = "no installed font has them; install one such as Noto Sans CJK, or save the figure as SVG"
+        warnings.warn(f"Some characters in {path.name!r} are drawn as boxes, as {note}.", ForeloomWarning, stacklevel=2)
+
+
+def render(figure: "Figure", target: Path | IO[str], kind: str, salt: str = "foreloom") -> bool:
+    """Write a figure whose text stays text, and say whether the fonts had every character.
+
+    A PNG has 300 dots an inch, and a PDF embeds TrueType fonts, as journals ask. `salt` sets an SVG's ids apart.
+    """
+    from matplotlib import rc_context
+
+    settings: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": salt, "pdf.fonttype": 42}
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+    with _SAVING, rc_context(settings), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        figure.savefig(target, format=kind, dpi=300, metadata=undated)
+    return not any("missing from" in str(each.message) for each in caught)

@@ -1,35 +1,67 @@
 """A series, its distribution and its autocorrelation, drawn as a figure or in text."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, group_mean
-from foreloom.report.figures import COLOURS, new_figure, plain_text
+from foreloom.report.chart import BAND_OPACITY, Chart, Key, Plot
+from foreloom.report.figures import COLOURS, INK, draw_line, label_axes, thinned
+from foreloom.report.timeline import Timeline
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
 _WIDTH, _HEIGHT = 72, 4
+_MOST_MARKED = 500
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
-def draw_series(title: str, times: np.ndarray, values: Floats, correlations: Floats, periods: list[int]) -> "Figure":
-    figure, (line, histogram, lags) = new_figure(3)
-    seen = values[~np.isnan(values)]
-    line.plot(times, values, color=COLOURS[0], linewidth=0.6)
-    far = np.abs(values - seen.mean()) > 3 * seen.std()
-    line.plot(times[far], values[far], ".", color=COLOURS[1], markersize=3)
-    line.set_title(plain_text(title) + ", with values beyond 3σ marked" * bool(far.any()), loc="left", fontsize=10)
-    counts, edges = _histogram(seen)
-    histogram.stairs(counts, edges, fill=True, color=COLOURS[0])
-    histogram.set_title("Distribution", loc="left", fontsize=10)
-    lags.fill_between(np.arange(len(correlations)), correlations, step="mid", color=COLOURS[0], linewidth=0)
-    lags.axhspan(-1.96 / len(seen) ** 0.5, 1.96 / len(seen) ** 0.5, color=COLOURS[-1], alpha=0.2, linewidth=0)
-    for period in (period for period in periods if period < len(correlations)):
-        lags.axvline(period, color=COLOURS[1], linewidth=0.8)
-    lags.set_title("Autocorrelation by lag, with the seasons and the 95% band of noise", loc="left", fontsize=10)
-    return figure
+def series_chart(timeline: Timeline, series: int, correlations: Floats, periods: list[int]) -> Chart:
+    times, values = timeline.whole(series)
+    seen, unit = values[~np.isnan(values)], timeline.unit(series)
+    distance = np.nan_to_num(np.abs(values - seen.mean()))
+    far = np.flatnonzero(distance > 3 * seen.std())
+    far = far[np.argsort(-distance[far])[:_MOST_MARKED]]
+    periods = [period for period in periods if period < len(correlations)]
+
+    def line(axes: "Axes") -> None:
+        draw_line(axes, times, values, COLOURS[0], linewidth=0.6)
+        axes.plot(times[far], values[far], ".", color=COLOURS[1], markersize=3)
+        axes.margins(x=0.005)
+        label_axes(axes, timeline.time_label, unit)
+
+    def histogram(axes: "Axes") -> None:
+        axes.stairs(*_histogram(seen), fill=True, color=COLOURS[0])
+        label_axes(axes, unit, "values")
+
+    def lags(axes: "Axes") -> None:
+        axes.fill_between(
+            *thinned(np.arange(len(correlations)), correlations), step="mid", color=COLOURS[0], linewidth=0
+        )
+        axes.axhspan(-1.96 / len(seen) ** 0.5, 1.96 / len(seen) ** 0.5, color=INK, alpha=BAND_OPACITY, linewidth=0)
+        for period in periods:
+            axes.axvline(period, color=COLOURS[1], linewidth=0.8, linestyle="dashed")
+        label_axes(axes, f"lag, in {timeline.step_label}", "correlation")
+
+    plots = [
+        Plot(timeline.title(series), line),
+        Plot("Distribution", histogram, 1.7),
+        Plot("Autocorrelation", lags, 1.7),
+    ]
+    keys = [Key("beyond 3σ", COLOURS[1], "dot")] * bool(len(far)) + [Key("season", COLOURS[1], "dashed")] * bool(
+        periods
+    )
+    return Chart("series", plots, (*keys, Key("95% band of noise", INK, "band")), stacked=True)
+
+
+def overview_chart(timeline: Timeline, titles: dict[int, str]) -> Chart:
+    def draw(series: int, axes: "Axes") -> None:
+        draw_line(axes, *timeline.whole(series), COLOURS[0], linewidth=0.6)
+        label_axes(axes, timeline.time_label, timeline.unit(series))
+
+    return Chart("overview", [Plot(title, partial(draw, series), 1.8) for series, title in titles.items()])
 
 
 def sketch_series(title: str, span: tuple[str, str], values: Floats, correlations: Floats) -> list[str]:

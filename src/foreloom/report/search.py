@@ -1,36 +1,36 @@
-"""The figure of a search."""
+"""The chart of a search."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foreloom.report.figures import COLOURS, new_figure
+from foreloom.report.chart import Chart, Key, Plot
+from foreloom.report.figures import COLOURS, GREY, label_axes, name_rows
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
 
-def draw_search(trials: Mapping[str, Any], importance: Mapping[str, float]) -> "Figure":
+def search_chart(trials: Mapping[str, Any], importance: Mapping[str, float]) -> Chart:
     """Convergence beside the settings' importance."""
-    figure, (curve, *bars) = new_figure(1, 2 if importance else 1, row_height=3.4)
     numbers, losses = np.array(trials["trial"]), trials["loss"]
-    curve.plot(numbers, losses, ".", color=COLOURS[5], label="finished trial")
-    curve.step(numbers, trials["best"], where="post", color=COLOURS[0], label="best so far")
-    if (ended := np.isnan(losses)).any():
-        along_top = curve.get_xaxis_transform()
-        curve.plot(
-            numbers[ended],
-            np.full(ended.sum(), 0.98),
-            "|",
-            color="#999999",
-            transform=along_top,
-            label="stopped or failed",
-        )
-    curve.set(xlabel="trial", ylabel="validation loss", title="Convergence")
-    curve.margins(y=0.12)
-    figure.legend(frameon=False, fontsize=8, loc="outside lower left", ncols=3)
-    for axes in bars:
-        axes.barh(list(importance)[::-1], list(importance.values())[::-1], color=COLOURS[0])
-        axes.set(xlabel="share", title="Importance")
-    return figure
+    ended = np.isnan(losses)
+    keys = [Key("finished trial", COLOURS[5], "dot"), Key("best so far", COLOURS[0])]
+    keys += [Key("stopped or failed", GREY, "dot")] * bool(ended.any())
+
+    def convergence(axes: "Axes") -> None:
+        axes.plot(numbers[~ended], losses[~ended], ".", color=COLOURS[5], markersize=4)
+        axes.step(numbers, trials["best"], where="post", color=COLOURS[0])
+        along_top = axes.get_xaxis_transform()
+        axes.plot(numbers[ended], np.full(ended.sum(), 0.98), ".", color=GREY, markersize=2, transform=along_top)
+        axes.margins(y=0.12)
+        label_axes(axes, "trial", "validation loss")
+
+    def bars(axes: "Axes") -> None:
+        axes.barh(range(len(importance)), list(importance.values()), 0.62, color=COLOURS[0])
+        name_rows(axes, list(importance))
+        label_axes(axes, "share in telling good trials from bad", "", shares="x", grid="x")
+
+    plots = [Plot("Convergence", convergence, 2.5), *[Plot("Importance", bars, 2.5)] * bool(importance)]
+    return Chart("search", plots, tuple(keys))

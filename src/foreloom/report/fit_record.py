@@ -1,0 +1,71 @@
+"""What a fit leaves behind for its report. It is small, and travels back from a worker."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from foreloom.core.arrays import Floats, group_mean
+from foreloom.core.model import Fitted, Spec, Standing
+from foreloom.core.panel import Panel
+from foreloom.core.plan import Plan
+from foreloom.evaluation.calibration import separate_windows
+from foreloom.models.ensemble import Ensemble
+from foreloom.models.forecaster import Forecaster
+from foreloom.models.neural_spec import NeuralSpec
+from foreloom.training.history import History
+
+
+class Network(NamedTuple):
+    """A trained network, alone or as a member of an ensemble."""
+
+    label: str
+    spec: NeuralSpec
+    history: History
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class FitRecord:
+    name: str
+    """The model's own, whatever its label."""
+    settings: dict[str, object]
+    """With every choice that fitting made."""
+    standings: tuple[Standing, ...]
+    networks: tuple[Network, ...]
+    replayed: bool
+    """Whether its step counts were given, so that no clock set them."""
+    training_values: int
+    validation_errors: Floats
+    """(series,) The mean absolute error on the validation rows; NaN for a series without any."""
+    validation_windows: float
+    """How many independent windows that rests on."""
+
+    @classmethod
+    def of(cls, asked: Spec, model: Forecaster, panel: Panel, plan: Plan) -> Self:
+        assert model.judged is not None
+        origins, prediction = model.judged
+        errors = np.abs(panel.actuals(origins, model.task.horizon) - prediction.point)[:, model.task.gap :]
+        return cls(
+            model.spec.label,
+            model.spec.settings(),
+            model.standings,
+            tuple(networks_in(model)),
+            any(name.endswith("steps_taken") for name in asked.settings()),
+            int(np.count_nonzero(panel.observed & (panel.ticks <= plan.train_end))),
+            group_mean(errors.ravel(), origins.series.repeat(errors.shape[1]), panel.count),
+            separate_windows(panel, origins, model.task.delivered),
+        )
+
+
+def networks_in(model: Fitted, weight: float = 1.0) -> Iterator[Network]:
+    """Found by their attributes, as naming their class would import PyTorch."""
+    label = model.spec.label
+    while isinstance(inner := getattr(model, "model", None), Fitted):
+        model = inner
+    if isinstance(model, Ensemble):
+        for member, share in zip(model.members, model.spec.weights or (), strict=True):
+            yield from networks_in(member.model, share / sum(model.spec.weights or ()))
+    elif isinstance(history := getattr(model, "history", None), History) and isinstance(model.spec, NeuralSpec):
+        yield Network(label, model.spec, history, weight)

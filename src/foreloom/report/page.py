@@ -1,0 +1,193 @@
+"""A report: what it holds, and its forms as one HTML file, a folder of figures and a notebook's output."""
+
+import html
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import pyarrow as pa
+
+from foreloom.core.errors import FileError
+from foreloom.core.storage import replacing
+from foreloom.report.chart import Chart
+from foreloom.report.diagnosis import Diagnosis
+from foreloom.report.figures import check_figure_path, save_figure
+from foreloom.report.text import cell, printable, shortened, text_width
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_LONGEST_CELL = 400
+_UNBROKEN = re.compile(r"(--[a-z][a-z-]{0,20}|\d{4}-\d\d-\d\d)")
+"""Options and dates, which should not wrap at their hyphens."""
+
+
+class Fact(NamedTuple):
+    """A figure that heads the page."""
+
+    label: str
+    value: str
+    note: str = ""
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[bool] = ()
+    """For each column, whether it is set to the right."""
+    note: str = ""
+    folded: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        table: pa.Table,
+        formats: Mapping[str, Callable[[Any], str]] | None = None,
+        *,
+        note: str = "",
+        most: int = 60,
+        folded: bool = False,
+    ) -> Self:
+        """The first rows of a table. `formats` says how to write the columns that need more than `cell`."""
+        columns = [
+            [shortened((formats or {}).get(name, _written)(value), _LONGEST_CELL) for value in column.to_pylist()]
+            for name, column in zip(table.column_names, table[:most].columns, strict=True)
+        ]
+        numeric = [pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in table.schema.types]
+        note = f"The first {most:,} of {len(table):,} rows. {note}".strip() if len(table) > most else note
+        return cls(title, table.column_names, list(zip(*columns, strict=True)), numeric, note, folded)
+
+    def lines(self) -> list[str]:
+        """For a terminal."""
+        grid = [[printable(each) for each in row] for row in (self.header, *self.rows)]
+        widths = [max(map(text_width, column)) for column in zip(*grid, strict=True)]
+
+        def padded(text: str, width: int, numeric: bool) -> str:
+            space = " " * (width - text_width(text))
+            return space + text if numeric else text + space
+
+        return ["  ".join(map(padded, row, widths, self.numeric)).rstrip() for row in grid]
+
+
+def _written(value: object) -> str:
+    return cell(value) if isinstance(value, str) else cell(value).removesuffix(" 00:00:00")
+
+
+class Code(NamedTuple):
+    title: str
+    text: str
+    folded: bool = False
+
+
+class Terms(NamedTuple):
+    """Names, each with a line of text."""
+
+    entries: Mapping[str, str]
+
+
+class Notes(NamedTuple):
+    lines: Sequence[str]
+
+
+Block = Chart | Table | Code | Terms | Notes | str
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Block]
+
+    def laid_out(self) -> list[Block]:
+        """Charts of one plot go two to a row, and one that has no partner takes the full width."""
+        blocks: list[Block] = []
+        for half, run in groupby(self.blocks, lambda each: isinstance(each, Chart) and len(each.plots) == 1):
+            *paired, last = run
+            alone = half and len(paired) % 2 == 0
+            blocks += [*paired, replace(last, stacked=True) if alone and isinstance(last, Chart) else last]
+        return blocks
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The answer, which heads the page and is all that a terminal or a notebook shows."""
+
+    kind: str
+    title: str
+    answer: Sequence[str]
+    facts: Sequence[Fact] = ()
+    diagnoses: Sequence[Diagnosis] | None = None
+    """None where no check applies."""
+    table: Table | None = None
+    """Shown beside the answer, where the page's own sections are not."""
+
+    def lines(self) -> list[str]:
+        told = [*self.answer, *map(repr, self.diagnoses or ())]
+        return [*(self.table.lines() if self.table else ()), *map(printable, told)]
+
+    def html(self) -> str:
+        return _templates().get_template("notebook.html").render(summary=self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    summary: Summary
+    source: str
+    """A line on the data."""
+    sections: Sequence[Section]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary.lines())
+
+    def _repr_html_(self) -> str:
+        return f'<iframe sandbox srcdoc="{html.escape(self.html())}" style="width:100%;height:48rem;border:0"></iframe>'
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        return {block.name: block for section in self.sections for block in section.blocks if isinstance(block, Chart)}
+
+    def html(self) -> str:
+        """One page with no script, which asks for nothing from anywhere."""
+        sections = [section for section in self.sections if section.blocks]
+        return (
+            _templates().get_template("page.html").render(summary=self.summary, source=self.source, sections=sections)
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path).expanduser()) as scratch:
+            scratch.write_text(self.html(), encoding="utf-8")
+
+    def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
+        """Write each chart under its name, as "png", "svg" or "pdf". The folder is made if need be."""
+        folder = Path(folder).expanduser()
+        check_figure_path(Path(f"figure.{format}"))
+        try:
+            folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise FileError(f"Cannot make the folder {str(folder)!r} ({error.strerror}); choose another.") from None
+        paths = {folder / f"{name}.{format}": chart for name, chart in self.charts.items()}
+        for path, chart in paths.items():
+            save_figure(chart.figure(), path)
+        return list(paths)
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("foreloom.report"),
+        autoescape=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["around_unbroken"] = _UNBROKEN.split
+    return environment

@@ -1,0 +1,54 @@
+"""Numbers and users' text as people read them."""
+
+import math
+import unicodedata
+from itertools import accumulate
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer a terminal or reorder a line."""
+    return "".join(each if _harmless(each) else each.encode("unicode_escape").decode() for each in text)
+
+
+def _harmless(character: str) -> bool:
+    return character.isprintable() or unicodedata.category(character) == "Zs"
+
+
+def _columns(character: str) -> int:
+    return 1 + (unicodedata.east_asian_width(character) in "WF")
+
+
+def text_width(text: str) -> int:
+    """In columns, of which a Chinese character takes two."""
+    return sum(map(_columns, text))
+
+
+def shortened(text: str, width: int) -> str:
+    """The middle goes, as ids tend to differ at one end or the other."""
+    if text_width(text) <= width:
+        return text
+    head, tail = (
+        sum(used <= (width - 1) // 2 for used in accumulate(map(_columns, each))) for each in (text, text[::-1])
+    )
+    return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def cell(value: object) -> str:
+    """A value in a table, where numbers keep their trailing zeros."""
+    if isinstance(value, float):
+        return f"{value:,.1f}" if 1000 <= abs(value) < 1e15 else f"{value:#.4g}"
+    return "" if value is None else str(value)
+
+
+def amount(value: float) -> str:
+    """A number in a sentence."""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def percent(share: float | None, sign: str = "") -> str:
+    """Blank where the share is undefined."""
+    return "" if share is None or not math.isfinite(share) else f"{share:{sign},.1%}".replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,153 @@
+"""The observed series, with the names and times that a reader knows them by."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from foreloom.core.arrays import Floats, Ints, group_mean, offsets_of
+from foreloom.core.errors import SettingError, suggest
+from foreloom.core.panel import Panel
+from foreloom.report.text import counted
+from foreloom.tables.calendar import Calendar
+from foreloom.tables.keys import Keys
+from foreloom.tables.rows import Rows
+from foreloom.tables.series import SeriesIndex
+
+Which = int | str | tuple[object, ...]
+"""A series: its position, its id as text, or a tuple of its ids."""
+_ALL_UP_TO, _OF_EACH_KIND = 6, 3
+
+
+def _titled(column: str) -> str:
+    """A table without a header has numbers for names."""
+    return f"column {column}" if column.isdigit() else column
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    panel: Panel
+    keys: Keys
+    index: SeriesIndex
+    calendar: Calendar
+    phases: Ints
+
+    @classmethod
+    def of(cls, rows: Rows, panel: Panel | None = None) -> Self:
+        """It keeps the target alone, so that a result does not hold on to the whole table."""
+        if panel is None:
+            starts, ends = rows.extent(np.ones(len(rows.ticks), dtype=np.bool_))
+            offsets = offsets_of(np.maximum(ends - starts + 1, 0))
+            target = np.full(offsets[-1], np.nan)
+            target[(offsets[:-1] - starts)[rows.series] + rows.ticks] = rows.target
+        else:
+            offsets, starts, target = panel.offsets, panel.starts, panel.target
+        return cls(
+            Panel(offsets, starts, np.zeros_like(starts), target), rows.keys, rows.index, rows.calendar, rows.phases
+        )
+
+    @property
+    def subject(self) -> str:
+        """What is forecast."""
+        targets = self.keys.targets
+        return ", ".join(map(_titled, targets)) if len(targets) <= 3 else f"{len(targets):,} columns"
+
+    @property
+    def time_label(self) -> str:
+        return (self.keys.time or "row") + f" ({self.calendar.zone})" * bool(self.calendar.zone)
+
+    @property
+    def step_label(self) -> str:
+        """Such as "days", or "steps of 10 minutes"."""
+        if self.calendar.unit == "number":
+            return "steps"
+        count, unit, *rest = self.calendar.describe().split()
+        return f"{unit}s" if count == "1" and not rest else f"steps of {count} {unit}"
+
+    def duration(self, steps: int) -> str:
+        """To follow "the next": "2 weeks", "day" or "30 steps"."""
+        calendar = self.calendar
+        if calendar.unit == "number" or calendar.slots or calendar.closed:
+            return counted(steps, "step").removeprefix("1 ")
+        return calendar.replace(step=calendar.step * steps).describe().removeprefix("1 ")
+
+    def name(self, series: int, *, brief: bool = False) -> str:
+        labels = self.index.labels[series]
+        if brief and sum(map(len, labels)) > 4:
+            return ", ".join(labels)
+        pairs = [f"{column} {label}" for column, label in zip(self.keys.ids, labels, strict=False)]
+        return ", ".join([*pairs, *labels[len(pairs) :]]) or self.subject
+
+    def title(self, series: int) -> str:
+        """Its name, with the target's."""
+        return (
+            f"{self.subject}, {self.name(series)}"
+            if self.keys.ids and len(self.keys.targets) == 1
+            else self.name(series)
+        )
+
+    def unit(self, series: int) -> str:
+        """The column that a series' values come from."""
+        return _titled(self.index.labels[series][-1] if len(self.keys.targets) > 1 else self.keys.targets[0])
+
+    def find(self, which: Which) -> int:
+        if isinstance(which, int | np.integer):
+            if not -len(self.index) <= which < len(self.index):
+                raise SettingError(
+                    f"There is no series at position {which} among {len(self.index):,}; give an id as text instead."
+                )
+            return int(which) % len(self.index)
+        labels = tuple(map(str, which if isinstance(which, tuple) else (which,)))
+        if labels not in self.index.positions:
+            known = (", ".join(each) for each in self.index.labels)
+            raise SettingError(f"There is no series {which!r}; {suggest(', '.join(labels), known)}")
+        return self.index.positions[labels]
+
+    def times(self, series: int, ticks: Ints) -> np.ndarray:
+        """On the local clock."""
+        instants = self.calendar.instants(ticks, np.full(len(ticks), self.phases[series]))
+        if self.calendar.unit == "number":
+            return instants / 10**self.calendar.decimals
+        return self.calendar.wall(instants).astype("datetime64[us]")
+
+    def when(self, series: int, tick: int) -> str:
+        time = self.times(series, np.array([tick]))[0].item()
+        return f"{time:.15g}" if isinstance(time, float) else str(time).removesuffix(":00").removesuffix(" 00:00")
+
+    def values(self, series: int, ticks: Ints) -> Floats:
+        """NaN where nothing was observed."""
+        panel = self.panel
+        steps = ticks - panel.starts[series]
+        inside = (steps >= 0) & (steps < panel.lengths[series])
+        return np.where(inside, panel.target[np.where(inside, panel.offsets[series] + steps, 0)], np.nan)
+
+    def last(self, series: int) -> int:
+        """The tick of its last observed value."""
+        observed = self.panel.observed[slice(*self.panel.offsets[series : series + 2])]
+        return int(self.panel.starts[series] + np.flatnonzero(observed).max(initial=0))
+
+    def whole(self, series: int) -> tuple[np.ndarray, Floats]:
+        ticks = self.panel.starts[series] + np.arange(self.panel.lengths[series])
+        return self.times(series, ticks), self.values(series, ticks)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """(series,) The mean absolute value."""
+        return np.nan_to_num(group_mean(np.abs(self.panel.target), self.panel.series, self.panel.count))
+
+    def titles(self, among: Ints, errors: Floats | None, wanted: Which | list[Which] | None) -> dict[int, str]:
+        """The series to draw: those wanted, or else all of a few, or the largest and those with the worst `errors`."""
+        if wanted is not None:
+            chosen = [self.find(each) for each in (wanted if isinstance(wanted, list) else [wanted])]
+            if not chosen or not np.isin(chosen, among).all():
+                raise SettingError(f"There is nothing to draw for the series {wanted!r}; choose another.")
+            return {series: self.name(series) for series in chosen}
+        if len(among) <= _ALL_UP_TO:
+            return {series: self.name(series) for series in among.tolist()}
+        largest = among[np.argsort(-self.sizes[among], kind="stable")]
+        rest = largest[_OF_EACH_KIND:]
+        judged = rest[:0] if errors is None else rest[~np.isnan(errors[rest])]
+        worst = judged if errors is None else judged[np.argsort(-errors[judged], kind="stable")[:_OF_EACH_KIND]]
+        kinds = {"Largest": largest[: _ALL_UP_TO - len(worst)], "Worst": worst}
+        return {each: f"{kind}: {self.name(each)}" for kind, chosen in kinds.items() for each in chosen.tolist()}

@@ -1,0 +1,129 @@
+"""What the evidence comes to, in plain words and in a few figures."""
+
+import math
+
+import numpy as np
+
+from foreloom.core.task import Task
+from foreloom.evaluation.significance import Comparison
+from foreloom.report.evidence import Evidence
+from foreloom.report.page import Fact
+from foreloom.report.series_charts import Outlook
+from foreloom.report.text import amount, counted, percent
+from foreloom.report.timeline import Timeline
+
+_LISTED_SCENARIOS = 5
+
+
+def spoken(baseline: str) -> str:
+    return {"mean": "the mean"}.get(baseline, baseline.replace("-", " "))
+
+
+def chance(p_value: float) -> str:
+    return "" if math.isnan(p_value) else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def interval(found: Comparison) -> str:
+    return "" if math.isnan(found.gain_low) else f"{percent(found.gain_low)} to {percent(found.gain_high)}"
+
+
+def gain_in_words(evidence: Evidence) -> tuple[list[str], list[Fact]]:
+    """Against the main baseline, and against the other too where that one is harder to beat."""
+    lead, main = evidence.lead, evidence.baselines[0]
+    rivals = {each: evidence.against(lead, each) for each in evidence.baselines}
+    gains = {each: found for each, found in rivals.items() if found and math.isfinite(found.gain)}
+    if not gains:
+        return [], []
+    hardest = min(gains, key=lambda each: gains[each].gain)
+    named = list(dict.fromkeys(each for each in (main, hardest) if each in gains))
+    clauses = []
+    for baseline in named:
+        found = gains[baseline]
+        luck = {
+            "no clear difference": "which could be luck",
+            "too few cutoffs to tell": "though the period is too short to rule out luck",
+        }
+        size = (
+            f"{abs(found.gain):.0%} {'less' if found.gain > 0 else 'more'}" if abs(found.gain) >= 0.005 else "the same"
+        )
+        link = "as" if size == "the same" else "than"
+        told = "" if link == "as" else f", {luck.get(found.verdict, 'which is more than luck')}"
+        clauses.append(f"{size} {evidence.loss} loss {link} {spoken(baseline)}{told}")
+    first = gains[named[0]]
+    note = f"95% interval {interval(first)}" if interval(first) else "too few windows for an interval"
+    fact = Fact(f"Gain over {spoken(named[0])}", percent(first.gain, "+"), note)
+    return [f"In the {evidence.period}, {lead} had {'; and '.join(clauses)}."], [fact]
+
+
+def trust_in_words(evidence: Evidence) -> tuple[list[str], list[Fact]]:
+    own = evidence.outcomes[evidence.lead]
+    error = float(np.nanmean(evidence.misses(evidence.lead)))
+    share = error / (float(np.nanmean(np.abs(own.actual))) or math.nan)
+    if not evidence.one_unit:
+        scaled = evidence.window_errors(evidence.lead).mean
+        text = f"The forecasts missed by {amount(scaled)} times the usual change over a season"
+        facts = [Fact("Typical error", amount(scaled), "mean absolute error, scaled")]
+    else:
+        size = f" ({percent(share)} of the values' size)" * math.isfinite(share)
+        text = f"The forecasts missed by {amount(error)} on average{size}"
+        facts = [
+            Fact(
+                "Typical error",
+                amount(error),
+                f"{percent(share)} of the values' size" if size else "mean absolute error",
+            )
+        ]
+    if promised := evidence.promised:
+        held = evidence.coverage[evidence.lead].mean
+        text += f", and their {promised:.0%} intervals held {held:.0%} of the values"
+        facts.append(Fact(f"{promised:.0%} intervals held", f"{held:.0%}", "of the held-out values"))
+    return [f"{text}."], facts
+
+
+def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Task) -> tuple[list[str], Fact]:
+    """The average over the steps and series: of the first target where there are several, and of open steps."""
+    (name, outlook), *others = ((name, _telling(timeline, each, task)) for name, each in outlooks.items())
+    series, ticks, point, quantiles, levels = outlook
+    first, last, ids, mean = ticks.argmin(), ticks.argmax(), np.unique(series), float(point.mean())
+    start, end = timeline.when(series[first], ticks[first]), timeline.when(series[last], ticks[last])
+    text = f"At {start}" if start == end else f"From {start} to {end}"
+    text += f" ({timeline.calendar.zone})" * bool(timeline.calendar.zone)
+    verb = f"{'estimated' if task.regression else 'forecast'} to {'be' if len(point) == 1 else 'average'}"
+    text += f", {timeline.unit(series[0])} is {verb} {amount(mean)}" + " when open" * (task.open is not None)
+    text += f" across {len(ids):,} series" * (len(ids) > 1) + f" in the scenario {name}" * bool(others)
+    if not task.regression:
+        ends = timeline.panel.last_observed()
+        rows, inside = timeline.panel.around(ends[np.isin(ends.series, ids)], np.arange(1 - task.delivered, 1))
+        before = float(np.nanmean(timeline.panel.target[rows[inside]]))
+        text += f", against {amount(before)} in the last {timeline.duration(task.delivered)}{_change(mean, before)}"
+    lines = [f"{text}."]
+    if others:
+        means = [(name, float(each.point.mean())) for name, each in others[:_LISTED_SCENARIOS]]
+        listed = "; ".join(f"in {name}, {amount(own)}{_change(own, mean)}" for name, own in means)
+        lines.append(f"Under the other plans it averages: {listed}.")
+    elif len(ids) == 1:
+        peak = int(point.argmax())
+        low, high = map(amount, quantiles[peak, [0, -1]])
+        likely = f"{levels[-1] - levels[0]:.0%} interval {low} to {high}" * (len(levels) > 1)
+        if np.ptp(point):
+            when = timeline.when(series[peak], ticks[peak])
+            lines.append(f"The peak is {amount(point[peak])}, at {when}{likely and f' ({likely})'}.")
+        elif likely:
+            lines.append(f"{'The first step' if len(point) > 1 else 'It'} has the {likely}.")
+    if task.regression:
+        return lines, Fact("Estimate", amount(mean), f"mean of {counted(len(point), 'row')}")
+    return lines, Fact("Forecast", amount(mean), f"mean over the {timeline.duration(task.delivered)}")
+
+
+def _change(new: float, old: float) -> str:
+    return f" ({percent(new / old - 1, '+')})" if old > 0 and new >= 0 else ""
+
+
+def _telling(timeline: Timeline, outlook: Outlook, task: Task) -> Outlook:
+    units = np.array([timeline.unit(each) for each in range(len(timeline.index))])
+    kept = (units == units[outlook.series[0]])[outlook.series]
+    if task.open is not None and (opened := kept & outlook.quantiles.any(axis=1)).any():
+        kept = opened
+    return Outlook(
+        outlook.series[kept], outlook.ticks[kept], outlook.point[kept], outlook.quantiles[kept], outlook.levels
+    )
