@@ -10,9 +10,9 @@ from foreloom.core.panel import Panel, Revision
 
 BRIEF = 3
 """The longest run of zeros that counts as a fault."""
-_NEIGHBOURS = 2
+NEIGHBOURS = 2
 """On each side of a drop, whose mean repairs it."""
-_SIGMAS, _FEWEST = 3.0, 12
+SIGMAS, FEWEST = 3.0, 12
 
 
 def interpolated(values: Floats, first: Ints) -> Revision | None:
@@ -78,12 +78,12 @@ def repair_zeros(panel: Panel) -> Panel:
     One that goes on for more than `BRIEF` steps was real, and from then on its zeros are seen again.
     """
     starts, lengths = _zero_runs(panel)
-    steps = np.arange(1, _NEIGHBOURS + 1)
+    steps = np.arange(1, NEIGHBOURS + 1)
     sides = [panel.around(panel.origins(starts), -steps), panel.around(panel.origins(starts + lengths - 1), steps)]
     values = np.nan_to_num(np.hstack([np.where(inside, panel.target[rows], 0.0) for rows, inside in sides]))
-    early, late = (each.sum(axis=1) / np.count_nonzero(each, axis=1) for each in (values[:, :_NEIGHBOURS], values))
+    early, late = (each.sum(axis=1) / np.count_nonzero(each, axis=1) for each in (values[:, :NEIGHBOURS], values))
     brief, counts = lengths <= BRIEF, np.minimum(lengths, BRIEF)
-    rows, settled = ranges(starts, counts), starts + np.where(brief, lengths - 1 + _NEIGHBOURS, BRIEF)
+    rows, settled = ranges(starts, counts), starts + np.where(brief, lengths - 1 + NEIGHBOURS, BRIEF)
     target, revised, delays = (
         panel.target.copy(),
         np.full(len(panel.target), np.nan),
@@ -104,7 +104,7 @@ def clip_outliers(values: Floats, panel: Panel, span: int) -> Floats:
     count, total, squares = (_trailing_sums(each, panel, span) for each in (seen * 1.0, shifted, shifted**2))
     mean = ratio(total, count, 0.0)
     variance = ratio(squares, count, 0.0) - mean**2
-    reach = np.where((count >= _FEWEST) & (variance > 1e-12 * mean**2), _SIGMAS * np.sqrt(np.abs(variance)), np.inf)
+    reach = np.where((count >= FEWEST) & (variance > 1e-12 * mean**2), SIGMAS * np.sqrt(np.abs(variance)), np.inf)
     return np.clip(values, np.nan_to_num(anchor + mean) - reach, np.nan_to_num(anchor + mean) + reach)
 
 

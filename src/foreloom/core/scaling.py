@@ -9,13 +9,13 @@ from foreloom.core.arrays import Bools, Floats, Ints, State, group_moments, rati
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 
-_STRIDE = 13
+STRIDE = 13
 """The background is sampled at this spacing, which shares no factor with the common seasons."""
-_BACKGROUND_SAMPLES = 96
-BACKGROUND_STEPS = _STRIDE * _BACKGROUND_SAMPLES
-_BACKGROUND_SHARE = 0.05
+BACKGROUND_SAMPLES = 96
+BACKGROUND_STEPS = STRIDE * BACKGROUND_SAMPLES
+BACKGROUND_SHARE = 0.05
 """The part of the background's variance added to a window's, so that a calm window is not blown up."""
-_LONE_SPREAD = 0.25
+LONE_SPREAD = 0.25
 """The scale, as a share of the level, of a series too new to show its own."""
 
 
@@ -38,7 +38,7 @@ def _moments(values: Floats, weights: Bools) -> tuple[Floats, Floats]:
 
 def _recent_rows(panel: Panel, origins: Origins, span: int) -> tuple[Ints, Bools]:
     """The `span` rows up to each origin, newest first, then the background's; and which were observed."""
-    steps = np.concatenate([np.arange(span), span + _STRIDE * np.arange(_BACKGROUND_SAMPLES)])
+    steps = np.concatenate([np.arange(span), span + STRIDE * np.arange(BACKGROUND_SAMPLES)])
     rows, inside = panel.around(origins, -steps)
     return rows, inside & panel.observed[rows]
 
@@ -52,7 +52,7 @@ def volatility(panel: Panel, origins: Origins, span: int) -> tuple[Floats, Bools
     changes = np.abs(panel.filled[rows] - panel.filled[rows - 1])
     background, measured = _moments(changes, seen)[0], seen.sum(axis=1) > 0
     recent = np.where(seen[:, :span].any(axis=1), _moments(changes[:, :span], seen[:, :span])[0], background)
-    guess = _LONE_SPREAD * np.abs(panel.filled[origins.rows])
+    guess = LONE_SPREAD * np.abs(panel.filled[origins.rows])
     return np.where(measured, 0.75 * recent + 0.25 * background, guess), measured
 
 
@@ -64,9 +64,9 @@ def window_scale(panel: Panel, origins: Origins, lookback: int) -> Scale:
     mean, variance = _moments(values[:, :lookback], seen[:, :lookback])
     background_mean, background_variance = _moments(values, seen)
     scarce = seen[:, :lookback].sum(axis=1) < min(3, lookback + 1)
-    scale = np.sqrt(variance + np.where(scarce, 1.0, _BACKGROUND_SHARE) * background_variance)
+    scale = np.sqrt(variance + np.where(scarce, 1.0, BACKGROUND_SHARE) * background_variance)
     measured = seen.sum(axis=1) > 1
-    scale = np.where(measured, scale, _LONE_SPREAD * np.abs(last))
+    scale = np.where(measured, scale, LONE_SPREAD * np.abs(last))
     return Scale(last + mean, scale, last + background_mean, np.sqrt(background_variance), measured)
 
 

@@ -18,9 +18,9 @@ Array = TypeVar("Array")
 Issued = dict[int, Floats]
 """For each column that is issued afresh, its (B, H) values as each origin knew them."""
 
-_LIMIT = 12.0
+LIMIT = 12.0
 """Scaled inputs are held within this, so that one wild reading cannot throw a model far."""
-_CYCLES = (1, 4)
+CYCLES = (1, 4)
 """How many cycles each seasonal input averages."""
 _CHUNK_CELLS = 4_000_000
 
@@ -73,12 +73,12 @@ class Framing:
     @property
     def seasonal_channels(self) -> int:
         """How many of the known numbers, from the first, are earlier cycles of the target."""
-        return len(self.periods) * len(_CYCLES)
+        return len(self.periods) * len(CYCLES)
 
     def near(self, panel: Panel, origins: Origins) -> tuple[Panel, Origins]:
         """Only as much of a long panel as the windows at these origins depend on."""
         reach = self.lookback + max(BACKGROUND_STEPS, max(self.periods, default=0))
-        return recent(panel, origins, reach, self.periods, max(_CYCLES))
+        return recent(panel, origins, reach, self.periods, max(CYCLES))
 
     def columns(self, role: Role, *, categorical: bool) -> list[int]:
         """The positions in the task's columns of one kind of input."""
@@ -100,7 +100,7 @@ class Framing:
         columns = self.task.columns
         leading = {
             "past": ["(target)", "(observed)", *self.task.components],
-            "known": [f"(season {period})" for period in self.periods for _ in _CYCLES],
+            "known": [f"(season {period})" for period in self.periods for _ in CYCLES],
             "static": ["(level)", "(spread)"] if self.scaling == "window" else [],
         }[role]
         reals = self.absolute(role) + ([] if role == "static" else self.relative(role))
@@ -138,7 +138,7 @@ class _Source:
                     )
             return Recall(live, revisions)
 
-        self.absolute, self.relative = numbers(absolute, np.float32, _LIMIT), numbers(relative, np.float64, np.inf)
+        self.absolute, self.relative = numbers(absolute, np.float32, LIMIT), numbers(relative, np.float64, np.inf)
         self.codes = np.empty((count, len(categorical)), dtype=np.int32)
         for j, i in enumerate(categorical):
             self.codes[:, j] = panel.columns[i]
@@ -165,7 +165,7 @@ class _Source:
 
     def reals(self, rows: Ints, present: Bools, issued: Issued) -> list[np.ndarray]:
         """(B, steps, ·) The numbers at `rows`, whose first steps are the look-back that `present` describes."""
-        parts = [self._reissue(self.absolute.take(rows), self._absolute, issued, _LIMIT)]
+        parts = [self._reissue(self.absolute.take(rows), self._absolute, issued, LIMIT)]
         if len(self.floor):
             lookback = present.shape[1]
             weights = (present / present.sum(axis=1, keepdims=True))[:, None]  # (B, 1, L)
@@ -185,7 +185,7 @@ class Windows:
         line = interpolated(panel.target, panel.first) if framing.task.interpolate else None
         self._target = Recall(panel.filled[:, None], [(0, each) for each in (line, panel.revision) if each])
         self._profiles = [
-            (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in _CYCLES
+            (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in CYCLES
         ]
 
     def chunks(self, origins: Origins, most: int) -> list[Origins]:
@@ -249,4 +249,4 @@ _ROLES: tuple[Role, ...] = ("past", "known", "static")
 def _join(parts: list[np.ndarray]) -> np.ndarray:
     with np.errstate(over="ignore"):  # What overflows float32 is clipped next.
         joined = np.concatenate(parts, axis=-1, dtype=np.float32)
-    return joined.clip(-_LIMIT, _LIMIT, out=joined)
+    return joined.clip(-LIMIT, LIMIT, out=joined)

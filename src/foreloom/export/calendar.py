@@ -7,7 +7,7 @@ from torch import Tensor
 
 from foreloom.core.errors import SettingError
 from foreloom.export.rows import constant
-from foreloom.tables.features import FEATURES, HOLIDAY, NEAR_HOLIDAY, _holiday_features
+from foreloom.tables.features import FEATURES, HOLIDAY, NEAR_HOLIDAY, holiday_features
 from foreloom.tables.schema import Schema
 from foreloom.tables.units import DAY, HOUR, MONDAY, month_start, months_of
 
@@ -47,7 +47,7 @@ def _days_of(years: range) -> np.ndarray:
 def feature(name: str, wall: Tensor, schema: Schema, years: range) -> Tensor:
     if name in (HOLIDAY, NEAR_HOLIDAY):
         assert schema.holidays
-        table = _holiday_features(schema.holidays, schema.calendar, _days_of(years) * DAY)[name]
+        table = holiday_features(schema.holidays, schema.calendar, _days_of(years) * DAY)[name]
         return constant(table.astype(np.int8))[holiday_rows(wall, years)[0]].double()
     if name.endswith((" sin)", " cos)")):
         cycle = FEATURES[name].cycle

@@ -14,10 +14,10 @@ from foreloom.models.cleaned import Cleaner
 
 def _repair_zeros(target: Tensor) -> tuple[Tensor, Tensor]:
     """The repaired target, and the revisions of it that have been made by the origin, blank elsewhere."""
-    padded = F.pad(target, (0, cleaning.BRIEF + cleaning._NEIGHBOURS), value=math.nan)
+    padded = F.pad(target, (0, cleaning.BRIEF + cleaning.NEIGHBOURS), value=math.nan)
     before, after = neighbours(~(padded == 0))
     sides = [
-        [zeroed(at(shifted(padded, way * step), edge)) for step in range(cleaning._NEIGHBOURS)]
+        [zeroed(at(shifted(padded, way * step), edge)) for step in range(cleaning.NEIGHBOURS)]
         for edge, way in ((before, 1), (after, -1))
     ]
     early, late = (
@@ -25,7 +25,7 @@ def _repair_zeros(target: Tensor) -> tuple[Tensor, Tensor]:
     )
     repaired = (padded == 0) & (sides[0][0] != 0) & (places(padded) - before <= cleaning.BRIEF)
     brief = after - before - 1 <= cleaning.BRIEF
-    settled = torch.where(brief, after - 1 + cleaning._NEIGHBOURS, before + 1 + cleaning.BRIEF)
+    settled = torch.where(brief, after - 1 + cleaning.NEIGHBOURS, before + 1 + cleaning.BRIEF)
     revised = blank(torch.where(brief, late, constant(0.0)), repaired & (settled < target.shape[-1]))
     length = target.shape[-1]
     return torch.where(repaired, early, padded)[..., :length], revised[..., :length]
@@ -44,8 +44,8 @@ def _clip(values: Tensor, span: int) -> Tensor:
         block = block + zeroed(shifted(block, 2**bit))
     count, mean = totals[0], ratio(totals[1], totals[0], 0.0)
     variance = ratio(totals[2], count, 0.0) - mean * mean
-    spread = (count >= cleaning._FEWEST) & (variance > constant(1e-12) * mean * mean)
-    reach = cleaning._SIGMAS * variance.abs().sqrt()
+    spread = (count >= cleaning.FEWEST) & (variance > constant(1e-12) * mean * mean)
+    reach = cleaning.SIGMAS * variance.abs().sqrt()
     return torch.where(spread & seen, values.maximum(anchor + mean - reach).minimum(anchor + mean + reach), values)
 
 
@@ -55,7 +55,7 @@ def levels(cleaner: Cleaner, target: Tensor) -> tuple[Tensor, Tensor | None]:
     if "zeros" in steps:
         target, revised = _repair_zeros(target)
     if "clip" in steps:
-        target = _clip(target, clip_span(cleaner))
+        target = _clip(target, cleaner.clip_span)
     if "log" in steps:
         added, least = constant(cleaner.logarithm[0]), constant(cleaner.logarithm[1])
         target = torch.where(target + added <= 0, least, target + added).log()
@@ -63,14 +63,10 @@ def levels(cleaner: Cleaner, target: Tensor) -> tuple[Tensor, Tensor | None]:
     return target, revised
 
 
-def clip_span(cleaner: Cleaner) -> int:
-    return min(max(100, 4 * cleaner.task.season), 2016) if "clip" in cleaner.task.clean else 0
-
-
 def past_numbers(cleaner: Cleaner, values: Tensor) -> Tensor:
     if "clip" not in cleaner.task.clean:
         return values
-    return torch.where((values == 0) | (values == 1), values, _clip(values, clip_span(cleaner)))
+    return torch.where((values == 0) | (values == 1), values, _clip(values, cleaner.clip_span))
 
 
 def differences(target: Tensor) -> Tensor:
@@ -82,4 +78,4 @@ def differences(target: Tensor) -> Tensor:
 def undo_log(cleaner: Cleaner, values: Tensor) -> Tensor:
     if "log" not in cleaner.task.clean:
         return values
-    return values.clamp(max=cleaned._LARGEST_LOG).exp() - constant(cleaner.logarithm[0])
+    return values.clamp(max=cleaned.LARGEST_LOG).exp() - constant(cleaner.logarithm[0])

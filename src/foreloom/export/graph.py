@@ -33,15 +33,15 @@ class _Ridge(nn.Module):
 
     def forward(self, batch: Batch[Tensor]) -> Tensor:
         design, lookback = self.design, self.design.lookback
-        past, known, recent = batch.past.double(), batch.known.double(), constant(design._recent.T)
+        past, known, recent = batch.past.double(), batch.known.double(), constant(design.recent.T)
 
         def flags(codes: Tensor, levels: tuple[int, ...]) -> list[Tensor]:
-            kept = [(j, count) for j, count in enumerate(levels) if 1 < count <= ridge_features._MOST_LEVELS]
+            kept = [(j, count) for j, count in enumerate(levels) if 1 < count <= ridge_features.MOST_LEVELS]
             return [(codes[..., j : j + 1] == constant(np.arange(1, count))).double() for j, count in kept]
 
         shared = [
             torch.ones_like(past[:, -1, :1]),
-            past[..., 0] @ constant(design._blocks),
+            past[..., 0] @ constant(design.blocks),
             *([(recent @ known[:, :lookback]).flatten(1)] if design.known.reals else []),
             (recent @ past[..., 1:]).flatten(1),
             batch.static.double(),
@@ -81,7 +81,7 @@ class Graph(nn.Module):
         if self.task.regression:
             return self.framing.lookback
         read = max(windows.rows_read(self.framing), rows_calibrating(self.task))
-        return read + cleaning.clip_span(self.cleaner) + 8 * bool(self.task.clean)
+        return read + self.cleaner.clip_span + 8 * bool(self.task.clean)
 
     def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
         values = self._with_first_row_twice(values) if self.task.regression else values

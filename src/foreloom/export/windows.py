@@ -26,18 +26,18 @@ class Scale(NamedTuple):
 
 def background_rows(span: int) -> int:
     """How far back the sample of the time before a window of `span` rows reaches."""
-    return span + scaling._STRIDE * (scaling._BACKGROUND_SAMPLES - 1) + 1
+    return span + scaling.STRIDE * (scaling.BACKGROUND_SAMPLES - 1) + 1
 
 
 def rows_read(framing: Framing) -> int:
     """How many rows of a history without gaps have a bearing on a window."""
-    cycles = max(windows._CYCLES) * max(framing.periods, default=0)
+    cycles = max(windows.CYCLES) * max(framing.periods, default=0)
     return max(background_rows(framing.lookback), framing.lookback + cycles)
 
 
 def _recent(values: Tensor, span: int) -> Tensor:
     count = background_rows(span)
-    steps = np.concatenate([np.arange(span), np.arange(span, count, scaling._STRIDE)])
+    steps = np.concatenate([np.arange(span), np.arange(span, count, scaling.STRIDE)])
     return newest(values, count).index_select(-1, constant(count - 1 - steps))
 
 
@@ -51,7 +51,7 @@ def volatility(target: Tensor, span: int) -> Tensor:
     seen = ~changes.isnan()
     background = moments(changes, seen)[0]
     recent = torch.where(_count(seen[:, :span]) > 0, moments(changes[:, :span], seen[:, :span])[0], background)
-    return torch.where(_count(seen) > 0, 0.75 * recent + 0.25 * background, scaling._LONE_SPREAD * filled[:, -1:].abs())
+    return torch.where(_count(seen) > 0, 0.75 * recent + 0.25 * background, scaling.LONE_SPREAD * filled[:, -1:].abs())
 
 
 def _window_scale(target: Tensor, lookback: int) -> Scale:
@@ -61,9 +61,9 @@ def _window_scale(target: Tensor, lookback: int) -> Scale:
     mean, variance = moments(values[:, :lookback], seen[:, :lookback])
     background_mean, background_variance = moments(values, seen)
     scarce = _count(seen[:, :lookback]) < min(3, lookback + 1)
-    share = torch.where(scarce, constant(1.0), constant(scaling._BACKGROUND_SHARE))
+    share = torch.where(scarce, constant(1.0), constant(scaling.BACKGROUND_SHARE))
     scale = torch.where(
-        _count(seen) > 1, (variance + share * background_variance).sqrt(), scaling._LONE_SPREAD * last.abs()
+        _count(seen) > 1, (variance + share * background_variance).sqrt(), scaling.LONE_SPREAD * last.abs()
     )
     return Scale(last + mean, scale, last + background_mean, background_variance.sqrt())
 
@@ -146,7 +146,7 @@ def gather(
         "known": [
             scaled(_same_phase(target, period, cycles, framing))
             for period in framing.periods
-            for cycles in windows._CYCLES
+            for cycles in windows.CYCLES
         ],
         "static": context if framing.scaling == "window" else [],
     }
@@ -156,7 +156,7 @@ def gather(
         steps = {"past": lookback, "known": lookback + task.horizon, "static": 1}[role]
         numbers = [*first, *_numbers(framing, role, columns, present > 0)]
         labels = [newest(columns[i], steps, 0)[:, None] for i in framing.columns(role, categorical=True)]
-        joined = torch.cat(numbers, dim=1).clamp(-windows._LIMIT, windows._LIMIT) * kept if numbers else kept[:, :0]
+        joined = torch.cat(numbers, dim=1).clamp(-windows.LIMIT, windows.LIMIT) * kept if numbers else kept[:, :0]
         reals[role] = joined.float().transpose(1, 2)
         codes[role] = (torch.cat(labels, dim=1) * kept if labels else kept[:, :0]).transpose(1, 2)
     return Batch(

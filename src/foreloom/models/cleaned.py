@@ -12,7 +12,7 @@ from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Stand
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 
-_LARGEST_LOG = 230.0
+LARGEST_LOG = 230.0
 """About that of the largest value that a table may hold."""
 
 
@@ -40,13 +40,18 @@ class Cleaner:
         """Changes are added up, and only their means add up to anything."""
         return self.task.replace(point="mean") if "difference" in self.task.clean else self.task
 
+    @property
+    def clip_span(self) -> int:
+        """How many earlier steps an outlier is judged against; 0 where none is clipped."""
+        return min(max(100, 4 * self.task.season), 2016) if "clip" in self.task.clean else 0
+
     def levels(self, panel: Panel) -> Panel:
         """The panel after every step but differencing."""
         task = self.task
         if "zeros" in task.clean:
             panel = repair_zeros(panel)
         if "clip" in task.clean:
-            span, columns = min(max(100, 4 * task.season), 2016), list(panel.columns)
+            span, columns = self.clip_span, list(panel.columns)
             for i in task.select("past", categorical=False):
                 flag = (columns[i] == 0) | (columns[i] == 1)  # A rare flag is far from its mean by nature.
                 columns[i] = np.where(flag, columns[i], clip_outliers(columns[i], panel, span))
@@ -73,7 +78,7 @@ class Cleaner:
         return np.log(np.where(shifted <= 0, self.logarithm[1], shifted))
 
     def _exp(self, values: Floats) -> Floats:
-        return np.exp(np.minimum(values, _LARGEST_LOG)) - self.logarithm[0]
+        return np.exp(np.minimum(values, LARGEST_LOG)) - self.logarithm[0]
 
 
 @dataclass(eq=False)

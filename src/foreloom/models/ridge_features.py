@@ -9,7 +9,7 @@ _RECENT, _BLOCKS = 32, 24
 """The target's newest values enter one by one, and the rest of the look-back as this many block means."""
 _SPANS = (1, 2, 3, 12)
 """Other inputs enter as their means over this many last steps."""
-_MOST_LEVELS = 64
+MOST_LEVELS = 64
 """A category with more codes than this, such as a store number, is left to the per-window scaling."""
 
 
@@ -29,7 +29,7 @@ def _recent_means(lookback: int) -> Floats:
 
 
 def _one_hot(codes: np.ndarray, levels: tuple[int, ...]) -> list[np.ndarray]:
-    return [codes[..., j, None] == np.arange(1, count) for j, count in enumerate(levels) if count <= _MOST_LEVELS]
+    return [codes[..., j, None] == np.arange(1, count) for j, count in enumerate(levels) if count <= MOST_LEVELS]
 
 
 class Design:
@@ -38,12 +38,12 @@ class Design:
     def __init__(self, framing: Framing) -> None:
         self.lookback, self.horizon = framing.lookback, framing.task.horizon
         self.past, self.known, self.static = (framing.channels(role) for role in ("past", "known", "static"))
-        self._blocks, self._recent = _block_means(self.lookback), _recent_means(self.lookback)
+        self.blocks, self.recent = _block_means(self.lookback), _recent_means(self.lookback)
 
         def flags(levels: tuple[int, ...]) -> int:
-            return sum(count - 1 for count in levels if count <= _MOST_LEVELS)
+            return sum(count - 1 for count in levels if count <= MOST_LEVELS)
 
-        own = 1 + self._blocks.shape[1] + len(_SPANS) * len(self.known.reals)
+        own = 1 + self.blocks.shape[1] + len(_SPANS) * len(self.known.reals)
         covariates = (
             len(_SPANS) * (len(self.past.reals) - 1)
             + len(self.static.reals)
@@ -52,7 +52,7 @@ class Design:
         self.shared = own + covariates
         self.size = self.shared + len(self.known.reals) + flags(self.known.levels)
         self.is_covariate = (np.arange(self.size) >= own) & (np.arange(self.size) < self.shared)
-        self.is_anchor = np.arange(self.size) == self._blocks.shape[1]
+        self.is_anchor = np.arange(self.size) == self.blocks.shape[1]
         """The last value and the level against the background, which say how far a series reverts."""
         if framing.scaling == "window":
             self.is_anchor[own + len(_SPANS) * (len(self.past.reals) - 1)] = True
@@ -63,9 +63,9 @@ class Design:
         count, lookback = batch.present.shape
         shared = [
             np.ones((count, 1)),
-            batch.past[..., 0] @ self._blocks,
-            (self._recent.T @ batch.known[:, :lookback]).reshape(count, -1),
-            (self._recent.T @ batch.past[..., 1:]).reshape(count, -1),
+            batch.past[..., 0] @ self.blocks,
+            (self.recent.T @ batch.known[:, :lookback]).reshape(count, -1),
+            (self.recent.T @ batch.past[..., 1:]).reshape(count, -1),
             batch.static,
             *_one_hot(batch.past_codes[:, -1], self.past.levels),
             *_one_hot(batch.static_codes, self.static.levels),

@@ -73,7 +73,7 @@ def compute_features(
         rows, ticks = ticks - ticks.min(), np.arange(ticks.min(), ticks.max() + 1)
         phases = np.full(len(ticks), phases[0])
     wall = calendar.wall(calendar.instants(ticks, phases))
-    flags = _holiday_features(holidays, calendar, wall) if holidays else {}
+    flags = holiday_features(holidays, calendar, wall) if holidays else {}
     step = int(wall[1] - wall[0]) if len(wall) > _MANY and (np.diff(wall) == wall[1] - wall[0]).all() else 0
 
     def compute(feature: Feature) -> np.ndarray:
@@ -85,7 +85,7 @@ def compute_features(
     return [each.astype(np.int32 if each.dtype.kind == "i" else np.float64, copy=False)[rows] for each in values]
 
 
-def _holiday_features(place: str, calendar: Calendar, wall: Ints) -> dict[str, Floats]:
+def holiday_features(place: str, calendar: Calendar, wall: Ints) -> dict[str, Floats]:
     """The number of holidays in each step; and -1 on the day before one, +1 on the day after."""
     days = wall // DAY
     first, last = (int(month) // 12 + 1970 for month in months_of(np.array([wall.min(), wall.max()])))
