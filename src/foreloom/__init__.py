@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from foreloom.api.auditing import audit
     from foreloom.api.backtesting import Backtest, backtest
     from foreloom.api.decomposing import components
+    from foreloom.api.explanation import Explanation
+    from foreloom.api.exporting import Export
     from foreloom.api.fitting import fit, forecast
     from foreloom.api.inspecting import inspect
     from foreloom.api.model import Model, load
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Backtest", "DataError", "FileError", "ForeloomError", "ForeloomWarning", "Model", "SettingError",
+    "Backtest", "DataError", "Explanation", "Export", "FileError", "ForeloomError", "ForeloomWarning", "Model",
+    "SettingError",
     "audit", "backtest", "components", "decompose", "fit", "forecast", "inspect", "load", "models", "search", "tune",
 ]  # fmt: skip
 
@@ -25,6 +28,8 @@ _HOMES = {
     "api.auditing": ("audit",),
     "api.decomposing": ("components",),
     "api.backtesting": ("Backtest", "backtest"),
+    "api.explanation": ("Explanation",),
+    "api.exporting": ("Export",),
     "api.fitting": ("fit", "forecast"),
     "api.inspecting": ("inspect",),
     "api.model": ("Model", "load"),

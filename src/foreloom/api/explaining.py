@@ -11,7 +11,8 @@ from pydantic import Field
 from foreloom.api.explanation import ONLY_TFT, Explanation
 from foreloom.api.model import Model
 from foreloom.api.options import OutputPath, TableOptions
-from foreloom.core.errors import DataError, FileError, SettingError, listing
+from foreloom.api.report_options import ReportOptions
+from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.model import Context, Progress
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan, training_origins
@@ -46,6 +47,7 @@ class ExplainOptions(Settings):
     """Which goes to `out`."""
     out: OutputPath | None = None
     figures: OutputPath | None = None
+    figure_format: Literal["png", "svg", "pdf"] = "png"
     frame: FrameKind | None = None
     static_file: Any = None
     progress: Callable[[Progress], None] | None = None
@@ -71,8 +73,7 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     check_outputs(
         {"out": options.out}, [data, options.static_file, model._known_file(reading), model.path], tables=["out"]
     )
-    if (folder := options.figures) and not (folder.is_dir() or (folder.parent.is_dir() and not folder.exists())):
-        raise FileError(f"Cannot make the folder {str(folder)!r} for --figures; choose another path.")
+    ReportOptions(**options.model_dump(include={"figures", "figure_format"}, exclude_unset=True)).check_report(data)
     members = members_of(model.forecaster)
     member = next((each for each in members if isinstance(each.spec.innermost, TFT)), None)
     if member is None and options.table not in ("importance", "influence"):
@@ -107,7 +108,7 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     if options.out:
         write_table(result.tables[options.table], options.out)
     if options.figures:
-        result.save_figures(options.figures)
+        result.save_figures(options.figures, options.figure_format)
     return result
 
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from foreloom.api.report_options import ReportOptions
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import SettingError
 from foreloom.evaluation.influence import Influence
 from foreloom.report import explanation as drawing
 from foreloom.report.figures import save_figure
+from foreloom.report.text import printable
 from foreloom.tables.frames import to_frame
 from foreloom.tables.rows import Rows
 from foreloom.tables.source import FrameKind
@@ -41,7 +43,9 @@ class Explanation:
     _frame: FrameKind
 
     def __repr__(self) -> str:
-        return "\n".join([*self.notes, to_frame(self._importance, "pandas").to_string(index=False, max_rows=40)])
+        table = to_frame(self._importance, "pandas")
+        table["input"] = table["input"].map(printable)
+        return "\n".join([*self.notes, table.to_string(index=False, max_rows=40, float_format="{:.4f}".format)])
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -114,20 +118,20 @@ class Explanation:
 
     def plot(self) -> "Figure":
         """The most important inputs, with their intervals."""
-        return drawing.draw_importance(self._importance.to_pydict())
+        return drawing.importance_chart(self._importance.to_pydict()).figure()
 
     def plot_influence(self) -> "Figure":
-        return drawing.draw_influence(*self._influence, self._steps)
+        return drawing.influence_chart(*self._influence, self._steps).figure()
 
     def plot_selection(self) -> "Figure":
-        return drawing.draw_selection(self._weights.selection.to_pydict())
+        return drawing.selection_chart(self._weights.selection.to_pydict()).figure()
 
     def plot_attention(self) -> "Figure":
-        return drawing.draw_attention(self._weights.attention, self._steps)
+        return drawing.attention_chart(self._weights.attention, self._steps).figure()
 
     def plot_lags(self) -> "Figure":
         tft = self._weights
-        return drawing.draw_lags(tft.lags.to_pydict(), tft.period, self._steps)
+        return drawing.lags_chart(tft.lags.to_pydict(), tft.period, self._steps).figure()
 
     def plot_regimes(self) -> "Figure":
         """Each traced series, above the distance of its attention from the usual."""
@@ -138,10 +142,12 @@ class Explanation:
             times = rows.times(rows.series[own], rows.ticks[own]).to_numpy(zero_copy_only=False)
             name = rows.index.name(series) if rows.index.columns else rows.keys.targets[0]
             traces.append(drawing.Trace(name, times, rows.target[own], *(each[chosen] for each in found)))
-        return drawing.draw_regimes(traces)
+        return drawing.regimes_chart(traces).figure()
 
     def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
         """Write each figure into a folder, which is made if it is not there."""
+        options: dict[str, Any] = {"figures": folder, "figure_format": format}
+        ReportOptions(**options).check_report(None)
         plots = {"importance": self.plot} | ({"influence": self.plot_influence} if len(self._influence.by_lag) else {})
         if self._tft:
             plots |= {name: getattr(self, f"plot_{name}") for name in ("selection", "attention", "lags", "regimes")}

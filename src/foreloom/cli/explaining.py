@@ -8,6 +8,7 @@ import typer
 import foreloom
 from foreloom.cli.app import app
 from foreloom.cli.options import DEVICE, READING, TASK, Data, keywords, option, taking
+from foreloom.cli.reporting import REPORT
 from foreloom.cli.terminal import session, show, tell
 
 Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
@@ -22,6 +23,7 @@ Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by 
         "seed": TASK["seed"],
         "out": option(Path, "FILE", "Write the table here: .csv, .csv.gz, .parquet or .xlsx."),
         "figures": option(Path, "DIR", "Draw every figure into this folder."),
+        "figure_format": REPORT["figure_format"],
     },
     READING,
     DEVICE,

@@ -1,19 +1,20 @@
 """The figures of an explanation."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from foreloom.core.arrays import Floats
-from foreloom.report.figures import COLOURS, new_figure, plain_text
+from foreloom.report.chart import BAND_OPACITY, Chart, Key, Plot
+from foreloom.report.figures import COLOURS, GREY, INK, TYPE_SIZE, draw_line, label_axes, name_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-_MOST_BARS, _MOST_SELECTED, _LONGEST_NAME = 30, 12, 36
-_GREY = "#B0B0B0"
+_MOST_BARS, _MOST_SELECTED, _MOST_TRACES, _MOST_MARKS = 30, 12, 4, 30
+_MUTED, _SMALL = "#B8BCC2", TYPE_SIZE - 1
 
 
 class Trace(NamedTuple):
@@ -29,104 +30,123 @@ class Trace(NamedTuple):
 
 def _bars(axes: "Axes", names: Sequence[str], values: Floats, spans: Floats, colours: Any) -> None:
     """From the top down, each with a line from one end of its (2, ·) span to the other."""
-    places = np.arange(len(names))
-    labels = [plain_text(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…") for name in names]
-    axes.barh(places, values, color=colours, height=0.7)
-    axes.hlines(places, *spans, color=COLOURS[-1], linewidth=1)
-    axes.set_yticks(places, labels)
-    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.barh(range(len(names)), values, color=colours, height=0.7)
+    axes.hlines(range(len(names)), spans[0], spans[1], color=INK, linewidth=0.9)
+    name_rows(axes, names)
 
 
-def draw_importance(table: Mapping[str, list[Any]]) -> "Figure":
+def importance_chart(table: Mapping[str, list[Any]]) -> Chart:
     names, verdicts, groups = (table[name][:_MOST_BARS] for name in ("input", "verdict", "group"))
-    values, low, high = (100 * np.array(table[name][:_MOST_BARS], float) for name in ("importance", "low", "high"))
-    figure, [axes] = new_figure(1, row_height=0.7 + 0.26 * len(names), width=8)
     names = [name if group == 1 else f"{name} (1 of {group})" for name, group in zip(names, groups, strict=True)]
-    _bars(
-        axes, names, values, np.array([low, high]), [COLOURS[0] if each == "important" else _GREY for each in verdicts]
-    )
+    values, low, high = (np.array(table[name][:_MOST_BARS], float) for name in ("importance", "low", "high"))
     ends = np.fmax(np.fmax(values, high), 0)
-    if len(values) > 1 and values[0] > 4 * max(ends[1:].max(), 2):  # One long bar is cut, or it would hide the rest.
-        axes.set_xlim(min(np.fmin(values, low).min(), 0) * 1.1, 1.5 * max(ends[1:].max(), 2))
-        axes.annotate(f"{values[0]:+,.0f}% → ", (axes.get_xlim()[1], 0), ha="right", va="center", color="white", size=8)
-    else:
-        axes.margins(x=0.12)
-    for place in np.flatnonzero(ends < axes.get_xlim()[1]):
-        text = f"  {values[place]:+,.1f}%"
-        axes.annotate(text, (ends[place], float(place)), va="center", size=8, color="#555555")
-    axes.axvline(0, color=COLOURS[-1], linewidth=0.6)
-    shown = f", the top {len(names)} of {len(table['input']):,}" * (len(names) < len(table["input"]))
-    axes.set_title(f"What the forecasts depend on{shown}", loc="left")
-    axes.set_xlabel("rise in loss when shuffled (%), with its 95% interval; grey: not clearly important")
-    return figure
+    rest = max(ends[1:].max(initial=0), 0.02)
+    cut = len(values) > 1 and values[0] > 4 * rest  # One long bar would hide the others.
+
+    def draw(axes: "Axes") -> None:
+        colours = [COLOURS[0] if each == "important" else _MUTED for each in verdicts]
+        _bars(axes, names, values, np.array([low, high]), colours)
+        right = 1.3 * rest if cut else 1.15 * max(ends[0], rest)
+        axes.set_xlim(1.1 * min(np.fmin(values, low).min(), 0), right)
+        for place, (value, end) in enumerate(zip(values, ends, strict=True)):
+            text = f"{value:+,.1%}".replace("-", "−")
+            if cut and not place:
+                axes.annotate(f"{text} → ", (right, 0), ha="right", va="center", color="white", size=_SMALL)
+            else:
+                axes.annotate(f"  {text}", (end, place), va="center", size=_SMALL, color=GREY)
+        label_axes(axes, "rise in the loss when shuffled", "", shares="x", grid="x")
+
+    shown = f"the top {len(names)} of {len(table['input']):,}" * (len(names) < len(table["input"]))
+    keys = (Key("important", COLOURS[0], "dot"), Key("not clearly so", _MUTED, "dot"), Key("95% interval", INK))
+    plot = Plot("What the forecasts depend on", draw, 0.6 + 0.22 * len(names), shown)
+    return Chart("importance", [plot], keys, stacked=True)
 
 
-def _over_lags(axes: "Axes", count: int, period: int | None, title: str, steps: str) -> None:
-    for lag in range(period, count + 1, period) if period and count <= 30 * period else ():
-        axes.axvline(lag, color=COLOURS[1], linewidth=0.7, linestyle=":")
-    axes.set_title(title + f": a period of {period} steps" * bool(period), loc="left")
-    axes.set(xlabel=f"lag ({steps} before the one forecast)", xlim=(0, count + 1))
+def _over_lags(axes: "Axes", count: int, period: int | None, what: str, steps: str) -> None:
+    for lag in range(period, count + 1, period) if period and count <= _MOST_MARKS * period else ():
+        axes.axvline(lag, color=COLOURS[1], linewidth=0.7, linestyle=":", zorder=0)
+    axes.set_xlim(0, count + 1)
+    label_axes(axes, f"lag ({steps})", what)
 
 
-def draw_influence(values: Floats, period: int | None, steps: str) -> "Figure":
-    figure, [axes] = new_figure(1, row_height=2.8, width=8)
-    axes.bar(np.arange(1, len(values) + 1), values, color=COLOURS[0])
-    axes.axhline(0, color=COLOURS[-1], linewidth=0.6)
-    axes.set_ylabel("share of a change passed on")
-    _over_lags(axes, len(values), period, "Influence of the target's earlier values", steps)
-    return figure
+def _aside(period: int | None) -> str:
+    return f"a period of {period} steps" if period else ""
 
 
-def draw_selection(table: Mapping[str, list[Any]]) -> "Figure":
+def influence_chart(values: Floats, period: int | None, steps: str) -> Chart:
+    def draw(axes: "Axes") -> None:
+        axes.bar(np.arange(1, len(values) + 1), values, color=COLOURS[0], width=0.8 if len(values) < 100 else 1)
+        _over_lags(axes, len(values), period, "share of a change passed on", steps)
+
+    return Chart("influence", [Plot("Influence of the target's past", draw, aside=_aside(period))], stacked=True)
+
+
+def selection_chart(table: Mapping[str, list[Any]]) -> Chart:
     kinds = {kind: [i for i, each in enumerate(table["kind"]) if each == kind] for kind in table["kind"]}
     most = min(max(map(len, kinds.values())), _MOST_SELECTED)
-    figure, panels = new_figure(1, len(kinds), row_height=0.9 + 0.26 * most)
-    for axes, (kind, rows), colour in zip(panels, kinds.items(), COLOURS, strict=False):
-        middle, low, high = (np.array(table[name])[rows[:most]] for name in ("mean", "p10", "p90"))
-        _bars(axes, [table["input"][i] for i in rows[:most]], middle, np.array([low, high]), colour)
+
+    def draw(rows: list[int], axes: "Axes") -> None:
+        mean, low, high = (np.array(table[name])[rows] for name in ("mean", "p10", "p90"))
+        _bars(axes, [table["input"][i] for i in rows], mean, np.array([low, high]), COLOURS[0])
         axes.set_ylim(most - 0.4, -0.6)
-        axes.set_title(f"{kind.capitalize()} inputs" + f", top {most} of {len(rows)}" * (len(rows) > most), loc="left")
-    figure.supxlabel("selection weight: mean, and 10th to 90th percentile", size="medium")
-    return figure
+        label_axes(axes, "selection weight", "", shares="x", grid="x")
+
+    plots = [
+        Plot(
+            f"{kind.capitalize()} inputs",
+            partial(draw, rows[:most]),
+            0.5 + 0.18 * most,
+            f"the top {most} of {len(rows)}" * (len(rows) > most),
+        )
+        for kind, rows in kinds.items()
+    ]
+    return Chart("selection", plots, (Key("mean", COLOURS[0], "dot"), Key("10th to 90th percentile", INK)))
 
 
-def draw_attention(weights: Floats, steps: str) -> "Figure":
+def attention_chart(weights: Floats, steps: str) -> Chart:
     horizon, positions = weights.shape
-    figure, [axes] = new_figure(1, row_height=min(1.6 + 0.15 * horizon, 3.6))
-    extent = (horizon - positions + 0.5, horizon + 0.5, horizon + 0.5, 0.5)
-    shown = np.ma.masked_equal(weights, 0)
-    image = axes.imshow(shown, cmap="viridis", aspect="auto", extent=extent, interpolation="nearest")
-    axes.axvline(0.5, color=COLOURS[1], linewidth=1)
-    axes.locator_params(integer=True, min_n_ticks=1)
-    axes.set(xlabel=f"position attended to ({steps} from the cutoff)", ylabel="forecast step")
-    axes.set_title("Attention", loc="left")
-    figure.colorbar(image, label="mean weight", pad=0.01).ax.tick_params(labelsize=8)
-    return figure
+
+    def draw(axes: "Axes") -> None:
+        extent = (horizon - positions + 0.5, horizon + 0.5, horizon + 0.5, 0.5)
+        image = axes.imshow(np.ma.masked_equal(weights, 0), aspect="auto", extent=extent, interpolation="nearest")
+        axes.axvline(0.5, color=COLOURS[1], linewidth=1)
+        label_axes(axes, f"position from the cutoff ({steps})", "forecast step", grid="")
+        axes.set_yticks(np.unique(np.linspace(1, horizon, 4).round()))
+        scale = axes.figure.colorbar(image, pad=0.01)
+        scale.set_label("mean weight", size=TYPE_SIZE)
+        scale.ax.tick_params(labelsize=_SMALL)
+
+    return Chart("attention", [Plot("Attention", draw, min(1.3 + 0.12 * horizon, 3.0))], stacked=True)
 
 
-def draw_lags(table: Mapping[str, list[Any]], period: int | None, steps: str) -> "Figure":
-    figure, [axes] = new_figure(1, row_height=2.8, width=8)
-    band = "10th to 90th percentile"
-    axes.fill_between(table["lag"], table["p10"], table["p90"], color=COLOURS[5], alpha=0.35, linewidth=0, label=band)
-    axes.plot(table["lag"], table["mean"], color=COLOURS[0], label="mean")
-    axes.set_ylabel("attention weight")
-    axes.legend(frameon=False, fontsize=8)
-    _over_lags(axes, len(table["lag"]), period, "Attention by lag", steps)
-    return figure
+def lags_chart(table: Mapping[str, list[Any]], period: int | None, steps: str) -> Chart:
+    def draw(axes: "Axes") -> None:
+        axes.fill_between(table["lag"], table["p10"], table["p90"], color=COLOURS[0], alpha=BAND_OPACITY, linewidth=0)
+        draw_line(axes, np.array(table["lag"]), np.array(table["mean"]), COLOURS[0])
+        _over_lags(axes, len(table["lag"]), period, "attention weight", steps)
+
+    keys = (Key("mean", COLOURS[0]), Key("10th to 90th percentile", COLOURS[0], "band"))
+    return Chart("lags", [Plot("Attention by lag", draw, aside=_aside(period))], keys, stacked=True)
 
 
-def draw_regimes(traces: Sequence[Trace]) -> "Figure":
-    """The series with the most unusual windows come first, and at most four are drawn."""
-    traces = sorted(traces, key=lambda each: -each.distances.max())[:4]
-    figure, panels = new_figure(2 * len(traces), row_height=1.7 if len(traces) == 1 else 1.15, share_x=True)
-    for trace, above, below in zip(traces, panels[::2], panels[1::2], strict=True):
-        unusual, threshold = trace.distances > trace.thresholds, trace.thresholds[0]
-        above.plot(trace.times, trace.target, color=COLOURS[-1], linewidth=0.6)
-        along = above.get_xaxis_transform()
-        above.vlines(trace.cutoffs[unusual], 0, 1, transform=along, color=COLOURS[4], alpha=0.35, zorder=0)
-        above.set_title(plain_text(trace.name), loc="left", fontsize=10)
-        below.plot(trace.cutoffs, trace.distances, color=COLOURS[0], linewidth=0.8)
-        below.axhline(threshold, color=COLOURS[1], linewidth=0.8, linestyle="--")
-        below.set(ylabel="distance", ylim=(0, 1.1 * max(threshold, trace.distances.max())))
-    figure.suptitle("Regimes: how far attention is from the usual; shaded above the dashed line", x=0.01, ha="left")
-    return figure
+def regimes_chart(traces: Sequence[Trace]) -> Chart:
+    """The series whose attention strays furthest come first."""
+
+    def above(trace: Trace, axes: "Axes") -> None:
+        draw_line(axes, trace.times, trace.target, INK, linewidth=0.6)
+        unusual, along = trace.cutoffs[trace.distances > trace.thresholds], axes.get_xaxis_transform()
+        axes.vlines(unusual, 0, 1, transform=along, color=COLOURS[4], alpha=0.5, zorder=0)
+        axes.set_xlim(trace.times[0], trace.times[-1])
+        label_axes(axes, "", "")
+
+    def below(trace: Trace, axes: "Axes") -> None:
+        draw_line(axes, trace.cutoffs, trace.distances, COLOURS[0], linewidth=0.8)
+        axes.axhline(trace.thresholds[0], color=COLOURS[1], linewidth=0.8, linestyle="--")
+        axes.set(xlim=(trace.times[0], trace.times[-1]), ylim=(0, 1.1 * max(trace.thresholds[0], *trace.distances)))
+        label_axes(axes, "", "distance")
+
+    plots = []
+    for trace in sorted(traces, key=lambda each: -(each.distances / each.thresholds).max())[:_MOST_TRACES]:
+        plots.append(Plot(trace.name, partial(above, trace), 1.2))
+        plots.append(Plot("Distance of its attention from the usual", partial(below, trace), 1.2))
+    return Chart("regimes", plots, (Key("unusual", COLOURS[4]), Key("threshold", COLOURS[1], "dashed")), stacked=True)
