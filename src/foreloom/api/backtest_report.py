@@ -42,12 +42,24 @@ class BacktestReport(Evidenced):
     @abstractmethod
     def score_table(self) -> pa.Table: ...
 
+    @abstractmethod
+    def compared(self) -> Comparisons: ...
+
     @property
     @abstractmethod
     def verdicts(self) -> list[str]: ...
 
+    @cached_property
+    def _scores(self) -> pa.Table:
+        """This and the comparisons are costly on a long backtest, so its tables and its report share them."""
+        return self.score_table()
+
+    @cached_property
+    def _compared(self) -> Comparisons:
+        return self.compared()
+
     def __repr__(self) -> str:
-        table = Table.of("", self.score_table().select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
+        table = Table.of("", self._scores.select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
         return "\n".join([*table.lines(), *map(printable, self.verdicts), *map(repr, self.diagnoses or ())])
 
     def report(self) -> Report:
@@ -74,19 +86,22 @@ class BacktestReport(Evidenced):
         if not self._results.sums:
             return steps
         return [
-            Section("Totals", [Notes(self.verdicts), sideways("", self.score_table(), folded=False, note=_STEPS)]),
+            Section("Totals", [Notes(self.verdicts), sideways("", self._scores, folded=False, note=_STEPS)]),
             *steps,
         ]
 
     @cached_property
     def _overall(self) -> pa.Table:
         """The scores of single steps, even where totals were asked for."""
-        return score_table(self._evidence) if self._results.sums else self.score_table()
+        return score_table(self._evidence) if self._results.sums else self._scores
 
     @cached_property
     def _evidence(self) -> Evidence:
         fits = dict(zip(self.labels, self._fits, strict=True))
-        compared = Comparisons.of(self._results, self.labels, aim(self._results.task), self._baselines)
+        if self._results.sums:
+            compared = Comparisons.of(self._results, self.labels, aim(self._results.task), self._baselines)
+        else:
+            compared = self._compared
         return Evidence(self.labels, self._results, Timeline.of(self._job.rows), compared.pairs, compared.loss, fits)
 
     def _answer(self) -> Summary:

@@ -13,6 +13,11 @@ from foreloom.report.text import amount, counted, percent
 from foreloom.report.timeline import Timeline
 
 _LISTED_SCENARIOS = 5
+_SAME = 0.005
+_LUCK = {
+    "no clear difference": "which could be luck",
+    "too few cutoffs to tell": "though the period is too short to rule out luck",
+}
 
 
 def spoken(baseline: str) -> str:
@@ -27,6 +32,12 @@ def interval(found: Comparison) -> str:
     return "" if math.isnan(found.gain_low) else f"{percent(found.gain_low)} to {percent(found.gain_high)}"
 
 
+def _against(gain: float, loss: str, baseline: str) -> str:
+    if abs(gain) < _SAME:
+        return f"the same {loss} loss as {baseline}"
+    return f"{abs(gain):.0%} {'less' if gain > 0 else 'more'} {loss} loss than {baseline}"
+
+
 def gain_in_words(evidence: Evidence) -> tuple[list[str], list[Fact]]:
     """Against the main baseline, and against the other too where that one is harder to beat."""
     lead, main = evidence.lead, evidence.baselines[0]
@@ -36,23 +47,17 @@ def gain_in_words(evidence: Evidence) -> tuple[list[str], list[Fact]]:
         return [], []
     hardest = min(gains, key=lambda each: gains[each].gain)
     named = list(dict.fromkeys(each for each in (main, hardest) if each in gains))
-    clauses = []
-    for baseline in named:
-        found = gains[baseline]
-        luck = {
-            "no clear difference": "which could be luck",
-            "too few cutoffs to tell": "though the period is too short to rule out luck",
-        }
-        size = (
-            f"{abs(found.gain):.0%} {'less' if found.gain > 0 else 'more'}" if abs(found.gain) >= 0.005 else "the same"
-        )
-        link = "as" if size == "the same" else "than"
-        told = "" if link == "as" else f", {luck.get(found.verdict, 'which is more than luck')}"
-        clauses.append(f"{size} {evidence.loss} loss {link} {spoken(baseline)}{told}")
+    tails = [_LUCK.get(gains[each].verdict, "which is more than luck") for each in named]
+    clauses = [_against(gains[each].gain, evidence.loss, spoken(each)) for each in named]
+    if len(set(tails)) == 1:
+        text = f"{' and '.join(clauses)}, {tails[0]}"
+    else:
+        text = "; and ".join(f"{clause}, {tail}" for clause, tail in zip(clauses, tails, strict=True))
+    text = " and ".join(clauses) if all(abs(gains[each].gain) < _SAME for each in named) else text
     first = gains[named[0]]
     note = f"95% interval {interval(first)}" if interval(first) else "too few windows for an interval"
     fact = Fact(f"Gain over {spoken(named[0])}", percent(first.gain, "+"), note)
-    return [f"In the {evidence.period}, {lead} had {'; and '.join(clauses)}."], [fact]
+    return [f"In the {evidence.period}, {lead} had {text}."], [fact]
 
 
 def trust_in_words(evidence: Evidence) -> tuple[list[str], list[Fact]]:
