@@ -44,6 +44,11 @@ def test_a_random_walks_forecast_lags_and_gains_nothing(verb):
     assert found["lag"].model == "ridge" and "--lookback" in found["lag"].remedy
 
 
+def test_a_baseline_is_faulted_only_where_the_other_beats_it():
+    assert kinds(fl.fit(series(), horizon=7, model="naive")) == {"no gain"}
+    assert "no gain" not in kinds(fl.fit(walk(300), horizon=1, season=1, model="naive"))
+
+
 def test_an_input_that_leads_the_walk_cures_the_lag():
     table = walk().assign(lead=lambda each: each.y.diff().shift(-1).fillna(0))
     assert not kinds(fl.backtest(table, horizon=1, model="ridge")) & {"lag", "no gain"}

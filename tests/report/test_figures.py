@@ -12,7 +12,7 @@ from samples import SHOP_ROLES, hold_back, series, shops
 
 import foreloom as fl
 from foreloom.report import figures
-from foreloom.report.text import printable, shortened, text_width
+from foreloom.report.text import amount, printable, shortened, text_width
 
 
 def line(axes, colour):
@@ -112,6 +112,15 @@ def test_a_thinned_line_keeps_its_ends_extremes_and_long_gaps(length, seed):
     assert len(x) <= 2702 and np.array_equal(kept, y[x], equal_nan=True) and (np.diff(x) > 0).all()
     assert {0, length - 1, np.nanargmin(y), np.nanargmax(y)} <= set(x)
     assert np.isnan(kept).any() == np.isnan(y).any()
+
+
+def test_a_number_keeps_the_digits_that_its_interval_needs():
+    assert [amount(293.154), amount(293.154, 0.4), amount(1234.5, 40), amount(0.012345)] == [
+        "293",
+        "293.15",
+        "1,234",
+        "0.0123",
+    ]
 
 
 @given(st.text(), st.integers(3, 40))

@@ -53,8 +53,8 @@ def diagnose(evidence: Evidence) -> list[Diagnosis]:
     found = []
     for label in dict.fromkeys([evidence.lead, *others]):
         if label not in evidence.baselines:
-            found += [*_lag(evidence, label), *_no_gain(evidence, label)]
-        found += [*_shift(evidence, label), *_under_coverage(evidence, label)]
+            found += _lag(evidence, label)
+        found += [*_no_gain(evidence, label), *_shift(evidence, label), *_under_coverage(evidence, label)]
         found += _training_faults(label, evidence.fits[label], evidence.results.task.horizon)
     return found
 
@@ -87,7 +87,8 @@ def _lag(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
 def _no_gain(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
     gains = [(found.gain, other) for other in evidence.baselines if (found := evidence.against(label, other))]
     gain, baseline = min((each for each in gains if not math.isnan(each[0])), default=(math.inf, ""))
-    if gain < _LEAST_GAIN and evidence.window_errors(baseline).mean > 0:
+    least = -_LEAST_GAIN if label in evidence.baselines else _LEAST_GAIN  # Without a season the two are the same.
+    if gain < least and evidence.window_errors(baseline).mean > 0:
         size = f"only {gain:.1%} less" if gain > 0 else f"{-gain:.1%} more" if gain else "no less"
         other = "" if evidence.fits[label].standings else ", or try --model auto"
         best = evidence.against(evidence.lead, baseline)

@@ -40,8 +40,10 @@ def cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def amount(value: float) -> str:
-    """A number in a sentence."""
+def amount(value: float, doubt: float = 0.0) -> str:
+    """A number in a sentence: three digits, or more where a small `doubt` about it would be lost in them."""
+    if 1e-6 < doubt < min(abs(value) / 100, 10):
+        return f"{value:,.{1 - math.floor(math.log10(doubt))}f}"
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value:.3g}"
 
 

@@ -1,6 +1,7 @@
 """What the evidence comes to, in plain words and in a few figures."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -90,34 +91,35 @@ def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Tas
     (name, outlook), *others = ((name, _telling(timeline, each, task)) for name, each in outlooks.items())
     series, ticks, point, quantiles, levels = outlook
     first, last, ids, mean = ticks.argmin(), ticks.argmax(), np.unique(series), float(point.mean())
+    said = partial(amount, doubt=float(np.mean(quantiles[:, -1] - quantiles[:, 0])))
     start, end = timeline.when(series[first], ticks[first]), timeline.when(series[last], ticks[last])
     text = f"At {start}" if start == end else f"From {start} to {end}"
     text += f" ({timeline.calendar.zone})" * bool(timeline.calendar.zone)
     verb = f"{'estimated' if task.regression else 'forecast'} to {'be' if len(point) == 1 else 'average'}"
-    text += f", {timeline.unit(series[0])} is {verb} {amount(mean)}" + " when open" * (task.open is not None)
+    text += f", {timeline.unit(series[0])} is {verb} {said(mean)}" + " when open" * (task.open is not None)
     text += f" across {len(ids):,} series" * (len(ids) > 1) + f" in the scenario {name}" * bool(others)
     if not task.regression:
         ends = timeline.panel.last_observed()
         rows, inside = timeline.panel.around(ends[np.isin(ends.series, ids)], np.arange(1 - task.delivered, 1))
         before = float(np.nanmean(timeline.panel.target[rows[inside]]))
-        text += f", against {amount(before)} in the last {timeline.duration(task.delivered)}{_change(mean, before)}"
+        text += f", against {said(before)} in the last {timeline.duration(task.delivered)}{_change(mean, before)}"
     lines = [f"{text}."]
     if others:
         means = [(name, float(each.point.mean())) for name, each in others[:_LISTED_SCENARIOS]]
-        listed = "; ".join(f"in {name}, {amount(own)}{_change(own, mean)}" for name, own in means)
+        listed = "; ".join(f"in {name}, {said(own)}{_change(own, mean)}" for name, own in means)
         lines.append(f"Under the other plans it averages: {listed}.")
     elif len(ids) == 1:
         peak = int(point.argmax())
-        low, high = map(amount, quantiles[peak, [0, -1]])
+        low, high = map(said, quantiles[peak, [0, -1]])
         likely = f"{levels[-1] - levels[0]:.0%} interval {low} to {high}" * (len(levels) > 1)
         if np.ptp(point):
             when = timeline.when(series[peak], ticks[peak])
-            lines.append(f"The peak is {amount(point[peak])}, at {when}{likely and f' ({likely})'}.")
+            lines.append(f"The peak is {said(point[peak])}, at {when}{likely and f' ({likely})'}.")
         elif likely:
             lines.append(f"{'The first step' if len(point) > 1 else 'It'} has the {likely}.")
     if task.regression:
-        return lines, Fact("Estimate", amount(mean), f"mean of {counted(len(point), 'row')}")
-    return lines, Fact("Forecast", amount(mean), f"mean over the {timeline.duration(task.delivered)}")
+        return lines, Fact("Estimate", said(mean), f"mean of {counted(len(point), 'row')}")
+    return lines, Fact("Forecast", said(mean), f"mean over the {timeline.duration(task.delivered)}")
 
 
 def _change(new: float, old: float) -> str:
