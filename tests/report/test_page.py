@@ -119,6 +119,7 @@ def test_the_fingerprint_follows_the_values_and_not_their_order_or_format():
     table = shops()
     table.sample(frac=1, random_state=0).to_parquet("shuffled.parquet")
     assert fingerprint(table) == fingerprint("shuffled.parquet")
+    assert fingerprint(table) in fl.fit(table, horizon=2, model="naive").report(table).html()
     assert (
         len({fingerprint(each) for each in (table, table.assign(y=table.y + 1e-9), table.assign(price=-table.price))})
         == 3

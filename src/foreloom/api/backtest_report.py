@@ -11,7 +11,7 @@ from foreloom.api.comparing import Comparisons
 from foreloom.api.job import Job
 from foreloom.api.provenance import (
     given_options,
-    read_panel,
+    job_panel,
     reading_section,
     repeat_section,
     settings_block,
@@ -77,7 +77,7 @@ class BacktestReport(Evidenced):
         sections = [
             *self.sections(evidence),
             reading_section(self.notes, options),
-            repeat_section(verb, options, rows, read_panel(self._job), chosen),
+            repeat_section(verb, options, rows, job_panel(self._job), chosen),
         ]
         return Report(summary, source_line(rows, evidence.timeline), sections)
 

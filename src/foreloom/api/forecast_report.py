@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.api.comparing import Comparisons
-from foreloom.api.provenance import reading_section, repeat_section, source_line
+from foreloom.api.provenance import read_panel, reading_section, repeat_section, source_line
 from foreloom.api.reporting import Evidenced
 from foreloom.api.request import Asked, Request
 from foreloom.core.model import Spec
@@ -29,6 +29,7 @@ from foreloom.report.series_charts import Outlook, forecast_chart
 from foreloom.report.timeline import Timeline, Which
 from foreloom.report.verdict import gain_in_words, outlook_in_words, trust_in_words
 from foreloom.tables.rows import Rows
+from foreloom.tables.schema import Schema
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,6 +59,7 @@ class HeldOut:
 
 class ForecastReport(Evidenced):
     forecaster: Forecaster
+    schema: Schema
     notes: tuple[str, ...]
     held_out: HeldOut | None
 
@@ -108,11 +110,12 @@ class ForecastReport(Evidenced):
         title = f"The totals by {', '.join(total)}" if total else "The forecast as a table"
         listed = Table.of(title, table, most=_LISTED_ROWS, folded=not total or len(table) > _OPEN_ROWS)
         config = self.config | ({} if future is None else {"future": future})
+        read = request.panel if task.regression else read_panel(request.rows, self.schema)
         sections = [
             Section("Forecast", [self._chart(timeline, outlooks, None), listed]),
             *([] if isinstance(evidence, str) else evidence_sections(evidence, score_table(evidence))),
             reading_section(self.notes, config),
-            repeat_section("forecast", config, request.rows, request.panel),
+            repeat_section("forecast", config, request.rows, read),
         ]
         return Report(summary, source_line(request.rows, timeline), sections)
 

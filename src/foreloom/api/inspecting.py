@@ -13,7 +13,7 @@ from pydantic import Field
 
 from foreloom.api.job import Job
 from foreloom.api.options import OutputPath, TableOptions
-from foreloom.api.provenance import given_options, repeat_section, source_line
+from foreloom.api.provenance import given_options, read_panel, repeat_section, source_line
 from foreloom.api.report_options import ReportOptions
 from foreloom.api.reporting import Summarised
 from foreloom.core.arrays import Floats, Ints
@@ -140,7 +140,7 @@ class Inspection(Summarised):
             Section("All series", [self._overview(None), listed] if several else []),
             Section("How the data was read", found),
             Section("To start", [Code("", self._command(Path(_as_argument(self._data)).name))]),
-            repeat_section("inspect", given_options(self._job.options), rows, self._panel),
+            repeat_section("inspect", given_options(self._job.options), rows, read_panel(rows, self._schema)),
         ]
         return Report(self._answer(), source_line(rows, self._timeline), sections)
 

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import foreloom
 from foreloom.api.job import Job
 from foreloom.api.options import TableOptions
@@ -24,6 +26,7 @@ from foreloom.report.timeline import Timeline
 from foreloom.tables.encoding import encode
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.rows import Rows
+from foreloom.tables.schema import Schema
 
 _LIBRARIES = ("numpy", "pandas", "pyarrow", "torch", "lightgbm", "statsmodels", "numba", "optuna", "chronos")
 _PASSING = {"frame", "progress", *ReportOptions.model_fields}
@@ -42,9 +45,13 @@ def fingerprint(rows: Rows, panel: Panel) -> str:
     return digest(repr(rows.index.labels), arrays | {str(i): each for i, each in enumerate(panel.columns)})
 
 
-def read_panel(job: Job[Any]) -> Panel:
-    rows = job.rows
-    return encode(rows, infer_schema(rows, job.options.roles), rows.extent(rows.observed)[1])
+def read_panel(rows: Rows, schema: Schema) -> Panel:
+    """With the rows that have no target yet."""
+    return encode(rows, schema, rows.extent(np.ones(len(rows.ticks), dtype=np.bool_))[1])
+
+
+def job_panel(job: Job[Any]) -> Panel:
+    return read_panel(job.rows, infer_schema(job.rows, job.options.roles))
 
 
 def source_line(rows: Rows, timeline: Timeline) -> str:

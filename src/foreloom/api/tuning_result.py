@@ -16,7 +16,7 @@ from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, Options, OutputPath
 from foreloom.api.provenance import (
     given_options,
-    read_panel,
+    job_panel,
     reading_section,
     repeat_section,
     settings_block,
@@ -121,7 +121,7 @@ class Tuning(Evidenced):
             Section("Search", search),
             *test,
             reading_section(self.notes, options),
-            repeat_section("tune", options, rows, read_panel(self._job)),
+            repeat_section("tune", options, rows, job_panel(self._job)),
         ]
         return Report(self._answer(), source_line(rows, Timeline.of(rows)), sections)
 

@@ -8,7 +8,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, group_mean, ratio
 from foreloom.report.chart import Chart, Key, Plot
 from foreloom.report.evidence import Evidence
-from foreloom.report.figures import GREY, INK, label_axes, name_rows
+from foreloom.report.figures import GREY, INK, label_axes, name_rows, rows_height
 from foreloom.report.series_charts import model_key
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _measured(evidence: Evidence, measure: str, scaled: bool) -> str:
 
 
 def _keys(evidence: Evidence, labels: list[str]) -> tuple[Key, ...]:
-    return tuple(model_key(evidence, label) for label in labels)
+    return tuple(model_key(evidence, label) for label in sorted(labels, key=lambda label: label != evidence.lead))
 
 
 def _contenders(evidence: Evidence) -> tuple[Key, ...]:
@@ -109,7 +109,7 @@ def series_chart(evidence: Evidence) -> Chart:
         label_axes(axes, f"share of {baseline}'s error", "series", shares="x")
 
     if len(scored) <= _LISTED_SERIES:
-        return Chart("error-by-series", [Plot("Error by series", listed)], keys, _SCALED)
+        return Chart("error-by-series", [Plot("Error by series", listed, rows_height(len(worst)))], keys, _SCALED)
     plots = [Plot(f"The {len(worst)} worst of {len(scored):,} series", listed)]
     if lead != baseline:
         plots.append(Plot(f"{np.count_nonzero(relative < 1):,} beat {baseline}", spread))

@@ -90,6 +90,10 @@ def name_rows(axes: "Axes", names: Sequence[str]) -> None:
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
 
 
+def rows_height(count: int) -> float:
+    return max(1.3, 0.7 + 0.24 * count)
+
+
 def thinned(x: np.ndarray, y: Floats) -> tuple[np.ndarray, Floats]:
     """A long line as the lowest and highest point of each short stretch, which looks the same when drawn."""
     if (size := len(y) // _BUCKETS + 1) <= 3:

@@ -9,7 +9,7 @@ import numpy as np
 from foreloom.core.model import Standing
 from foreloom.report.chart import Chart, Key, Plot
 from foreloom.report.evidence import Evidence
-from foreloom.report.figures import COLOURS, GREY, INK, label_axes, name_rows
+from foreloom.report.figures import COLOURS, GREY, INK, label_axes, name_rows, rows_height
 from foreloom.report.series_charts import model_key
 from foreloom.training.history import History
 
@@ -17,10 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_CURVES = 8
-
-
-def rows_height(count: int) -> float:
-    return max(1.3, 0.7 + 0.24 * count)
 
 
 def leaderboard_chart(evidence: Evidence) -> Chart:

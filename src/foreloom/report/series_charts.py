@@ -130,7 +130,7 @@ def predictions_chart(evidence: Evidence, wanted: Which | list[Which] | None = N
         draw_line(axes, times, observed, INK, linewidth=0.9, zorder=3)
         for label in reversed(labels):
             key = model_key(evidence, label)
-            width = 0.8 if label in evidence.baselines else 1.3
+            width = 1.3 if label == labels[0] and label not in evidence.baselines else 0.8
             line = laid_out(evidence.outcomes[label].point)
             draw_line(axes, times, line, key.colour, linestyle=key.mark, linewidth=width, zorder=2 + 2 * (width > 1))
         axes.margins(x=0.01)

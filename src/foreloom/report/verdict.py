@@ -119,7 +119,7 @@ def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Tas
             lines.append(f"{'The first step' if len(point) > 1 else 'It'} has the {likely}.")
     if task.regression:
         return lines, Fact("Estimate", said(mean), f"mean of {counted(len(point), 'row')}")
-    return lines, Fact("Forecast", said(mean), f"mean over the {timeline.duration(task.delivered)}")
+    return lines, Fact("Forecast", said(mean), f"mean of the coming {timeline.duration(task.delivered)}")
 
 
 def _change(new: float, old: float) -> str:
