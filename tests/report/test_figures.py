@@ -101,7 +101,8 @@ def test_chinese_names_are_drawn_where_a_font_has_them_and_warned_of_where_none_
         assert ">功率</text>" in found.report().html()
     if not installed:
         pytest.skip("no Chinese font is installed")
-    found.report().save_figures(tmp_path)
+    for kind in ("png", "pdf"):
+        found.report().save_figures(tmp_path, kind)
 
 
 @given(st.integers(1, 40_000), st.integers(0, 99))

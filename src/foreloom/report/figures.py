@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
@@ -136,12 +137,15 @@ def _fallback_fonts() -> list[str]:
 
 def with_fallback_fonts(figure: "Figure") -> "Figure":
     """Let text that the usual font cannot spell draw on the Chinese, Japanese and Korean fonts that are installed."""
+    for text in _cjk_texts(figure):
+        text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *_fallback_fonts()])))
+    return figure
+
+
+def _cjk_texts(figure: "Figure") -> list["Text"]:
     from matplotlib.text import Text
 
-    for text in figure.findobj(Text):
-        if max(text.get_text(), default="") >= "\u2e80":
-            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *_fallback_fonts()])))
-    return figure
+    return [text for text in figure.findobj(Text) if max(text.get_text(), default="") >= "\u2e80"]
 
 
 def check_figure_path(path: Path | None) -> None:
@@ -165,7 +169,9 @@ def render(figure: "Figure", target: Path | IO[str], kind: str, salt: str = "for
     """
     from matplotlib import rc_context
 
-    settings: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": salt, "pdf.fonttype": 42}
+    # Most CJK fonts are not TrueType, and matplotlib would embed them as if they were.
+    font_type = 3 if kind == "pdf" and _cjk_texts(figure) else 42
+    settings: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": salt, "pdf.fonttype": font_type}
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
     with _SAVING, rc_context(settings), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph .* missing from")
