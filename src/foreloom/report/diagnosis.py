@@ -50,7 +50,7 @@ class Diagnosis(NamedTuple):
 def diagnose(evidence: Evidence) -> list[Diagnosis]:
     """For the report's subject if it has one, and else for every model but the baselines, the best first."""
     others = [] if evidence.subject else evidence.learned
-    found = []
+    found: list[Diagnosis] = []
     for label in dict.fromkeys([evidence.lead, *others]):
         if label not in evidence.baselines:
             found += _lag(evidence, label)
