@@ -27,9 +27,14 @@ _CERTAIN = 0.2
 _FEWEST_ZEROS, _ZERO_SHARE = 30, 0.05
 
 
+def movement_span(task: Task) -> int:
+    """How many steps count as lately."""
+    return min(max(2 * task.season, 2 * task.horizon, 48), 336)
+
+
 def _scales(panel: Panel, origins: Origins, task: Task) -> tuple[Floats, Bools]:
     """(N, 1) How much each series has moved lately, which its errors are measured in; and whether that is known."""
-    span = min(max(2 * task.season, 2 * task.horizon, 48), 336)
+    span = movement_span(task)
     scales, measured = zip(*(volatility(panel, chunk, span) for chunk in origins.chunks(4096)), strict=True)
     return np.concatenate(scales)[:, None], np.concatenate(measured)[:, None]
 

@@ -5,17 +5,14 @@ import torch
 from torch import Tensor
 
 from foreloom.core.task import Task
+from foreloom.evaluation.calibration import movement_span
 from foreloom.export.rows import constant
 from foreloom.export.windows import background_rows, volatility
 from foreloom.models.forecaster import Forecaster
 
 
-def _span(task: Task) -> int:
-    return min(max(2 * task.season, 2 * task.horizon, 48), 336)
-
-
 def rows_calibrating(task: Task) -> int:
-    return background_rows(_span(task)) + 1
+    return background_rows(movement_span(task)) + 1
 
 
 def calibrated(
@@ -23,7 +20,9 @@ def calibrated(
 ) -> Tensor:
     """(B, H, 1 + Q) The point forecast and the quantiles, from the (B, H) point and any quantiles of the model."""
     levels, offsets, point = model.task.quantiles, constant(model.intervals.offsets), point[..., None]
-    moved = volatility(target, _span(model.task)) if model.spreads is None else constant(model.spreads)[identities]
+    moved = (
+        volatility(target, movement_span(model.task)) if model.spreads is None else constant(model.spreads)[identities]
+    )
     if quantiles is None:
         quantiles = point + moved[..., None] * offsets
     else:
