@@ -304,3 +304,12 @@ def test_a_regressions_page_is_measured_against_the_mean():
     table.loc[[5, 100, 298, 299], "y"] = np.nan
     estimates = fl.forecast(table, target="y", horizon=0, model="ridge", report="r.html")
     assert f"From 5 to 299, y is estimated to average {estimates.forecast.mean():.3g}." in Page.at("r.html").text
+
+
+def test_inspect_and_audit_take_a_regressions_options():
+    rng = np.random.default_rng(0)
+    table = series(300).assign(a=rng.normal(size=300), b=rng.normal(size=300))
+    assert fl.inspect(table, target="y", config={"horizon": 0}).command.endswith("--horizon 0")
+    assert fl.inspect(table, target="y", season="2w").command.endswith("--horizon 14")
+    assert not fl.audit(table.assign(y=5 * table.a + table.b), target="y", past="a", horizon=0).leaks
+    assert fl.audit(table.assign(y=5 * table.a + table.b), target="y", horizon=0).leaks

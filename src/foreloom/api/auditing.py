@@ -92,7 +92,7 @@ def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
 def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     options = PooledOptions.gather(keywords)
     if "models" not in options.model_fields_set:
-        options = options.replace(models=_MODEL)
+        options = options.replace(models="ridge" if options.regression else _MODEL)
     if len(options.models) > 1 or options.out:
         raise SettingError("audit takes one --model and writes no forecasts; use backtest for those.")
     spec, *baselines = configure(with_baselines(options.models, options.regression), options.set)
@@ -101,7 +101,15 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     schema = infer_schema(rows, options.roles)
     panel = encode(rows, schema, rows.extent(rows.observed)[1])
     task = job.task(schema, panel)
-    giveaways = find_giveaways(panel, task)
+    # A row of an issued column holds its last issue, which no forecast read. A regression is meant to read the
+    # same row, so only a formula for its target is suspect.
+    issued = {task.columns[i].name for i in panel.issues}
+    giveaways = [
+        each
+        for each in find_giveaways(panel, task)
+        if each.column not in issued and (not task.regression or "formula" in each.reason)
+    ]
+    fix = "leave it out" if task.regression else "name it with --past"
 
     models: dict[str, Spec] = {spec.label: spec}
     if isinstance(spec, Decomposed):
@@ -113,12 +121,14 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     flattery, findings = _compare(backtest) if isinstance(spec, Decomposed) else (None, [])
     findings += [
         f"The known column {name!r} gives the target away: {reason}. Unless its values really are available before "
-        "the forecast is made, name it with --past."
+        f"the forecast is made, {fix}."
         for name, reason in giveaways
     ]
     if not giveaways:
         findings.append(
-            "No known column was found to give the target away." if options.known else "No column is named as known."
+            "No known column was found to give the target away."
+            if schema.named("known")
+            else "No column is named as known."
         )
     result = ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes, backtest)
     options.write_report(result.report)

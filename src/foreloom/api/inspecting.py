@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from foreloom.api.job import Job
-from foreloom.api.options import OutputPath, TableOptions
+from foreloom.api.options import Horizon, OutputPath, TableOptions
 from foreloom.api.provenance import given_options, read_panel, repeat_section, source_line
 from foreloom.api.report_options import ReportOptions
 from foreloom.api.reporting import Summarised
@@ -44,7 +43,7 @@ _STRONG_TREND = 0.3
 
 
 class InspectOptions(TableOptions, ReportOptions):
-    horizon: int | None = Field(None, ge=1, le=MAX_HORIZON)
+    horizon: Horizon | None = None
     out: OutputPath | None = None
     figure: OutputPath | None = None
 
@@ -95,8 +94,9 @@ class Inspection(Summarised):
         given = {"target": rows.keys.targets} | given | {"frame": None}
         if not options.season and not calendar.seasons() and self.seasons:
             given["season"] = (max(self.seasons, key=lambda season: season.strength).period,)
-        season = (given.get("season") or calendar.seasons() or (10,))[0]
-        given["horizon"] = options.horizon or max(1, min(season, MAX_HORIZON, int(self._panel.lengths.max()) // 4))
+        season = (self._job.seasons or given.get("season") or calendar.seasons() or (10,))[0]
+        usual = max(1, min(season, MAX_HORIZON, int(self._panel.lengths.max()) // 4))
+        given["horizon"] = usual if options.horizon is None else options.horizon
         return shlex.join(["foreloom", "forecast", path, *_as_arguments(given)])
 
     def series_table(self) -> pa.Table:

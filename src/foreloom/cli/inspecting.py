@@ -17,7 +17,7 @@ _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█", "__..::##") | {ord("σ"): 
 @taking(
     TABLE,
     {
-        "horizon": option(int, "N", "For the suggested command. Default: one season."),
+        "horizon": option(str, "N", "For the suggested command. Default: one season."),
         "out": option(Path, "FILE", "Write each series' span, gaps and outliers here."),
         "figure": option(Path, "FILE", "Draw the series, its distribution and autocorrelation: .png, .svg or .pdf."),
     },
