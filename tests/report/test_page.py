@@ -276,8 +276,8 @@ def test_a_forecasts_page_follows_scenarios_totals_closed_rows_and_seeds():
     steps = fl.forecast(table[:-14], **options).query("forecast > 0").groupby("scenario").forecast.mean()
     totals = fl.forecast(table[:-14], **options, total="week", report="r.html")
     text = Page.at("r.html").text
-    assert f"average {steps['<b>0']:.3g} when open in the scenario <b>0" in text
-    assert f"in <b>1, {steps['<b>1']:.3g}" in text and f"{totals.forecast[0]:#.4g}" in text
+    assert f"average {steps['<b>0']:.3g} when open in the scenario '<b>0'" in text
+    assert f"it averages {steps['<b>1']:.3g} (+" in text and f"{totals.forecast[0]:#.4g}" in text
 
 
 def test_a_backtests_page_follows_gaps_labels_seeds_and_totals():

@@ -130,6 +130,9 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
             if schema.named("known")
             else "No column is named as known."
         )
+    findings += [
+        f"The issued column {name!r} is read as of each cutoff, and was not tested." for name in sorted(issued)
+    ]
     result = ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes, backtest)
     options.write_report(result.report)
     return result

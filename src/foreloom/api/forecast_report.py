@@ -121,13 +121,17 @@ class ForecastReport(Evidenced):
 
     def _outlooks(self, requests: list[Request], table: pa.Table) -> dict[str, Outlook]:
         """`table` holds each request's steps in turn."""
-        levels, outlooks, start = self.forecaster.task.quantiles, {}, 0
+        task, outlooks, start = self.forecaster.task, {}, 0
         for each in requests:
             ticks = (each.starts[:, None] + np.arange(each.horizon)).ravel()
             own, start = table[start : start + len(ticks)], start + len(ticks)
-            quantiles = np.column_stack([own[str(level)].to_numpy() for level in levels])
+            quantiles = np.column_stack([own[str(level)].to_numpy() for level in task.quantiles])
             series, point = each.origins.series.repeat(each.horizon), own["forecast"].to_numpy()
-            outlooks[each.scenario or "forecast"] = Outlook(series, ticks, point, quantiles, levels)
+            outlook = Outlook(series, ticks, point, quantiles, task.quantiles)
+            if task.open is not None:  # The history leaves closed rows out too.
+                ahead = each.panel.ahead(task.open, each.origins, each.gap + each.horizon)[:, each.gap :]
+                outlook = outlook.where(ahead.ravel() != 0) if ahead.any() else outlook
+            outlooks[each.scenario or "forecast"] = outlook
         return outlooks
 
     def _chart(self, timeline: Timeline, outlooks: dict[str, Outlook], wanted: Which | list[Which] | None) -> Chart:

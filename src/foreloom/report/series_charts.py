@@ -29,6 +29,9 @@ class Outlook(NamedTuple):
     """(M, Q)"""
     levels: tuple[float, ...]
 
+    def where(self, kept: np.ndarray) -> "Outlook":
+        return Outlook(self.series[kept], self.ticks[kept], self.point[kept], self.quantiles[kept], self.levels)
+
 
 def model_key(evidence: Evidence, label: str) -> Key:
     """The same in every chart. The baselines are grey, and told apart by their dashes."""

@@ -87,8 +87,8 @@ def trust_in_words(evidence: Evidence) -> tuple[list[str], list[Fact]]:
 
 
 def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Task) -> tuple[list[str], Fact]:
-    """The average over the steps and series: of the first target where there are several, and of open steps."""
-    (name, outlook), *others = ((name, _telling(timeline, each, task)) for name, each in outlooks.items())
+    """The average over the steps and series, or over those of the first target where there are several."""
+    (name, outlook), *others = ((name, _of_first_target(timeline, each)) for name, each in outlooks.items())
     series, ticks, point, quantiles, levels = outlook
     first, last, ids, mean = ticks.argmin(), ticks.argmax(), np.unique(series), float(point.mean())
     said = partial(amount, doubt=float(np.mean(quantiles[:, -1] - quantiles[:, 0])))
@@ -97,7 +97,7 @@ def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Tas
     text += f" ({timeline.calendar.zone})" * bool(timeline.calendar.zone)
     verb = f"{'estimated' if task.regression else 'forecast'} to {'be' if len(point) == 1 else 'average'}"
     text += f", {timeline.unit(series[0])} is {verb} {said(mean)}" + " when open" * (task.open is not None)
-    text += f" across {len(ids):,} series" * (len(ids) > 1) + f" in the scenario {name}" * bool(others)
+    text += f" across {len(ids):,} series" * (len(ids) > 1) + f" in the scenario {name!r}" * bool(others)
     if not task.regression:
         ends = timeline.panel.last_observed()
         rows, inside = timeline.panel.around(ends[np.isin(ends.series, ids)], np.arange(1 - task.delivered, 1))
@@ -106,8 +106,8 @@ def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Tas
     lines = [f"{text}."]
     if others:
         means = [(name, float(each.point.mean())) for name, each in others[:_LISTED_SCENARIOS]]
-        listed = "; ".join(f"in {name}, {said(own)}{_change(own, mean)}" for name, own in means)
-        lines.append(f"Under the other plans it averages: {listed}.")
+        listed = ", ".join(f"{said(own)}{_change(own, mean)} in {name!r}" for name, own in means)
+        lines.append(f"In the other scenarios it averages {listed}.")
     elif len(ids) == 1:
         peak = int(point.argmax())
         low, high = map(said, quantiles[peak, [0, -1]])
@@ -126,11 +126,6 @@ def _change(new: float, old: float) -> str:
     return f" ({percent(new / old - 1, '+')})" if old > 0 and new >= 0 else ""
 
 
-def _telling(timeline: Timeline, outlook: Outlook, task: Task) -> Outlook:
+def _of_first_target(timeline: Timeline, outlook: Outlook) -> Outlook:
     units = np.array([timeline.unit(each) for each in range(len(timeline.index))])
-    kept = (units == units[outlook.series[0]])[outlook.series]
-    if task.open is not None and (opened := kept & outlook.quantiles.any(axis=1)).any():
-        kept = opened
-    return Outlook(
-        outlook.series[kept], outlook.ticks[kept], outlook.point[kept], outlook.quantiles[kept], outlook.levels
-    )
+    return outlook.where((units == units[outlook.series[0]])[outlook.series])
