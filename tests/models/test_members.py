@@ -130,3 +130,10 @@ def test_trees_beat_the_baselines_on_shops():
     scores = fl.backtest(shops(300), horizon=4, models="lightgbm", windows=8, **SHOP_ROLES).scores
     assert scores.mase[0] < 0.3 * scores.mase[2]
     assert 0.65 < scores.coverage[0] < 0.92
+
+
+def test_calibration_never_changes_a_baselines_forecast_on_data_with_many_zeros():
+    y = (np.random.default_rng(0).random(700) < 0.2) * np.random.default_rng(1).exponential(size=700)
+    result = fl.backtest(series(700).assign(y=y), horizon=7, models="seasonal-naive", split="9:1", step=7).forecasts
+    rows = result[result.model == "seasonal-naive"]
+    assert rows.forecast.tolist() == rows["0.5"].tolist() == y[-77:-7].tolist()

@@ -23,7 +23,7 @@ def recent(panel: Panel, origins: Origins, reach: int, periods: tuple[int, ...],
     cuts += seen.argmax(axis=1)  # A series starts with a value.
     safe = cuts - seen.argmax(axis=1) > first
     for period in (1, *periods):
-        safe &= seen[:, : margin // period * period].reshape(panel.count, -1, period).any(axis=1).all(axis=1)
+        safe &= np.all(seen[:, : margin // period * period].reshape(panel.count, -1, period).any(axis=1), axis=1)
     for column in panel.columns:
         if column.dtype.kind == "f":
             safe &= (~np.isnan(column[rows]) & (rows >= cuts[:, None])).any(axis=1)

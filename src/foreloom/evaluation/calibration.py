@@ -77,7 +77,7 @@ def conformity(prediction: Prediction, actual: Floats, levels: tuple[float, ...]
     assert prediction.quantiles is not None
     centre, reach = reaches(prediction.point, prediction.quantiles, levels)
     scores = ratio((actual[..., None] - centre) * _sides(levels), reach)
-    signed = (actual < 0).any(axis=1, keepdims=True)
+    signed = np.asarray((actual < 0).any(axis=1, keepdims=True))
     top = prediction.quantiles[..., -1]
     certain = (actual == 0) & (top < _CERTAIN * top.mean(axis=1, keepdims=True))
     held = (prediction.quantiles <= 0) & (_sides(levels) < 0)
@@ -120,10 +120,10 @@ def _caution(panel: Panel, origins: Origins, horizon: int) -> float:
 
 
 def _zero_thresholds(values: Floats, actual: Floats, levels: Floats) -> Floats:
-    """(Q,) Below what each of the (cells, Q) quantiles would have done better as exactly zero."""
+    """(Q,) Below what each of the (cells, Q) quantiles would have done better as exactly zero; at most 1."""
     order = np.argsort(values, axis=0)
     values, actual = np.take_along_axis(values, order, axis=0).clip(0), actual[order]
-    gains = np.cumsum(pinball(actual - values, levels) - pinball(actual, levels), axis=0)
+    gains = np.cumsum(pinball(actual - values, levels) - pinball(actual, levels), axis=0) * (values <= 1)
     best = np.take_along_axis(values, gains.argmax(axis=0)[None], axis=0)[0]
     return np.maximum.accumulate(np.where(gains.max(axis=0) > 0, best, 0.0)[::-1])[::-1]  # So that none cross.
 
@@ -157,12 +157,12 @@ class Intervals:
     which it becomes zero. All are 0 unless the held-out values were often zero."""
 
     @classmethod
-    def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> Self:
+    def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> "Intervals":
         judged = model.judge(panel, judged_origins(panel, origins, task))
         return replace(cls.of(judged, model.centre, panel, task), evidence=len(origins))
 
     @classmethod
-    def of(cls, judged: Judged, centre: str, panel: Panel, task: Task) -> Self:
+    def of(cls, judged: Judged, centre: str, panel: Panel, task: Task) -> "Intervals":
         (origins, prediction), levels = judged, task.quantiles
         actual, caution = panel.actuals(origins, task.horizon), _caution(panel, origins, task.horizon)
         scales, measured = _scales(panel, origins, task)
@@ -171,16 +171,20 @@ class Intervals:
             _FEWEST_ZEROS, _ZERO_SHARE * usable.sum()
         )
 
-        def with_zeros(offsets: Floats) -> Self:
+        def with_zeros(offsets: Floats) -> "Intervals":
             plain = cls(offsets, len(origins), np.zeros(1 + len(levels)))
             if not sparse:
                 return plain
             point, quantiles = plain.apply(prediction, panel, origins, task)
             observed, units = ratio(actual, scales)[usable], scales[..., None]
             zeros = _zero_thresholds(ratio(np.asarray(quantiles), units)[usable], observed, np.array(levels))
+            if prediction.quantiles is None:  # A point model keeps its forecast, and so its median if that is one.
+                return replace(
+                    plain, zeros=np.concatenate([[0.0], zeros * ((centre == "mean") | (_sides(levels) < 0))])
+                )
             own = _zero_thresholds(ratio(point[..., None], units)[usable], observed, np.array([0.5]))
             own = zeros[[levels.index(0.5)]] if 0.5 in levels else own
-            return replace(plain, zeros=np.concatenate([own * (centre == task.point == "median"), zeros]))
+            return replace(plain, zeros=np.concatenate([own * (task.point == "median"), zeros]))
 
         if prediction.quantiles is not None:
             issued = with_zeros(np.zeros(len(levels))).apply(prediction, panel, origins, task)
