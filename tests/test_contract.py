@@ -187,6 +187,7 @@ def test_scores_are_taken_on_observed_values_only(name):
     assert scores.mae == pytest.approx((rows.actual - rows.forecast).abs().mean())
 
 
+@pytest.mark.filterwarnings("ignore:.*beyond --max")
 def test_bounds_closed_rows_and_totals_hold_and_are_saved(name, tmp_path):
     history, future = (each.assign(open=each.ds.dt.day_of_week != 4) for each in (HISTORY, FUTURE))
     fit(name, history, open="open", min=55, max=600, total="week", save=tmp_path / "m")

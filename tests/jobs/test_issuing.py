@@ -190,3 +190,8 @@ def test_tune_takes_the_options_and_saves_them(tmp_path):
     assert "nMAE" in (tmp_path / "s.md").read_text()
     forecast = fl.load(tmp_path / "m").predict(TABLE)
     assert (forecast.ds.iloc[0], forecast["0.9"].max()) == (pd.Timestamp("2024-03-25"), 900)
+
+
+def test_a_bound_in_other_units_is_questioned():
+    with pytest.warns(fl.ForeloomWarning, match="100% of the target's values lie beyond --max 1.2"):
+        fl.fit(TABLE, horizon=1, max=1.2, model="naive")

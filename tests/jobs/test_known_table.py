@@ -133,3 +133,11 @@ def test_issues_that_cover_a_part_of_the_history_are_enough(days):
     runs = RUNS[RUNS.issued.dt.day.between(*days) | RUNS.issued.dt.day.isin([20, 21, 22])]
     forecast = fl.forecast(HISTORY, known_file=runs, **DAY_AHEAD)
     assert np.corrcoef(forecast.forecast, POWER.y[POWER.ds.dt.day == 23])[0, 1] > 0.9
+
+
+def test_a_known_table_that_misses_the_history_is_reported():
+    known = TABLE[["ds", "wind"]]
+    with pytest.raises(fl.DataError, match="no 'wind' for any time of the history"):
+        fl.backtest(POWER, known_file=known.assign(ds=known.ds - pd.Timedelta(days=365)), horizon=2)
+    with pytest.warns(fl.ForeloomWarning, match="'wind' for only 50% of the history"):
+        fl.fit(POWER, known_file=known[288:], horizon=2, model="naive")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from foreloom.models.forecaster import Forecaster
 from foreloom.tables.frames import forecast_columns, join_columns, total_columns
 from foreloom.tables.future import SCENARIO
 from foreloom.tables.summing import Summing, summing
+from foreloom.tables.writing import check_length
 
 
 def answer(
@@ -24,7 +26,7 @@ def answer(
     """The mean of the forecasters. `dependence` is that within these totals, if the fit measured it."""
     levels, tables = forecasters[0].task.quantiles, []
     if total:
-        totals, groups = totals_for(requests, total)
+        totals, groups = _totals_for(requests, total)
         dependence = dependence or _measured(forecasters[0], requests[0], totals)
     for request in requests:
         made = [each.predict(request.panel, request.origins) for each in forecasters]
@@ -45,7 +47,15 @@ def answer(
     return pa.concat_tables(tables)
 
 
-def totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
+def check_answer(requests: list[Request], total: tuple[str, ...], out: Path | None) -> None:
+    """Refuse, before any training, totals that cannot be made and a table that `out` cannot hold."""
+    if total:
+        _totals_for(requests, total)
+    else:
+        check_length(out, sum(len(each.origins) * each.horizon for each in requests))
+
+
+def _totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
     """Series that start apart are refused, as a total that lacked some of them for some steps would pass for a fall."""
     request = requests[0]
     found = summing(request.rows, total, max(int(each.starts.max()) + each.horizon for each in requests))

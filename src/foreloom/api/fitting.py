@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from foreloom.api.answering import totals_for
+from foreloom.api.answering import check_answer
 from foreloom.api.forecast_report import HeldOut
 from foreloom.api.job import Job
 from foreloom.api.model import Model
@@ -24,7 +24,7 @@ from foreloom.tables.origins import as_of, is_dated
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
 from foreloom.tables.summing import summing
-from foreloom.tables.writing import check_length, check_outputs, write_table
+from foreloom.tables.writing import check_outputs, write_table
 
 
 def fit(data: Any, **options: Any) -> Model:
@@ -69,9 +69,7 @@ def fit_and_forecast(data: Any, keywords: dict[str, Any]) -> tuple[Model, Any]:
                 "No row lacks its target, so the model estimates those that it learned from; backtest scores it fairly."
             )
             warnings.warn(told, ForeloomWarning, stacklevel=3)
-    if options.total:
-        totals_for(requests, options.total)
-    check_length(options.out, 0 if options.total else sum(len(each.origins) * each.horizon for each in requests))
+    check_answer(requests, options.total, options.out)
     model = fitting.run()
     table: pa.Table = model.answer(requests, options.total)
     if options.out:

@@ -1,14 +1,17 @@
 """The steps that the fitting verbs share."""
 
 import time
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from foreloom.api.options import INPUT_FILES, Options, TableOptions
 from foreloom.api.report_options import ReportOptions
-from foreloom.core.errors import SettingError
+from foreloom.core.errors import DataError, ForeloomWarning, SettingError
 from foreloom.core.model import Context
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
@@ -96,6 +99,7 @@ class Job(Generic[Given]):
     def task(self: "Job[Options]", schema: Schema, history: Panel) -> Task:
         """`history` is what the fit may see, and shows which seasons there are beside the calendar's."""
         options = self.options
+        _check_history(history, schema, options)
         if (seasons := self.seasons) is None:
             seasons = choose_seasons(history, schema.calendar.seasons())
         # A squared error is least at the mean.
@@ -120,3 +124,22 @@ class Job(Generic[Given]):
         return Context(
             plan, options.seed + repeat, options.device, deadline, progress=options.progress or Context.progress, **more
         )
+
+
+def _check_history(history: Panel, schema: Schema, options: Options) -> None:
+    """Bounds in the wrong units, and a known table for other times, would otherwise go unnoticed."""
+    if not history.observed.any():
+        return
+    doubts = []
+    for option, bound, beyond in (("--min", options.min, np.less), ("--max", options.max, np.greater)):
+        if bound is not None and (share := beyond(history.target[history.observed], bound).mean()) > 0.5:
+            doubts.append(f"{share:.0%} of the target's values lie beyond {option} {bound:g}; check its units.")
+    for covariate, values in zip(schema.covariates, history.columns, strict=False):
+        if not covariate.outside or covariate.categories is not None:
+            continue
+        if not (share := np.isfinite(values[history.observed]).mean()):
+            raise DataError(f"The known table has no {covariate.name!r} for any time of the history; check its dates.")
+        if share < 0.9 and not options.issued:
+            doubts.append(f"The known table has {covariate.name!r} for only {share:.0%} of the history.")
+    for doubt in doubts:
+        warnings.warn(doubt, ForeloomWarning, stacklevel=2)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from foreloom.api.answering import answer
+from foreloom.api.answering import answer, check_answer
 from foreloom.api.forecast_report import ForecastReport, HeldOut
 from foreloom.api.options import OutputPath, restated, write_config
 from foreloom.api.request import Asked, Request, forecast_requests, regression_requests
@@ -169,6 +169,7 @@ class Model(ForecastReport):
         check_outputs({"out": options.out, "save": options.save}, files, tables=["out"])
         requests, asked = self._requests(data, future, asked, static_file, reading)
         rows = requests[0].rows
+        check_answer(requests, asked.total, options.out)
         model = self._updated(to_history(rows) if self.task.regression else rows, progress) if update else self
         table = model.answer(requests, asked.total)
         if options.save:
@@ -214,11 +215,11 @@ class Model(ForecastReport):
             write_table(table, options.out)
         return to_frame(table, options.frame or rows.source.kind)
 
-    def weights(self, data: Any, future: Any = None) -> Any:
+    def weights(self, data: Any, future: Any = None, **reading: Any) -> Any:
         """A TFT's variable selection and attention weights for the forecast that `predict` would make."""
         from foreloom.api.weights import tft_weights
 
-        request, *others = self._requests(data, future, Asked(), None, {})[0]
+        request, *others = self._requests(data, future, Asked(), reading.pop("static_file", None), reading)[0]
         if others:
             raise SettingError("Weights belong to one forecast; give a future table with a single scenario.")
         return tft_weights(self.forecaster.model, replace(request, horizon=self.task.horizon, gap=0))

@@ -37,7 +37,9 @@ def to_history(rows: Rows) -> Rows:
 
 def _without_closed(rows: Rows) -> Rows:
     """Closed rows lose their targets. A series with no rows at the table's end was closed, so all end together."""
-    notes = (*rows.notes, f"{int((rows.observed & ~rows.is_open).sum()):,} closed rows left out")
+    if (closed := int((rows.observed & ~rows.is_open).sum())) == rows.observed.sum():
+        raise DataError(f"{rows.reading.open!r} says that every row is closed; check that it is 1 on the open ones.")
+    notes = (*rows.notes, *[f"{closed:,} closed rows left out"] * bool(closed))
     until = int(rows.ticks[rows.observed].max())
     return replace(rows, target=np.where(rows.is_open, rows.target, np.nan), until=until, notes=notes)
 
