@@ -15,7 +15,16 @@ GUIDES = [f"docs/guides/{name}.md" for name in ("wind", "retail", "paper")]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/backtesting.md", "docs/data.md", "docs/decomposition.md", "docs/tuning.md", *GUIDES]
+    "page",
+    [
+        "README.md",
+        "docs/backtesting.md",
+        "docs/data.md",
+        "docs/decomposition.md",
+        "docs/tuning.md",
+        "docs/reports.md",
+        *GUIDES,
+    ],
 )
 def test_a_pages_commands_and_snippets_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

@@ -131,7 +131,7 @@ def test_a_sum_of_gaussian_errors_gets_its_textbook_interval(correlation):
         np.sqrt(correlation) * rng.normal(size=(4000, 1)) + np.sqrt(1 - correlation) * rng.normal(size=(4000, 7))
     )
     prediction = Prediction(0 * actual, 0 * actual[..., None] + sizes[:, None] * [-1.2816, 0, 1.2816])
-    layout = Totals(np.arange(4000), np.array([0])).layout(np.arange(4000), np.zeros(4000, dtype=np.int64), 7)
+    layout = Totals(np.arange(4000), 7 * np.arange(4000)).layout(np.arange(4000), 7 * np.arange(4000), 7)
     total = Dependence.of(layout, prediction, actual, levels).add(layout, prediction, levels)
     deviation = np.sqrt(sizes @ (correlation + (1 - correlation) * np.eye(7)) @ sizes)
     np.testing.assert_allclose(total.quantiles[0, 0], np.array([-1.2816, 0, 1.2816]) * deviation, rtol=0.04)
@@ -183,6 +183,11 @@ def test_totals_without_history_to_calibrate_on_add_their_quantiles(model):
 def test_weekly_totals_cover_on_rossmann(real_data):
     roles = {"id": "Store", "time": "Date", "target": "Sales", "open": "Open", "known": "Promo", "past": []}
     result = fl.backtest(
-        real_data / "rossmann_train.csv.gz", horizon="6w", total="week", model="ridge", windows=1, **roles
+        real_data / "rossmann_train.csv.gz",
+        horizon="6w",
+        total="week",
+        set={"members": "ridge,lightgbm"},
+        budget=600,
+        **roles,
     )
     assert 0.75 <= result.scores.coverage[0] <= 0.85

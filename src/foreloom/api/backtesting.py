@@ -70,7 +70,7 @@ class Backtest(BacktestReport):
     @cached_property
     def scores(self) -> Any:
         """One row for each model."""
-        return to_frame(self.score_table("overall"), self._job.frame)
+        return to_frame(self._scores, self._job.frame)
 
     @cached_property
     def scores_by_step(self) -> Any:
@@ -88,7 +88,7 @@ class Backtest(BacktestReport):
     @cached_property
     def verdicts(self) -> list[str]:
         """The main comparisons, in words."""
-        return self.compared().sentences()
+        return self._compared.sentences()
 
     def compare(self, loss: LossKind | None = None) -> Any:
         """`comparisons` by the "quantile", "absolute" or "squared" loss."""
