@@ -138,7 +138,7 @@ def test_intermittent_counts_get_sensible_quantiles_and_means(no_extra):
     table = pd.DataFrame({"unique_id": np.arange(30).repeat(200), "ds": np.tile(np.arange(200), 30), "y": y.ravel()})
     members = Auto(members=["naive", "ridge", "ets", LightGBM(max_trees=40)])
     forecast = fl.forecast(table, horizon=3, model=members)
-    assert (forecast[["0.1", "forecast"]] == 0).mean().min() > 0.9
+    assert (forecast[["0.1", "forecast"]] == 0).all(axis=None)
     assert 0.88 < (y.ravel()[:, None] <= forecast["0.9"].to_numpy()).mean() < 0.97
     assert fl.forecast(table, horizon=3, model=members, point="mean").forecast.mean() == pytest.approx(1, abs=0.2)
 

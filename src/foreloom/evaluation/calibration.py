@@ -125,7 +125,9 @@ def _zero_thresholds(values: Floats, actual: Floats, levels: Floats) -> Floats:
     values, actual = np.take_along_axis(values, order, axis=0).clip(0), actual[order]
     gains = np.cumsum(pinball(actual - values, levels) - pinball(actual, levels), axis=0) * (values <= 1)
     best = np.take_along_axis(values, gains.argmax(axis=0)[None], axis=0)[0]
-    return np.maximum.accumulate(np.where(gains.max(axis=0) > 0, best, 0.0)[::-1])[::-1]  # So that none cross.
+    following = np.where(values > best, values, np.inf).min(axis=0)
+    thresholds = np.where((gains.max(axis=0) > 0) | (values[-1] == 0), np.minimum((best + following) / 2, 1.0), 0.0)
+    return np.maximum.accumulate(thresholds[::-1])[::-1]  # So that none cross.
 
 
 def judged_origins(panel: Panel, origins: Origins, task: Task) -> Origins:
