@@ -43,7 +43,7 @@ def scaled_loss(truth, quantiles, scales):
     return (losses.groupby(level=0).mean() / scales[scales > 0]).mean()
 
 
-def run(task, **options):
+def run(task, windows=None, **options):
     table, held_back = task.table(), task.steps_held_back()
     to_end = table.groupby("unique_id").cumcount(ascending=False)
     training = table[to_end >= held_back[0]]
@@ -52,14 +52,14 @@ def run(task, **options):
 
     started = time.perf_counter()
     fitted = fl.fit(training, horizon=task.horizon, known=task.known, past=task.past, quantiles=NAMES, **options)
-    fit_seconds, predict_seconds, windows = time.perf_counter() - started, 0.0, []
-    for steps in held_back:
+    fit_seconds, predict_seconds, made = time.perf_counter() - started, 0.0, []
+    for steps in held_back[:windows]:
         history, truth = table[to_end >= steps], table[to_end.between(steps - task.horizon, steps - 1)]
         started = time.perf_counter()
         forecast = fitted.predict(history, truth[[*KEYS, *task.known]])
         predict_seconds += time.perf_counter() - started
-        windows.append((truth, truth[KEYS].merge(forecast)[NAMES].to_numpy(), reference(history, task)))
-    truths, *forecasts = zip(*windows, strict=True)
+        made.append((truth, truth[KEYS].merge(forecast)[NAMES].to_numpy(), reference(history, task)))
+    truths, *forecasts = zip(*made, strict=True)
     truth, (own, simple) = pd.concat(truths), map(np.concatenate, forecasts)
     counted = truth.y.notna() & (truth.y != 0)  # A zero lies on the bound that no forecast passes.
     leaderboard = fitted.leaderboard
@@ -80,6 +80,7 @@ def main():
     parser.add_argument("--model", default="auto")
     parser.add_argument("--budget", type=float)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--windows", type=int, help="Only the first so many of each task's.")
     parser.add_argument("--no-pretrained", action="store_true", help="Run as if that extra were not installed.")
     arguments = vars(parser.parse_args())
     groups = {"main": MAIN, "further": FURTHER}

@@ -22,6 +22,7 @@ GUIDES = [f"docs/guides/{name}.md" for name in ("wind", "retail", "paper")]
         "docs/data.md",
         "docs/decomposition.md",
         "docs/tuning.md",
+        "docs/auto.md",
         "docs/reports.md",
         *GUIDES,
     ],

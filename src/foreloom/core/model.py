@@ -88,6 +88,11 @@ class Context:
     def seconds_left(self) -> float:
         return math.inf if self.deadline is None else self.deadline - time.monotonic()
 
+    def rough_seconds(self) -> float:
+        """The time left, rounded to a power of √2, so that what is sized from it seldom changes from run to run."""
+        left = max(self.seconds_left(), 1e-3)
+        return left if math.isinf(left) else 2 ** (round(2 * math.log2(left)) / 2)
+
     def share(self, fraction: float) -> Self:
         """The same context with only a part of the remaining time."""
         if self.deadline is None:

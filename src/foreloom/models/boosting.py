@@ -146,7 +146,7 @@ def _kept(booster: lightgbm.Booster, count: int = 0) -> lightgbm.Booster:
 
 def _affordable_rows(framing: Framing, context: Context) -> int:
     features = 50 + 4 * framing.cells // (framing.lookback + framing.task.horizon)
-    cells = min(_MOST_CELLS, context.seconds_left() * _CELLS_A_SECOND)
+    cells = min(_MOST_CELLS, context.rough_seconds() * _CELLS_A_SECOND)
     return int(np.clip(cells / features, _FEWEST_ROWS, _MOST_ROWS))
 
 

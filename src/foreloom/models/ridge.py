@@ -52,6 +52,9 @@ class Ridge(WindowedSpec):
             for penalty, factor in itertools.product([self.penalty] if self.penalty else _PENALTIES, _COVARIATE_FACTORS)
         ]
         candidates = list(dict.fromkeys(candidates))[::-1]
+        affordable = context.rough_seconds() * _WORK_A_SECOND / (task.horizon * Design(framing).size ** 3 / 3)
+        if (count := int(np.clip(affordable, 1, len(candidates)))) < len(candidates):
+            candidates = [candidates[int((i + 0.5) * len(candidates) / count)] for i in range(count)]
         weights = learning.solve(candidates)
         losses = judging.losses(weights)
         # The strongest penalty that is within chance of the best, as few validation rows would pick a lucky one.
@@ -97,7 +100,7 @@ def _affordable_windows(framing: Framing, context: Context) -> int:
     horizon = framing.task.horizon
     work = horizon * Design(framing).size ** 2 + _WORK_PER_CELL * framing.cells
     most = min(_MOST_WINDOWS, max(_FEWEST_WINDOWS, _MOST_TARGETS // horizon))
-    return int(np.clip(context.seconds_left() * _WORK_A_SECOND / work, _FEWEST_IN_A_HURRY, most))
+    return int(np.clip(context.rough_seconds() * _WORK_A_SECOND / work, _FEWEST_IN_A_HURRY, most))
 
 
 class _Problem:
