@@ -4,8 +4,8 @@ BIN := .venv/bin
 .PHONY: demo test lint setup
 
 demo: setup
-	$(BIN)/foreloom backtest examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --model ridge --model tft --budget 15
-	$(BIN)/foreloom forecast examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --model tft --budget 15
+	$(BIN)/foreloom backtest examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --model auto --model ridge --budget 15
+	$(BIN)/foreloom forecast examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --budget 15
 
 test: setup
 	$(BIN)/pytest -q -n auto
