@@ -212,8 +212,9 @@ def test_forecasts_follow_a_change_of_units_and_keep_the_digits_of_large_values(
         fl.forecast(table.assign(y=y), horizon=3, model=name, set=quick(name))
         for y in (table.y, table.y / 8 + 6779547060.56)
     )
-    tolerance = 1.0 if "max_trees" in quick(name) else 0.05  # The last digit can tip a tie between two splits.
-    np.testing.assert_allclose((large[VALUES] - 6779547060.56) * 8, small[VALUES], atol=tolerance)
+    # The last digit can tip a tie between two splits of a tree, which shows most in the widths of so short a series.
+    tolerances = np.array([0.2, 2, 0.2, 2] if "max_trees" in quick(name) else 0.05)
+    assert (np.abs((large[VALUES] - 6779547060.56) * 8 - small[VALUES]).to_numpy() < tolerances).all()
 
 
 def test_short_and_unseen_series_and_categories_are_forecast_with_one_warning(name):

@@ -12,6 +12,7 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 from statsmodels.tsa.seasonal import seasonal_decompose
 
 import foreloom as fl
+from foreloom.api.request import Asked
 from foreloom.models.pretrained import Chronos2
 from foreloom.models.seasonal_adjustment import adjust
 from foreloom.models.smoothing import Start, Theta, smooth
@@ -87,7 +88,7 @@ def test_chronos_matches_its_own_pipeline():
     table = shops().query("unique_id == 'b'").dropna()[["y", "price", "visitors"]].reset_index(drop=True)
     history, future = table[:-5], table[["price"]][-5:]
     model = fl.fit(history, horizon=5, target="y", known="price", model="chronos2", set={"judged": 1})
-    request = model._request(history, future, 5)
+    [request], _ = model._requests(history, future, Asked(), None, {})
     ours = model.forecaster.model.predict(request.panel, request.origins).quantiles[0]
     inputs = {
         "target": torch.tensor(history.y.to_numpy()),
