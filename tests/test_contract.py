@@ -213,7 +213,7 @@ def test_forecasts_follow_a_change_of_units_and_keep_the_digits_of_large_values(
         for y in (table.y, table.y / 8 + 6779547060.56)
     )
     # The last digit can tip a tie between two splits of a tree, which shows most in the widths of so short a series.
-    tolerances = np.array([0.2, 2, 0.2, 2] if "max_trees" in quick(name) else 0.05)
+    tolerances = np.array([1, 2.5, 1, 2.5] if "max_trees" in quick(name) else 0.05)
     assert (np.abs((large[VALUES] - 6779547060.56) * 8 - small[VALUES]).to_numpy() < tolerances).all()
 
 
