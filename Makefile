@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv-oldest
+OLDEST_TESTS ?= tests/tables tests/cli tests/core tests/networks tests/test_stored.py tests/report/test_figures.py \
+	tests/search/test_tuning.py tests/test_contract.py::test_a_saved_model_reloads_to_the_same_forecast
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint wheel oldest setup
 
 demo: setup
 	$(BIN)/foreloom backtest examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --model auto --model ridge --budget 15
@@ -14,6 +17,18 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+wheel: setup
+	$(BIN)/python .ci/check_wheel.py
+
+# Every dependency at its lower bound. PyPI's PyTorch for Linux brings gigabytes of CUDA, so the environment borrows
+# from PYTHON: name one that has a CPU build of the oldest PyTorch.
+oldest:
+	$(PYTHON) -m venv --system-site-packages $(OLDEST)
+	sed -En '/^dependencies/,/^]/s/ *"(.*)>=([^,"]*).*/\1==\2/p' pyproject.toml > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/pip install -qq --no-compile -r $(OLDEST)/pins.txt -e . hypothesis polars psutil pytest
+	$(OLDEST)/bin/python .ci/check_wheel.py
+	$(OLDEST)/bin/pytest -q -k "not chronos2" $(OLDEST_TESTS)
 
 setup: .venv/.installed
 
