@@ -39,6 +39,11 @@ class ModelAudit(Evidenced):
     _backtest: Backtest
 
     @property
+    def forecasts(self) -> Any:
+        """Those behind `scores`, as a backtest gives them. The whole-series rows have seen the future."""
+        return self._backtest.forecasts
+
+    @property
     def leaks(self) -> bool:
         """Whether a forecast with these options would see the future. Whole-series components never reach one."""
         return bool(self.giveaways)

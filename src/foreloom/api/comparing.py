@@ -31,6 +31,13 @@ def cutoff_losses(results: Results, loss: LossKind) -> Floats:
     return np.array(losses)[:, ~np.isnan(losses[0])]
 
 
+def comparison_table(pairs: dict[tuple[str, str], Comparison]) -> pa.Table:
+    names = {"model": [model for model, _ in pairs], "against": [other for _, other in pairs]}
+    figures = np.reshape(list(pairs.values()), (-1, len(Comparison._fields))).T
+    verdicts = {"verdict": [each.verdict for each in pairs.values()]}
+    return join_columns(names, dict(zip(Comparison._fields, figures, strict=True)), verdicts)
+
+
 @dataclass(frozen=True)
 class Comparisons:
     """Each model against every later one. The baselines come last, and are not set against each other."""
@@ -58,11 +65,7 @@ class Comparisons:
         )
 
     def table(self) -> pa.Table:
-        names = {"model": [model for model, _ in self.pairs], "against": [other for _, other in self.pairs]}
-        figures = dict(
-            zip(Comparison._fields, np.reshape(list(self.pairs.values()), (-1, len(Comparison._fields))).T, strict=True)
-        )
-        return join_columns(names, figures, {"verdict": [each.verdict for each in self.pairs.values()]})
+        return comparison_table(self.pairs)
 
     def sentences(self) -> list[str]:
         """Each model against the baseline that it gains least on, and the best model against the next best."""
