@@ -12,17 +12,16 @@ import pyarrow as pa
 
 from foreloom.api.answering import answer, check_answer
 from foreloom.api.forecast_report import ForecastReport, HeldOut
+from foreloom.api.model_file import Saved, read_model, write_model
 from foreloom.api.options import OutputPath, restated, write_config
 from foreloom.api.request import Asked, Request, forecast_requests, regression_requests
-from foreloom.core.arrays import nest, unnest
-from foreloom.core.errors import FileError, ForeloomWarning, SettingError
+from foreloom.core.errors import ForeloomWarning, SettingError
 from foreloom.core.model import Context, Progress, Spec
 from foreloom.core.plan import Plan
 from foreloom.core.settings import Settings
-from foreloom.core.storage import read_container, write_container
 from foreloom.core.task import Task
 from foreloom.models.forecaster import Forecaster
-from foreloom.models.registry import configure, describe
+from foreloom.models.registry import describe
 from foreloom.tables.digest import blanked
 from foreloom.tables.durations import steps_a_day
 from foreloom.tables.encoding import encode
@@ -40,7 +39,6 @@ if TYPE_CHECKING:
     from foreloom.api.explaining import Explanation
     from foreloom.api.exporting import Export
 
-_KIND, FORMAT = "model", 1
 _UPDATED = "Updated with the rows up to"
 
 
@@ -293,20 +291,9 @@ class Model(ForecastReport):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one safetensors file. It holds arrays and JSON, and no code."""
-        name, settings = describe(self.spec, complete=True)
-        content = {
-            "model": name,
-            "settings": settings,
-            "task": self.task.model_dump(mode="json"),
-            "schema": self.schema.model_dump(mode="json"),
-            "options": self.options,
-            "notes": self.notes,
-            "others": [describe(each.spec, complete=True) for each in self.others],
-        }
-        state = self.forecaster.state()
-        for i, each in enumerate(self.others):
-            state |= nest(f"seed {i}", each.state())
-        write_container(Path(path).expanduser(), _KIND, FORMAT, content, state)
+        write_model(
+            Saved((self.forecaster, *self.others), self.schema, self.options, self.notes), Path(path).expanduser()
+        )
 
     def save_config(self, path: str | os.PathLike[str]) -> None:
         """Write `config` as the TOML file that `--config` reads."""
@@ -316,29 +303,5 @@ class Model(ForecastReport):
 def load(path: str | os.PathLike[str], *, device: str = "auto", factory: Callable[..., Any] | None = None) -> Model:
     """Read a model that `save` wrote. A file holds no code, so a `Custom` model needs its `factory` again."""
     file = Path(path).expanduser()
-    content, state = read_container(file, _KIND, FORMAT)
-    try:
-        described = [(content["model"], content["settings"]), *content["others"]]
-        specs = [configure([name], settings)[0] for name, settings in described]
-        task, schema = Task(**content["task"]), Schema(**content["schema"])
-        options, notes = dict(content["options"]), tuple(map(str, content["notes"]))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise FileError(
-            f"{str(path)!r} holds a model that this foreloom cannot read ({error}); upgrade or fit again."
-        ) from None
-    if factory is not None:
-        specs = [configure([spec], {"factory": factory})[0] if _is_custom(spec) else spec for spec in specs]
-    try:
-        states = [state, *(unnest(f"seed {i}", state) for i in range(len(specs) - 1))]
-        first, *others = (Forecaster.restore(*each, task, device) for each in zip(specs, states, strict=True))
-        return Model(first, schema, options, notes, file, tuple(others))
-    except (KeyError, TypeError, RuntimeError, AssertionError):
-        if _is_custom(specs[0]):
-            raise FileError(
-                f"The weights in {str(path)!r} do not fit this factory's network; pass the fit's own."
-            ) from None
-        raise FileError(f"{str(path)!r} is damaged: its arrays do not match its settings; fit it again.") from None
-
-
-def _is_custom(spec: Spec) -> bool:
-    return any("factory" in names for names in spec.scopes().values())
+    (first, *others), schema, options, notes = read_model(file, device, factory)
+    return Model(first, schema, options, notes, file, tuple(others))

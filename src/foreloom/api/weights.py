@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from foreloom.api.model import Request
+from foreloom.api.request import Request
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Fitted
 from foreloom.core.panel import Origins, Panel

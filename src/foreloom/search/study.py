@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
 from foreloom.core.errors import FileError
+from foreloom.core.storage import writing
 
 NAME, FORMAT = "foreloom", 1
 _OPENING = b'{"op_code":'
@@ -28,6 +29,16 @@ class _Held:
         """Nothing was taken."""
 
 
+class _Journal(JournalFileBackend):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        super().__init__(str(path), lock_obj=_Held())  # type: ignore[arg-type]
+
+    def append_logs(self, logs: list[dict[str, Any]]) -> None:
+        with writing(self.path):
+            super().append_logs(logs)
+
+
 @contextmanager
 def open_study(path: Path | None, identity: Mapping[str, Any]) -> Iterator[optuna.Study]:
     """Create or resume a study, in memory without a path. `identity` names all that its trials depend on."""
@@ -38,9 +49,12 @@ def open_study(path: Path | None, identity: Mapping[str, Any]) -> Iterator[optun
         if path is None:
             yield _checked(optuna.create_study(study_name=NAME), identity, "")
             return
-        with _locked(path):
-            _mend(path)
-            yield _checked(_load(path), identity, str(path))
+        with ExitStack() as held:
+            with writing(path):
+                held.enter_context(_locked(path))
+                _mend(path)
+                study = _load(path)
+            yield _checked(study, identity, str(path))
     finally:
         logger.setLevel(level)
 
@@ -77,10 +91,12 @@ def _mend(path: Path) -> None:
 
 def _load(path: Path) -> optuna.Study:
     try:
-        storage = JournalStorage(JournalFileBackend(str(path), lock_obj=_Held()))  # type: ignore[arg-type]
+        storage = JournalStorage(_Journal(path))
         if optuna.get_all_study_names(storage):
             return optuna.load_study(study_name=NAME, storage=storage)
         return optuna.create_study(study_name=NAME, storage=storage)
+    except FileError:
+        raise
     except (ValueError, KeyError, TypeError, AssertionError):
         raise FileError(f"The study {str(path)!r} is damaged; restore it, or choose another path.") from None
 

@@ -1,19 +1,22 @@
 """The grid of times that a table's rows lie on."""
 
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from foreloom.core.arrays import Ints, ranges
+from foreloom.core.arrays import Ints, offsets_of
+from foreloom.core.errors import SettingError
 from foreloom.core.settings import Settings
 from foreloom.tables.blocks import map_blocks
 from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, month_start, months_of
-from foreloom.tables.zones import from_wall, to_wall
+from foreloom.tables.zones import Zone, from_wall, to_wall
 
 _LAST_DAY = 30
 """Days of the month count from 0, and one past a month's end means its end."""
 _MONTH_PHASE = 31 * DAY
+_MOST_DAYS = 10_000 * 366
 
 
 class Calendar(Settings):
@@ -23,9 +26,9 @@ class Calendar(Settings):
     """
 
     unit: Literal["time", "month", "number"]
-    step: int = Field(ge=1)
+    step: int = Field(ge=1, lt=2**62)
     """In microseconds, months or plain numbers."""
-    zone: str | None = None
+    zone: Zone | None = None
     on_wall: bool = False
     """Whether steps are even on the local clock, as days are, rather than in elapsed time."""
     slots: tuple[int, ...] = ()
@@ -38,6 +41,16 @@ class Calendar(Settings):
     """Whose holidays they are."""
     decimals: int = Field(0, ge=0, le=9)
     """Of plain numbers, which are held as whole ones."""
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        in_days = self.unit == "time" and not DAY % self.step
+        for values, low, high in ((self.slots, -1, WEEK // self.step), (self.closed, -_MOST_DAYS, _MOST_DAYS)):
+            if values and not (in_days and all(a < b for a, b in pairwise((low, *values, high)))):
+                raise SettingError("Closed hours and days need a step that divides a day; change --freq.")
+        if self.unit == "month" and self.step > _MOST_DAYS // 31:
+            raise SettingError(f"A step of {self.describe()} is too long for any calendar; change --freq.")
+        return self
 
     def wall(self, instants: Ints) -> Ints:
         return to_wall(instants, self.zone)
@@ -57,7 +70,12 @@ class Calendar(Settings):
         if not all(map_blocks(place, len(clock))):
             phases = _typical((clock - self.origin) % self.step, series)
         ticks = self._open_ticks(ticks)
-        return ticks - np.searchsorted(self._closed_ticks, ticks) if self.closed else ticks, phases
+        if self.closed:
+            after, removed = self._closures
+            passed = np.searchsorted(after, ticks)
+            within = (ticks - np.append(after - np.diff(removed), ticks.max())[passed]).clip(0)
+            ticks = ticks - removed[passed] - within
+        return ticks, phases
 
     def strays(self, instants: Ints, series: Ints, ticks: Ints, phases: Ints) -> Ints:
         """The rows whose times are not those of the ticks that `locate` gave them."""
@@ -70,7 +88,8 @@ class Calendar(Settings):
             clock = self._month_times(ticks, phases)
         else:
             if self.closed:
-                ticks = ticks + np.searchsorted(self._closed_ticks - np.arange(len(self._closed_ticks)), ticks, "right")
+                after, removed = self._closures
+                ticks = ticks + removed[np.searchsorted(after - removed[1:], ticks, "right")]
             if self.slots:
                 weeks, slot = np.divmod(ticks, len(self.slots))
                 ticks = weeks * (WEEK // self.step) + np.array(self.slots)[slot]
@@ -93,10 +112,11 @@ class Calendar(Settings):
         return weeks * len(self.slots) + np.searchsorted(self.slots, slot)
 
     @property
-    def _closed_ticks(self) -> Ints:
+    def _closures(self) -> tuple[Ints, Ints]:
+        """The step after each holiday; and how many steps the holidays before each take out, then all of them."""
         midnights = (np.array(self.closed) * DAY - self.origin) // self.step
         first, after = self._open_ticks(midnights), self._open_ticks(midnights + DAY // self.step)
-        return ranges(first, after - first)
+        return after, offsets_of(after - first)
 
     def _locate_months(self, clock: Ints, series: Ints) -> tuple[Ints, Ints]:
         months = months_of(clock)

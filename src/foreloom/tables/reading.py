@@ -7,6 +7,7 @@ from pydantic import Field
 from foreloom.core.settings import Settings
 from foreloom.tables.dates import DateOrder
 from foreloom.tables.source import Format
+from foreloom.tables.zones import Zone
 
 TimeFormat = Literal["number", "digits", "years", "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns"]
 Aggregate = Literal["mean", "sum", "last", "min", "max"]
@@ -18,7 +19,7 @@ class Reading(Settings):
     format: Format = Field(default_factory=Format)
     date_order: DateOrder | None = None
     time_format: TimeFormat | None = None
-    timezone: str | None = None
+    timezone: Zone | None = None
     freq: str | None = None
     closed: str | None = None
     aggregate: Aggregate | None = None
@@ -27,7 +28,7 @@ class Reading(Settings):
     missing: tuple[str, ...] = ()
     open: str | None = None
     issued: str | None = None
-    known_timezone: str | None = None
+    known_timezone: Zone | None = None
     codes: dict[str, tuple[float, ...]] = Field(default_factory=dict)
     """The missing-value codes that the first file was found to use, by column."""
     attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)

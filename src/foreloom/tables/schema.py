@@ -1,9 +1,14 @@
 """How a table was understood. Saved with a model, so that later tables are read as the first was."""
 
+from typing import Self
+
+from pydantic import model_validator
+
+from foreloom.core.errors import DataError
 from foreloom.core.settings import Settings
 from foreloom.core.task import Column, Role
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.features import FEATURES
+from foreloom.tables.features import FEATURES, HOLIDAY, NEAR_HOLIDAY
 from foreloom.tables.keys import Keys
 from foreloom.tables.reading import Reading
 from foreloom.tables.source import folded
@@ -29,6 +34,19 @@ class Schema(Settings):
     holidays: str | None
     series: tuple[tuple[str, ...], ...]
     """The ids of each series in training."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        ids = len(self.keys.ids) + (len(self.keys.targets) > 1)
+        features = {*FEATURES, *([HOLIDAY, NEAR_HOLIDAY] if self.holidays else [])}
+        if not (
+            self.keys.targets
+            and all(len(label) == ids for label in self.series)
+            and all(len(cells) == len(self.series) for cells in self.reading.attributes.values())
+            and len(features.intersection(self.features)) == len(self.features)
+        ):
+            raise DataError("The series or the calendar inputs are not those of the table's columns.")
+        return self
 
     def named(self, role: Role) -> list[str]:
         return [covariate.name for covariate in self.covariates if covariate.role == role]

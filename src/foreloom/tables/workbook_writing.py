@@ -1,7 +1,10 @@
 """Tables to Excel workbooks."""
 
+import io
+import tempfile
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -32,22 +35,32 @@ def write_workbook(table: pa.Table, path: Path) -> None:
     """Text is stored as text, never as a formula or a link. Excel has no zones, so zoned times are local."""
     import xlsxwriter
 
-    with xlsxwriter.Workbook(
-        path, {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
-    ) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        for i, field in enumerate(table.schema):
-            pattern = "yyyy-mm-dd" if pa.types.is_date(field.type) else "yyyy-mm-dd hh:mm:ss"
-            dated = pa.types.is_temporal(field.type)
-            sheet.set_column(i, i, 19 if dated else 12, book.add_format({"num_format": pattern}) if dated else None)
-            sheet.write_string(0, i, field.name, book.add_format({"bold": True}))
-        rows = (row for batch in table.to_batches(65_536) for row in zip(*(c.to_pylist() for c in batch), strict=True))
-        for line, row in enumerate(rows, 1):
-            for i, value in enumerate(row):
-                if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15):
-                    sheet.write_string(line, i, str(value))
-                elif value is not None:
-                    sheet.write(line, i, value)
-    with zipfile.ZipFile(path, "a") as archive:
+    options = {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
+    packed = io.BytesIO()  # xlsxwriter leaves a file that it failed to write open, to fail again when it is collected.
+    with tempfile.TemporaryDirectory(prefix=".foreloom-", dir=path.parent) as parts:
+        book = xlsxwriter.Workbook(packed, options | {"tmpdir": parts})
+        _fill(book, table)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    with zipfile.ZipFile(packed, "a") as archive:
         archive.comment = _MARK.encode()
+    path.write_bytes(packed.getbuffer())
+
+
+def _fill(book: Any, table: pa.Table) -> None:
+    sheet = book.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    for i, field in enumerate(table.schema):
+        pattern = "yyyy-mm-dd" if pa.types.is_date(field.type) else "yyyy-mm-dd hh:mm:ss"
+        dated = pa.types.is_temporal(field.type)
+        sheet.set_column(i, i, 19 if dated else 12, book.add_format({"num_format": pattern}) if dated else None)
+        sheet.write_string(0, i, field.name, book.add_format({"bold": True}))
+    rows = (row for batch in table.to_batches(65_536) for row in zip(*(c.to_pylist() for c in batch), strict=True))
+    for line, row in enumerate(rows, 1):
+        for i, value in enumerate(row):
+            if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15):
+                sheet.write_string(line, i, str(value))
+            elif value is not None:
+                sheet.write(line, i, value)

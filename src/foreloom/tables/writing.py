@@ -1,6 +1,7 @@
 """Tables to files, and the check that a file can be written before the work that fills it."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -50,10 +51,8 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Any], tab
                 f"{said}, because it is {'read-only' if path.is_file() else 'not a file'}; choose another path."
             )
         check_length(path if option in tables else None, 0)
-        probe = path.resolve().with_name(f".foreloom-{os.getpid()}-probe")
         try:
-            probe.touch()
-            probe.unlink()
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
         except OSError as error:
             raise FileError(f"{said} ({error.strerror}); choose another folder.") from None
 

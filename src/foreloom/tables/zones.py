@@ -3,11 +3,13 @@
 import re
 import zoneinfo
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
 
 import numpy as np
+from pydantic import AfterValidator
 
 from foreloom.core.arrays import Bools, Ints
-from foreloom.core.errors import SettingError, suggest
+from foreloom.core.errors import DataError, SettingError, suggest
 from foreloom.tables.units import DAY, HOUR, MINUTE
 
 _COMMON = ("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "America/Chicago",
@@ -39,6 +41,18 @@ def from_wall(wall: Ints, zone: str | None, first: np.ndarray | None = None) -> 
         zone, ambiguous=first, nonexistent="shift_forward"
     )
     return local.as_unit("us").asi8
+
+
+def usable_zone(name: str) -> str:
+    """The zone that a file or a frame gives, as it is spelled there, if this machine knows it."""
+    try:
+        to_wall(np.zeros(1, dtype=np.int64), name)
+    except (LookupError, ValueError, OSError):
+        raise DataError(f"There is no time zone {name!r} on this machine; convert the times to UTC.") from None
+    return name
+
+
+Zone = Annotated[str, AfterValidator(usable_zone)]
 
 
 def check_zone(name: str) -> str:

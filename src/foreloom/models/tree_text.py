@@ -1,0 +1,58 @@
+"""The check of saved trees. LightGBM trusts its text: a wrong count or index there crashes the process, or hangs it."""
+
+import re
+
+import numpy as np
+
+_HEADER = {
+    "version": r"v\d", "num_class": "1", "num_tree_per_iteration": "1", "label_index": "0",
+    "max_feature_idx": r"\d{1,7}", "objective": "regression|huber|gamma", "feature_names": r"[\w ]+",
+    "feature_infos": r"[-+.:\[\]\w ]+",
+}  # fmt: skip
+_WHOLE, _REAL = r"-?\d{1,10}+", r"-?(?:\d++(?:\.\d++)?+(?:e[-+]\d{1,3}+)?+|inf)"
+_TREE = {
+    **dict.fromkeys(("num_leaves", "num_cat", "split_feature", "decision_type", "left_child", "right_child"), _WHOLE),
+    **dict.fromkeys(("cat_boundaries", "cat_threshold"), _WHOLE),
+    **dict.fromkeys(("split_gain", "threshold", "leaf_value", "shrinkage"), _REAL),
+}
+"""What forecasting reads, and how its numbers are written."""
+_LISTS = {key: re.compile(rf"(?:{number}(?: {number})*+)?", re.ASCII) for key, number in _TREE.items()}
+_OF_EACH_SPLIT = ("split_feature", "decision_type", "left_child", "right_child", "split_gain", "threshold")
+
+
+def checked_trees(text: str) -> str:
+    """The text with only the lines that forecasting reads, or a ValueError if those do not describe trees."""
+    header, *trees = map(_fields, re.split(r"\nTree=\d+\n", text.partition("\nend of trees")[0]))
+    _require(all(re.fullmatch(pattern, header.get(key, ""), re.ASCII) for key, pattern in _HEADER.items()))
+    lines = ["tree", *(f"{key}={header[key]}" for key in _HEADER), ""]
+    for i, tree in enumerate(trees):
+        _check_tree(tree, int(header["max_feature_idx"]))
+        lines += [f"Tree={i}", *(f"{key}={tree[key]}" for key in _TREE if key in tree), "", ""]
+    return "\n".join([*lines, "end of trees", ""])
+
+
+def _fields(block: str) -> dict[str, str]:
+    return dict(line.partition("=")[::2] for line in block.split("\n"))
+
+
+def _require(sound: bool | np.bool_) -> None:
+    if not sound:
+        raise ValueError("its trees are malformed")
+
+
+def _check_tree(tree: dict[str, str], last_feature: int) -> None:
+    _require(all(pattern.fullmatch(tree.get(key, "")) for key, pattern in _LISTS.items()))
+    lists = {key: np.array(tree.get(key, "").split(), dtype=np.float64) for key in _TREE}
+    splits, bounds = len(lists["leaf_value"]) - 1, lists["cat_boundaries"]
+    sets = max(len(bounds) - 1, 0)
+    _require(lists["num_leaves"].tolist() == [splits + 1] and lists["num_cat"].tolist() == [sets])
+    _require(all(len(lists[key]) == splits for key in _OF_EACH_SPLIT))
+    _require(((lists["split_feature"] >= 0) & (lists["split_feature"] <= last_feature)).all())
+    children = np.stack([lists["left_child"], lists["right_child"]])  # A later split, or the complement of a leaf.
+    _require(
+        np.where(children < 0, children >= -splits - 1, (children > np.arange(splits)) & (children < splits)).all()
+    )
+    _require(np.isin(lists["threshold"][lists["decision_type"] % 2 == 1], np.arange(sets)).all())
+    _require(
+        not sets or (bounds[0] == 0 and (np.diff(bounds) >= 0).all() and bounds[-1] == len(lists["cat_threshold"]))
+    )
