@@ -1,9 +1,8 @@
 """The command line: options in, one call of the Python interface, output out."""
 
-from foreloom.cli import commands, decomposing, explaining, inspecting, tuning
 from foreloom.cli.app import app
 
-__all__ = ["app", "commands", "decomposing", "explaining", "inspecting", "main", "tuning"]
+__all__ = ["app", "main"]
 
 
 def main() -> None:

@@ -1,12 +1,20 @@
-"""The program that the commands register with."""
+"""The program. Its commands import what they need only when they run, so that `--help` is quick."""
 
 from typing import Annotated
 
 import typer
 
 import foreloom
+from foreloom.cli.backtesting import backtest
+from foreloom.cli.decomposing import audit, decompose
+from foreloom.cli.explaining import explain, export
+from foreloom.cli.forecasting import fit, forecast, future, predict
+from foreloom.cli.inspecting import inspect
+from foreloom.cli.tuning import tune
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (inspect, forecast, backtest, fit, future, predict, tune, decompose, audit, explain, export):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -4,16 +4,21 @@ from pathlib import Path
 from typing import Any
 
 import foreloom
-from foreloom.cli.app import app
-from foreloom.cli.commands import CUTOFFS
-from foreloom.cli.options import TABLE, TASK, Data, keywords, option, taking
-from foreloom.cli.reporting import REPORT, tell_diagnoses
-from foreloom.cli.terminal import session, show, show_aside, tell
+from foreloom.cli.options import (
+    CUTOFFS,
+    REPORT,
+    TABLE,
+    TASK,
+    Data,
+    keywords,
+    option,
+    taking,
+)
+from foreloom.cli.terminal import session, show, show_aside, tell, tell_diagnoses
 
 _FORECASTING_ONLY = ("known", "past", "static", "categorical", "holidays", "season")
 
 
-@app.command()
 @taking(
     {
         "method": option(str, "NAME", "ceemdan (default), eemd, emd or vmd."),
@@ -42,7 +47,6 @@ def decompose(data: Data, **options: Any) -> None:
         show_aside(result.summary)
 
 
-@app.command()
 @taking(TASK, {"model": option(str, "NAME", "A model with a prefix. Default: ceemdan-ridge.")}, CUTOFFS, REPORT)
 def audit(data: Data, **options: Any) -> None:
     """Look for leaks from the future.

@@ -6,20 +6,25 @@ from typing import Annotated, Any, Literal
 import typer
 
 import foreloom
-from foreloom.cli.app import app
-from foreloom.cli.options import DEVICE, READING, TASK, Data, keywords, option, taking
-from foreloom.cli.reporting import REPORT
+from foreloom.cli.options import (
+    DEVICE,
+    READING,
+    REPORT,
+    TASK,
+    Data,
+    Saved,
+    keywords,
+    option,
+    taking,
+)
 from foreloom.cli.terminal import session, show, tell
 
-Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
 
-
-@app.command()
 @taking(
     {
         "rows": option(str, "WHICH", "Test on the new rows, on the last ones after a refit, or on all. Default: auto."),
         "windows": option(int, "N", "How many windows to test on. Default: what the budget allows, up to 1,536."),
-        "budget": option(float, "SECONDS", "The time for testing inputs. Default: 60."),
+        "budget": option(float, "SECONDS", "The time for any refit and the tests. Default: 60, after a full refit."),
         "seed": TASK["seed"],
         "out": option(Path, "FILE", "Write the table here: .csv, .csv.gz, .parquet or .xlsx."),
         "figures": option(Path, "DIR", "Draw every figure into this folder."),
@@ -46,7 +51,6 @@ def explain(
         show(result.tables[table])
 
 
-@app.command()
 def export(
     model: Saved,
     onnx: Annotated[Path, typer.Option(metavar="FILE", help="Write the ONNX file here.", show_default=False)],

@@ -5,15 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import foreloom
-from foreloom.cli.app import app
-from foreloom.cli.options import TABLE, Data, keywords, option, taking
-from foreloom.cli.reporting import REPORT
+from foreloom.cli.options import (
+    REPORT,
+    TABLE,
+    Data,
+    keywords,
+    option,
+    taking,
+)
 from foreloom.cli.terminal import session
 
 _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█", "__..::##") | {ord("σ"): " sd", ord("…"): "..."}
 
 
-@app.command()
 @taking(
     TABLE,
     {
@@ -24,7 +28,10 @@ _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█", "__..::##") | {ord("σ"): 
     REPORT,
 )
 def inspect(data: Data, **options: Any) -> None:
-    """Show how a table is read and what its target looks like, and suggest a forecast command."""
+    """Show how a table is read.
+
+    It also describes the target, and suggests a forecast command.
+    """
     with session():
         report = repr(foreloom.inspect(data, **keywords(options)))
     if not (encoding := sys.stdout.encoding or "utf-8").lower().startswith("utf"):

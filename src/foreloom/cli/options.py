@@ -20,6 +20,7 @@ Data = Annotated[
         metavar="DATA", help="A CSV, Excel or Parquet file, packed or not; - for stdin.", show_default=False
     ),
 ]
+Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
 
 OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx.")}
 READING = {
@@ -95,6 +96,22 @@ FITTING = {
     "save": option(Path, "MODEL", "Write the fitted model here."),
     "save_config": option(Path, "FILE", "Write the TOML config that repeats this fit."),
     "checkpoint": option(Path, "FILE", "Keep a network's training state here, and resume from it."),
+}
+CUTOFFS = {
+    "windows": option(int, "N", "How many rolling cutoffs. Default: enough for the last tenth of the data."),
+    "step": option(str, "N", "Steps, or a duration, between cutoffs. Default: the horizon, or 1 with --split."),
+    "split": option(str, "7:2:1", "Train, validate and test on these shares, scoring every test origin."),
+    "refit": Annotated[bool | None, typer.Option("--refit/--no-refit", help="Fit again at every cutoff.")],
+    "units": option(str, "UNITS", "original (default), or standardised by each series' training rows."),
+}
+POOL = {
+    "workers": option(int, "N", "Fit in this many local processes, which share the cores."),
+    "ray": option(str, "HOST:PORT", "Fit on this Ray cluster."),
+}
+REPORT = {
+    "report": option(Path, "R.html", "Write the answer and its evidence here, as one page that opens offline."),
+    "figures": option(Path, "DIR", "Save each of the report's figures in this folder."),
+    "figure_format": option(str, "KIND", "For --figures: png (default), svg or pdf."),
 }
 
 

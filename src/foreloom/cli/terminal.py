@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from foreloom.report.text import cell, printable
 
 if TYPE_CHECKING:
     from foreloom.core.model import Progress
+    from foreloom.report.diagnosis import Diagnosis
 
 _SHOWN_ROWS = 60
 """A terminal gets the two ends of a longer table. A pipe gets every row."""
@@ -22,6 +23,15 @@ _SHOWN_ROWS = 60
 def tell(*lines: str) -> None:
     for line in lines:
         print(printable(line), file=sys.stderr)
+
+
+def tell_diagnoses(diagnoses: "Sequence[Diagnosis] | None") -> None:
+    """Models with the same fault share its heading and its remedy."""
+    findings: dict[tuple[str, str], list[str]] = {}
+    for each in diagnoses or ():
+        findings.setdefault((each.heading, each.remedy), []).append(each.finding)
+    for (heading, remedy), (first, *others) in findings.items():
+        tell(f"Diagnosis: {heading}. {first}", *(f"  {finding}" for finding in others), f"  Remedy: {remedy}")
 
 
 @contextmanager

@@ -6,14 +6,20 @@ from typing import Annotated, Any
 import typer
 
 import foreloom
-from foreloom.cli.app import app
-from foreloom.cli.commands import CUTOFFS, POOL
-from foreloom.cli.options import SCORES, TASK, Data, keywords, option, taking
-from foreloom.cli.reporting import REPORT, tell_diagnoses
-from foreloom.cli.terminal import session, show, tell
+from foreloom.cli.options import (
+    CUTOFFS,
+    POOL,
+    REPORT,
+    SCORES,
+    TASK,
+    Data,
+    keywords,
+    option,
+    taking,
+)
+from foreloom.cli.terminal import session, show, tell, tell_diagnoses
 
 
-@app.command()
 @taking(
     TASK,
     {
