@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from samples import series
 
 import foreloom
 
@@ -46,18 +47,26 @@ def test_the_numerical_layers_need_neither_frames_nor_torch(folder):
     assert not {name.split(".")[0] for name in imports(folder)} & {"pandas", "pyarrow", "torch"}
 
 
+UNUSED = {"torch", "optuna", "lightgbm", "statsmodels", "matplotlib", "jinja2", "holidays", "loky", "xlsxwriter"}
+NO_MODELS = {"foreloom.models", "foreloom.search", "foreloom.training"}
+
+
 @pytest.mark.parametrize(
-    ("code", "absent"),
+    ("command", "absent"),
     [
-        ("import foreloom.cli", {"numpy", "pandas", "pydantic", "torch"}),
-        (
-            "import foreloom, pandas; foreloom.forecast(pandas.Series(range(50)), horizon=2, model='ridge')",
-            {"torch", "numba", "optuna", "lightgbm", "scipy"},
-        ),
+        ("--help", {"numpy", "pandas", "pydantic", "rich"}),
+        ("inspect walk.csv", {"numba", "scipy", "foreloom.decompose", *NO_MODELS}),
+        ("decompose walk.csv --method vmd", NO_MODELS),
+        ("forecast walk.csv --horizon 2 --model ridge", {"numba", "scipy", "foreloom.search"}),
     ],
 )
-def test_heavy_imports_wait_for_first_use(code, absent):
-    loaded = subprocess.run(
-        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True, check=True
+def test_a_command_imports_only_what_it_uses(command, absent, tmp_path):
+    """The table is long enough for a significance test, which only a report needs."""
+    series(400).to_csv(tmp_path / "walk.csv", index=False)
+    code = "import sys, foreloom.cli as cli; assert not cli.app(standalone_mode=False); print(*sys.modules)"
+    ran = subprocess.run(
+        [sys.executable, "-c", code, *command.split()], cwd=tmp_path, capture_output=True, text=True, check=True
     )
-    assert not absent & set(loaded.stdout.split())
+    loaded = set(ran.stdout.splitlines()[-1].split())
+    assert "foreloom.cli" in loaded
+    assert not (UNUSED | absent) & loaded

@@ -95,7 +95,7 @@ def test_a_config_file_takes_scoped_settings(tmp_path):
         ("forecast one.csv --horizon 2 --out ./one.csv", "one of the inputs"),
         ("forecast one.csv --horizon 2 --save link.csv", "one of the inputs"),
         (f"forecast {SHOPS} --out future.csv", "one of the inputs"),
-        ("forecast one.csv --horizon 2 --out f.csv --save f.csv", "also given as --out"),
+        ("forecast one.csv --horizon 2 --out f.csv --save f.csv", "also given as --save"),
         ("forecast one.csv --horizon 2 --out nowhere/f.csv", "'nowhere' does not exist"),
         ("forecast one.csv --horizon 2 --save .", "not a file"),
         ("forecast one.csv --horizon 2 --out f.doc", ".parquet"),
@@ -170,3 +170,11 @@ def test_a_table_too_long_for_a_sheet_is_refused_before_training(verb, monkeypat
     monkeypatch.setattr("foreloom.tables.workbook_writing.MOST_ROWS", 2)
     monkeypatch.setattr("foreloom.models.forecaster.Forecaster.fit", None)
     assert "a sheet holds 2" in run(f"{verb} one.csv --horizon 3 --out f.xlsx", 2).stderr
+
+
+@pytest.mark.parametrize("verb", [fl.audit, fl.backtest, fl.tune])
+def test_every_verb_refuses_its_outputs_before_it_reads_the_table(verb, tmp_path):
+    with pytest.raises(fl.FileError, match=r"--scores .* does not exist"):
+        verb(tmp_path / "absent.csv", horizon=1, model="ridge", scores=tmp_path / "nowhere" / "scores.csv")
+    with pytest.raises(fl.FileError, match=r"--scores .* one of the inputs"):
+        verb(tmp_path / "absent.csv", horizon=1, model="ridge", scores=tmp_path / "absent.csv")

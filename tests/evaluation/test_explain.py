@@ -1,11 +1,7 @@
 """Explanations of models fitted to generated tables whose causes are known, and to the appliances data."""
 
 import io
-import re
-import shlex
-import shutil
 from dataclasses import dataclass
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,7 +20,6 @@ from foreloom.evaluation import permutation
 from foreloom.evaluation.attention import by_lag, period_of, regime_distances, regime_thresholds
 from foreloom.evaluation.permutation import Shuffler
 
-ROOT = Path(__file__).parents[2]
 ROLES = {"target": "y", "horizon": 4, "known": ["driver", "noise"]}
 
 
@@ -127,6 +122,22 @@ def test_trained_on_rows_flatter_noise_and_a_refit_does_not():
     assert "up to 359" in honest.notes[0]
     assert verdicts(flattered)["noise"] == "important"
     assert verdicts(honest)["noise"] != "important"
+
+
+def test_a_budget_bounds_the_refit_and_without_one_it_repeats_the_fit():
+    table, steps = driven(400), []
+    settings = {"members": "tft,lightgbm", "weights": "0.5,0.5", "max_steps": 40, "trees_taken": 30}
+    fitted = fl.fit(table, **ROLES, lookback=8, set=quick("tft") | settings, model="auto")
+
+    def work(**options):
+        steps.clear()
+        found = fitted.explain(table, windows=6, progress=lambda report: steps.append(report.label), **options)
+        return steps.count("tft"), steps.count("lightgbm"), "keep to the budget" in found.notes[0]
+
+    network, trees, told = work()
+    assert network >= 40 and trees >= 30 and not told
+    network, trees, told = work(budget=1e-9)
+    assert network < 10 and trees < 10 and told
 
 
 def test_rows_that_cannot_be_held_out_are_refused():
@@ -236,17 +247,6 @@ def test_a_columns_name_stays_text_in_a_figure():
     table = driven(300).rename(columns={"other": r"$\bad{$ 风"})
     figure = fl.fit(table, **ROLES, model="ridge").explain(table).plot()
     assert r"\$\bad{\$ 风" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    page, names = (ROOT / "docs/explaining.md").read_text(), {}
-    for line in re.findall(r"^foreloom (.*)", page.replace("\\\n", ""), re.MULTILINE):
-        assert CliRunner().invoke(app, shlex.split(line), catch_exceptions=False).exit_code == 0
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(code, names)
-    assert verdicts(names["found"])["promo"] == "important"
 
 
 def test_the_appliances_noise_columns_are_unimportant(real_data):

@@ -136,3 +136,11 @@ def test_the_command_line_tells_a_diagnosis_with_its_remedy(verb, tmp_path):
     shown = CliRunner().invoke(app, line, catch_exceptions=False)
     assert "Diagnosis: The forecast lags the last value" in shown.stderr and "Remedy: Add inputs" in shown.stderr
     assert "Diagnosis" not in shown.stdout
+
+
+def test_models_with_one_fault_share_its_remedy_and_name_one_baseline(tmp_path):
+    walk().to_csv(tmp_path / "walk.csv", index=False)
+    options = "--horizon 1 --season 1 --model a=ridge --model b=ridge --set b.lookback=5"
+    told = CliRunner().invoke(app, ["backtest", str(tmp_path / "walk.csv"), *options.split()]).stderr
+    assert told.count("moves from the last value") == 2 and told.count("Remedy: Add inputs that lead") == 1
+    assert "than naive" in told and "than seasonal-naive" not in told

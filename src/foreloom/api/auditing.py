@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from foreloom.api.backtesting import Backtest, PooledOptions, choose_cutoffs, run_backtest, with_baselines
-from foreloom.api.job import Job
+from foreloom.api.backtest_result import Backtest
+from foreloom.api.backtesting import run_backtest, with_baselines
+from foreloom.api.job import Job, history_panel
+from foreloom.api.options import BacktestOptions
 from foreloom.api.reporting import Evidenced
+from foreloom.api.scheduling import choose_cutoffs
 from foreloom.api.whole_series import with_whole_series
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
@@ -19,7 +22,6 @@ from foreloom.report.page import Fact, Report, Summary
 from foreloom.report.sections import leaderboard
 from foreloom.report.text import percent, printable
 from foreloom.report.verdict import gain_in_words
-from foreloom.tables.encoding import encode
 from foreloom.tables.roles import infer_schema
 
 _MODEL = "ceemdan-ridge"
@@ -95,7 +97,7 @@ def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
 
 
 def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
-    options = PooledOptions.gather(keywords)
+    options = BacktestOptions.gather(keywords, data)
     if "models" not in options.model_fields_set:
         options = options.replace(models="ridge" if options.regression else _MODEL)
     if len(options.models) > 1 or options.out:
@@ -104,7 +106,7 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     job = Job.read(data, options)
     rows, cutoffs = job.rows, choose_cutoffs(job)
     schema = infer_schema(rows, options.roles)
-    panel = encode(rows, schema, rows.extent(rows.observed)[1])
+    panel = history_panel(rows, schema)
     task = job.task(schema, panel)
     # A row of an issued column holds its last issue, which no forecast read. A regression is meant to read the
     # same row, so only a formula for its target is suspect.
@@ -147,7 +149,9 @@ def _compare(backtest: Backtest) -> tuple[float, list[str]]:
     causal, whole, plain, *_ = backtest.score_table()["rmse"].to_pylist()
 
     def against(rmse: float, reference: float) -> str:
-        return f"{abs(rmse / reference - 1):.1%} {'below' if rmse < reference else 'above'}" if reference else "beside"
+        if not reference or abs(change := rmse / reference - 1) < 0.0005:
+            return "level with" if reference or not rmse else "above"
+        return f"{abs(change):.1%} {'below' if change < 0 else 'above'}"
 
     return 1 - whole / causal if causal else 0.0, [
         f"Decomposing the whole series first gives an RMSE of {whole:.4g}, {against(whole, causal)} the {causal:.4g} "

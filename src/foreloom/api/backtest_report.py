@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from foreloom.api.comparing import Comparisons
 from foreloom.api.job import Job
 from foreloom.api.provenance import (
     given_options,
@@ -20,10 +20,11 @@ from foreloom.api.provenance import (
 from foreloom.api.reporting import Evidenced
 from foreloom.evaluation.backtest import Results
 from foreloom.evaluation.losses import aim
+from foreloom.report.comparisons import Comparisons
 from foreloom.report.evidence import Evidence
 from foreloom.report.fit_record import FitRecord
-from foreloom.report.page import Fact, Notes, Report, Section, Summary, Table
-from foreloom.report.sections import evidence_sections, leaderboard, score_table, sideways
+from foreloom.report.page import Fact, Notes, Report, Section, Summary
+from foreloom.report.sections import evidence_sections, leaderboard, main_scores, score_table, sideways
 from foreloom.report.text import counted, printable
 from foreloom.report.timeline import Timeline
 from foreloom.report.verdict import gain_in_words, trust_in_words
@@ -59,7 +60,7 @@ class BacktestReport(Evidenced):
         return self.compared()
 
     def __repr__(self) -> str:
-        table = Table.of("", self._scores.select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
+        table = main_scores(self._scores)
         return "\n".join([*table.lines(), *map(printable, self.verdicts), *map(repr, self.diagnoses or ())])
 
     def report(self) -> Report:
@@ -99,22 +100,22 @@ class BacktestReport(Evidenced):
     def _evidence(self) -> Evidence:
         fits = dict(zip(self.labels, self._fits, strict=True))
         if self._results.sums:
-            compared = Comparisons.of(self._results, self.labels, aim(self._results.task), self._baselines)
+            compared = Comparisons(self._results, self.labels, aim(self._results.task), self._baselines)
         else:
             compared = self._compared
-        return Evidence(self.labels, self._results, Timeline.of(self._job.rows), compared.pairs, compared.loss, fits)
+        return Evidence(self.labels, self._results, Timeline.of(self._job.rows), compared, fits)
 
     def _answer(self) -> Summary:
         evidence = self._evidence
         lead, (gains, gain), (trust, figures) = evidence.lead, gain_in_words(evidence), trust_in_words(evidence)
-        better = [each for each in evidence.baselines if (found := evidence.against(lead, each)) and found.gain <= 0]
+        better = [each for each in evidence.baselines if evidence.compared.gain(lead, each) <= 0]
         if not evidence.learned:
             headline = f"{lead} is the best of the baselines."
         elif better:
             headline = f"No model beat the baseline {better[0]}."
         else:
             headline = f"{lead} is the best of the {len(self.labels)} models tested, baselines included."
-        cutoffs = counted(len(set(self._results.cutoffs.tolist())), "cutoff")
+        cutoffs = counted(len(np.unique(self._results.cutoffs)), "cutoff")
         facts = [Fact("Closest model" if better else "Best model", lead, f"over {cutoffs}"), *gain, *figures]
         trust += [f"For the totals, {self.verdicts[0]}"] if self._results.sums and self.verdicts else []
         table = leaderboard(evidence, self._overall)

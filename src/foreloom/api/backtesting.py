@@ -1,31 +1,23 @@
-"""The verb `backtest` and its result."""
+"""The verb `backtest`."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, get_args
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pydantic import Field
 
-from foreloom.api.backtest_report import BacktestReport
-from foreloom.api.comparing import Comparisons
+from foreloom.api.backtest_result import Backtest
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
 from foreloom.api.scheduling import choose_cutoffs
-from foreloom.core.errors import SettingError, listing, suggest
+from foreloom.core.errors import listing
 from foreloom.core.model import Context, Spec
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.evaluation import backtest as loop
 from foreloom.evaluation.cutoffs import Cutoffs
-from foreloom.evaluation.losses import LossKind, aim
-from foreloom.evaluation.metrics import Grouping, over_seeds, score
 from foreloom.models.baselines import baselines, is_baseline
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import Choice, configure, find, labels_of
@@ -34,116 +26,11 @@ from foreloom.report.fit_record import FitRecord
 from foreloom.search.pools import open_pool
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
-from foreloom.tables.frames import check_key_names, forecast_columns, join_columns, key_columns, to_frame, total_columns
+from foreloom.tables.frames import check_key_names
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
-from foreloom.tables.score_writing import write_scores
 from foreloom.tables.summing import summing
-from foreloom.tables.writing import check_length, check_outputs, write_table
-
-
-class PooledOptions(BacktestOptions):
-    workers: int | None = Field(None, ge=1)
-    ray: str | None = None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Backtest(BacktestReport):
-    """Forecasts from past cutoffs and their scores. Tables are frames of the kind given, built when first used."""
-
-    labels: list[str]
-    notes: list[str]
-    """How the table was understood and how the fits went."""
-    _results: loop.Results
-    _job: Job
-    _standardised: bool
-    _baselines: frozenset[str]
-    _series_keys: dict[str, pa.Array]
-    """What tells apart the series that are scored, or the groups of the totals."""
-    _fits: list[FitRecord]
-
-    @cached_property
-    def forecasts(self) -> Any:
-        """Ids, time, `model`, `cutoff` (the last time seen), `actual`, `forecast` and the quantiles."""
-        return to_frame(self.forecast_table(), self._job.frame)
-
-    @cached_property
-    def scores(self) -> Any:
-        """One row for each model."""
-        return to_frame(self._scores, self._job.frame)
-
-    @cached_property
-    def scores_by_step(self) -> Any:
-        return to_frame(self.score_table("step"), self._job.frame)
-
-    @cached_property
-    def scores_by_series(self) -> Any:
-        return to_frame(self.score_table("series"), self._job.frame)
-
-    @property
-    def comparisons(self) -> Any:
-        """One row for each pair of models: the gain, its 95% interval, and whether it is more than luck."""
-        return self.compare()
-
-    @cached_property
-    def verdicts(self) -> list[str]:
-        """The main comparisons, in words."""
-        return self._compared.sentences()
-
-    def compare(self, loss: LossKind | None = None) -> Any:
-        """`comparisons` by the "quantile", "absolute" or "squared" loss."""
-        return to_frame(self.compared(loss).table(), self._job.frame)
-
-    def compared(self, loss: LossKind | None = None) -> Comparisons:
-        if loss not in (None, *get_args(LossKind)):
-            raise SettingError(f"There is no loss {loss!r}; {suggest(str(loss), get_args(LossKind))}")
-        return Comparisons.of(self._scored, self.labels, loss or aim(self._results.task), self._baselines)
-
-    @property
-    def _scored(self) -> loop.Results:
-        """The totals, where some were asked for."""
-        return self._results.sums[0] if self._results.sums else self._results
-
-    def forecast_table(self) -> pa.Table:
-        rows, results, first = self._job.rows, self._scored, self._scored.outcomes[0]
-        series, width = first.series, first.actual.shape[1]
-        if self._results.sums:
-            layout = self._results.sums[1]
-            keys, series = total_columns(rows, self._series_keys, layout), layout.examples
-        else:
-            keys = key_columns(rows, series, results.cutoffs + 1 + results.task.gap, width)
-        shared = {
-            "cutoff": rows.times(series.repeat(width), results.cutoffs.repeat(width)),
-            "actual": first.actual.ravel(),
-        }
-        table = pa.concat_tables(
-            join_columns(
-                keys,
-                {"model": pa.repeat(label, first.actual.size)},
-                {"seed": pa.repeat(seed, first.actual.size)} if len(repeats) > 1 else {},
-                shared,
-                forecast_columns(each.point, each.quantiles, each.levels),
-            )
-            for label, repeats in zip(self.labels, results.repeats, strict=True)
-            for seed, each in enumerate(repeats, self._job.options.seed)
-        )
-        return table.filter(table["steps"].to_numpy() > 0) if self._results.sums else table
-
-    def score_table(self, by: Grouping = "overall") -> pa.Table:
-        """With several seeds, each score is their mean, and is followed by their standard deviation."""
-        tables, results = [], self._scored
-        capacity = None if self._results.sums or (results.task.max or 0) <= 0 else results.task.max
-        for label, repeats in zip(self.labels, results.repeats, strict=True):
-            scores = over_seeds([score(each, results.yardsticks, by, self._standardised, capacity) for each in repeats])
-            size = len(scores["count"])
-            keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": self._series_keys}[by]
-            tables.append(join_columns({"model": pa.repeat(label, size)}, keys, scores).filter(scores["count"] > 0))
-        return pa.concat_tables(tables)
-
-    def write_scores(self, path: str | os.PathLike[str]) -> None:
-        """Write `scores` as .csv, .parquet, .xlsx, Markdown (.md) or LaTeX (.tex)."""
-        check_outputs({"scores": (file := Path(path).expanduser())}, [], tables=["scores"])
-        write_scores(self.score_table(), file, self._results.task.metric)
+from foreloom.tables.writing import check_length, write_table
 
 
 def backtest(data: Any, **options: Any) -> Backtest:
@@ -161,10 +48,9 @@ def backtest(data: Any, **options: Any) -> Backtest:
     - `report` for one HTML page, and `figures` for a folder of its figures, in `figure_format`;
     - `out` to write the forecasts, `scores` to write the scores, and `frame` to choose the kind of frame.
     """
-    given = PooledOptions.gather(options)
+    given = BacktestOptions.gather(options, data)
     models = with_baselines(given.models, given.regression)
     specs, labels = configure(models, given.set), labels_of(models)
-    check_outputs({"out": given.out, "scores": given.scores}, [data, options.get("config")], tables=["out", "scores"])
     job = Job.read(data, given)
     result = run_backtest(job, specs, choose_cutoffs(job), labels)
     given.write_report(result.report)
@@ -177,7 +63,7 @@ def with_baselines(models: Sequence[Choice], regression: bool = False) -> list[C
 
 
 def run_backtest(
-    job: Job[PooledOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str] | None = None
+    job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str] | None = None
 ) -> Backtest:
     options, rows = job.options, job.rows
     check_key_names(

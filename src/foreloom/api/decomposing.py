@@ -1,153 +1,24 @@
 """The verb `components`, which the command line calls `decompose`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pydantic import Field
 
-from foreloom.api.job import Job
-from foreloom.api.options import OutputPath, TableOptions
-from foreloom.api.provenance import given_options, reading_section, repeat_section, source_line
-from foreloom.api.report_options import ReportOptions
-from foreloom.api.reporting import Summarised
-from foreloom.core.arrays import Floats, Ints
+from foreloom.api.decomposition import DecomposeOptions, Decomposition
+from foreloom.api.job import Job, history_panel
+from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError
 from foreloom.core.model import Progress
 from foreloom.core.panel import Panel
-from foreloom.decompose.chain import with_channels
+from foreloom.decompose.many import causal_of_each, whole_of_each
 from foreloom.decompose.methods import Method
-from foreloom.decompose.rolling import causal, choose_method
-from foreloom.decompose.summary import summarise
+from foreloom.decompose.rolling import choose_method
 from foreloom.decompose.whole import with_whole_defaults
-from foreloom.report.chart import Chart
-from foreloom.report.components import components_chart
-from foreloom.report.figures import check_figure_path, save_figure
-from foreloom.report.page import Fact, Report, Section, Summary, Table
-from foreloom.report.text import amount, counted, percent
-from foreloom.report.timeline import Timeline, Which
+from foreloom.report.figures import save_figure
 from foreloom.tables.digest import digest
-from foreloom.tables.encoding import encode
-from foreloom.tables.frames import check_key_names, join_columns, key_columns, to_frame
+from foreloom.tables.frames import check_key_names
 from foreloom.tables.roles import Roles, infer_schema
-from foreloom.tables.writing import check_length, check_outputs, write_table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-class DecomposeOptions(TableOptions, ReportOptions):
-    method: str = "ceemdan"
-    causal: int | None = Field(None, ge=4, le=65_536)
-    set: dict[str, Any] = Field(default_factory=dict)
-    seed: int = Field(0, ge=0, lt=2**63)
-    workers: int | None = Field(None, ge=1)
-    out: OutputPath | None = None
-    figure: OutputPath | None = None
-    progress: Callable[[Progress], None] | None = None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Decomposition(Summarised):
-    """A target's components. Tables are frames of the kind given."""
-
-    names: list[str]
-    notes: list[str]
-    _job: Job[DecomposeOptions]
-    _panel: Panel
-    _parts: Floats
-    """(components, rows of the panel)"""
-
-    def __repr__(self) -> str:
-        return "\n".join(self._answer().lines())
-
-    @cached_property
-    def table(self) -> Any:
-        """The ids, the time, the target and one column for each component, at every observed step."""
-        return to_frame(self.arrow_table(), self._job.frame)
-
-    @cached_property
-    def summary(self) -> Any:
-        """For each series and component, the mean `period` in steps and the `share` of the variance."""
-        return to_frame(self._summary, self._job.frame)
-
-    def arrow_table(self) -> pa.Table:
-        panel, rows, seen = self._panel, self._job.rows, self._panel.observed
-        target = rows.keys.targets[0] if len(rows.keys.targets) == 1 else "value"
-        keys = key_columns(rows, panel.series[seen], panel.ticks[seen], 1)
-        return join_columns(
-            keys, {target: panel.target[seen]}, dict(zip(self.names, self._parts[:, seen], strict=True))
-        )
-
-    def plot(self, series: Which = 0) -> "Figure":
-        """The target and its components, for the series with that position or id."""
-        return self._chart(self._timeline.find(series)).figure()
-
-    def report(self) -> Report:
-        """The page, which draws the largest series."""
-        rows, timeline, summary = self._job.rows, self._timeline, self._answer()
-        assert summary.table
-        sections = [
-            Section("Components", [self._chart(self._largest), summary.table]),
-            reading_section(self.notes),
-            repeat_section("decompose", given_options(self._job.options), rows, self._panel),
-        ]
-        return Report(summary, source_line(rows, timeline), sections)
-
-    @cached_property
-    def _timeline(self) -> Timeline:
-        return Timeline.of(self._job.rows, self._panel)
-
-    @property
-    def _largest(self) -> int:
-        return int(self._timeline.sizes.argmax())
-
-    def _parts_of(self, series: int) -> Floats:
-        return self._parts[:, slice(*self._panel.offsets[series : series + 2])]
-
-    def _chart(self, series: int) -> Chart:
-        parts = self._parts_of(series)
-        return components_chart(self._timeline, series, self.names, parts, summarise(parts))
-
-    def _answer(self) -> Summary:
-        options, timeline, series = self._job.options, self._timeline, self._largest
-        periods, shares = summarise(self._parts_of(series))
-        top, several = int(shares.argmax()), len(timeline.index) > 1
-        cycle = f"a period of about {amount(periods[top])} steps" if np.isfinite(periods[top]) else "no period"
-        whose = f"In the largest series, {timeline.name(series)}, the" if several else "The"
-        answer = [
-            f"{options.method.upper()} splits {timeline.subject} into {counted(len(self.names), 'component')}. {whose} "
-            f"strongest is {self.names[top]}, with {cycle} and {shares[top]:.0%} of the variance.",
-            f"Each value comes from the {options.causal:,} steps up to it alone, so it can serve as a model's input."
-            if options.causal
-            else "Each value depends on later ones, so these components describe the series but must not feed a "
-            "forecast. For that, use --causal, or a model such as ceemdan-ridge.",
-        ]
-        facts = [
-            Fact("Components", str(len(self.names)), "they add up to the series"),
-            Fact("Strongest", percent(shares[top]), f"of the variance, in {self.names[top]}"),
-            Fact(
-                "Safe for forecasting",
-                "Yes" if options.causal else "No",
-                "causal" if options.causal else "whole series",
-            ),
-        ]
-        formats = {"share": percent, "period": lambda period: "" if period is None else amount(period)}
-        table = Table.of("Periods in steps, and shares of the variance", self._summary, formats)
-        return Summary("Decomposition", timeline.subject, answer, facts, table=table)
-
-    @cached_property
-    def _summary(self) -> pa.Table:
-        summaries = [summarise(parts) for parts in np.split(self._parts, self._panel.offsets[1:-1], axis=1)]
-        series = np.repeat(np.arange(len(summaries)), len(self.names))
-        periods, shares = (np.concatenate(each) for each in zip(*summaries, strict=True))
-        ids = {name: column.take(series) for name, column in self._job.rows.index.columns.items()}
-        return join_columns(
-            ids, {"component": pa.array(self.names * len(summaries)), "period": periods, "share": shares}
-        )
+from foreloom.tables.writing import check_length, write_table
 
 
 def components(data: Any, **options: Any) -> Decomposition:
@@ -160,27 +31,22 @@ def components(data: Any, **options: Any) -> Decomposition:
     Without `causal`, every value depends on later ones. Such columns are named `whole_imf1` and so on, and the
     forecasting verbs refuse them.
     """
-    given = DecomposeOptions.gather(options)
+    given = DecomposeOptions.gather(options, data)
     settings = {name.removeprefix(f"{given.method}."): value for name, value in given.set.items()}
     method = choose_method(given.method, settings)
-    check_figure_path(given.figure)
-    check_outputs({"out": given.out, "figure": given.figure}, [data, options.get("config")], tables=["out"])
     job = Job.read(data, given)
     rows = job.rows
     check_length(given.out, int(rows.observed.sum()))
     schema = infer_schema(rows, Roles(past=()))
-    panel = encode(rows, schema, rows.extent(rows.observed)[1])
+    panel = history_panel(rows, schema)
     if given.causal and (short := np.flatnonzero(panel.lengths < given.causal)).size:
         raise DataError(
             f"A window of {given.causal:,} is longer than the {panel.lengths[short[0]]:,} steps of "
             f"{rows.index.name(short[0])}; use a shorter --causal window."
         )
-    each = [_decompose(panel, series, method, given) for series in range(panel.count)]
-    count = max(map(len, each))
-    parts = np.concatenate([with_channels(own, count) for own in each], axis=1)
-    names = [
-        f"{'causal' if given.causal else 'whole'}_{name}" for name in (*(f"imf{i}" for i in range(1, count)), "residue")
-    ]
+    parts = _decompose(panel, method, given)
+    names = [f"imf{i}" for i in range(1, len(parts))] + ["residue"]
+    names = [f"{'causal' if given.causal else 'whole'}_{name}" for name in names]
     check_key_names(rows, names)
     result = Decomposition(names, digest(rows, schema)[:1], job, panel, parts)
     if given.out:
@@ -191,18 +57,17 @@ def components(data: Any, **options: Any) -> Decomposition:
     return result
 
 
-def _decompose(panel: Panel, series: int, method: Method, options: DecomposeOptions) -> Floats:
+def _decompose(panel: Panel, method: Method, options: DecomposeOptions) -> Floats:
     """Gaps are carried forward in the causal form, and bridged by a line in the whole."""
-    part = slice(*panel.offsets[series : series + 2])
 
     def report(done: int, total: int) -> None:
         if options.progress:
-            options.progress(Progress(method.name, (series + done / total) / panel.count))
+            options.progress(Progress(method.name, done / total))
 
     report(0, 1)
+    running = options.seed, options.workers, report
     if options.causal:
-        return causal(panel.filled[part], method, options.causal, options.seed, options.workers, report)
-    steps: Ints = np.arange(panel.lengths[series])
-    seen = panel.observed[part]
-    signal = np.interp(steps, steps[seen], panel.target[part][seen])
-    return with_whole_defaults(method).whole(signal, options.seed, options.workers)
+        return causal_of_each(panel.filled, panel.offsets, method, options.causal, *running)
+    # Each series starts and ends with a value, so no line runs from one to the next.
+    bridged = np.interp(np.arange(len(panel.target)), np.flatnonzero(panel.observed), panel.target[panel.observed])
+    return whole_of_each(bridged, panel.offsets, with_whole_defaults(method), *running)

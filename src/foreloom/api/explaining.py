@@ -9,14 +9,15 @@ import pyarrow as pa
 from pydantic import Field
 
 from foreloom.api.explanation import ONLY_TFT, Explanation
+from foreloom.api.job import history_panel
+from foreloom.api.keywords import OutputPath, Seed
 from foreloom.api.model import Model
-from foreloom.api.options import OutputPath, TableOptions
-from foreloom.api.report_options import ReportOptions
+from foreloom.api.report_options import FigureOptions
+from foreloom.api.table_options import TableOptions
 from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.model import Context, Progress
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan, training_origins
-from foreloom.core.settings import Settings
 from foreloom.decompose.provider import Cache
 from foreloom.evaluation.calibration import separate_windows
 from foreloom.evaluation.influence import influence
@@ -24,37 +25,33 @@ from foreloom.evaluation.losses import aim
 from foreloom.evaluation.permutation import Effect, Importance, Shuffler
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.networks import TFT
+from foreloom.models.pacing import paced
 from foreloom.models.parts import for_probing, members_of, remembering
-from foreloom.tables.encoding import encode
 from foreloom.tables.rows import Rows
 from foreloom.tables.source import FrameKind
-from foreloom.tables.writing import check_outputs, write_table
+from foreloom.tables.writing import write_table
 
 _ENOUGH_SEPARATE = 10
 """New rows are used by default if they hold this many independent windows, or as many as a refit would hold out."""
+_TESTING_SECONDS, _REFIT_SHARE = 60.0, 0.6
+"""The time for testing where no budget is given, and the most of a given one that a refit may take."""
 _SHUFFLING_SHARE = 0.8
-"""Of the budget. The rest goes to the influence of each lag."""
+"""Of the time for testing. The rest goes to the influence of each lag."""
 _SMALLEST_REFIT = 0.5
 """A refit needs this share of the values that the fit had, or it would explain some other model."""
 
 
-class ExplainOptions(Settings):
+class ExplainOptions(FigureOptions):
     rows: Literal["auto", "new", "refit", "all"] = "auto"
     windows: int | None = Field(None, ge=3, le=100_000)
-    budget: float = Field(60.0, gt=0)
-    seed: int = Field(0, ge=0, lt=2**63)
+    budget: float | None = Field(None, gt=0)
+    seed: Seed = 0
     table: Literal["importance", "influence", "selection", "attention", "lags", "regimes"] = "importance"
     """Which goes to `out`."""
     out: OutputPath | None = None
-    figures: OutputPath | None = None
-    figure_format: Literal["png", "svg", "pdf"] = "png"
     frame: FrameKind | None = None
     static_file: Any = None
     progress: Callable[[Progress], None] | None = None
-
-    @classmethod
-    def _title(cls) -> str:
-        return "option"
 
 
 class _Trial(NamedTuple):
@@ -70,26 +67,25 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     others = {*TableOptions.model_fields, "known_file"} - ExplainOptions.model_fields.keys()
     reading = {name: keywords.pop(name) for name in others & keywords.keys()}
     options = ExplainOptions(**keywords)
-    check_outputs(
-        {"out": options.out}, [data, options.static_file, model._known_file(reading), model.path], tables=["out"]
-    )
-    ReportOptions(**options.model_dump(include={"figures", "figure_format"}, exclude_unset=True)).check_report(data)
+    options.check_paths(data, model._known_file(reading), model.path)
     members = members_of(model.forecaster)
     member = next((each for each in members if isinstance(each.spec.innermost, TFT)), None)
     if member is None and options.table not in ("importance", "influence"):
         raise SettingError(ONLY_TFT)
     rows, schema = model._read(data, options.static_file, reading)
-    panel = encode(rows, schema, rows.extent(rows.observed)[1], warn=True)
+    panel = history_panel(rows, schema, warn=True)
     model._report_surprises(rows)
-    trial = _trial(model, panel, rows, options)
+    started, budget = time.monotonic(), options.budget
+    trial = _trial(model, panel, rows, options, budget and started + _REFIT_SHARE * budget)
+    seconds = _TESTING_SECONDS if budget is None else max(started + budget - time.monotonic(), 0.0)
 
     cache, task, progress = Cache(), model.task, options.progress or Context.progress
     lookback = max(getattr(each.spec.innermost, "lookback", None) or 0 for each in members)
-    tried, deadline = for_probing(trial.forecaster, lambda: cache), time.monotonic() + _SHUFFLING_SHARE * options.budget
+    tried, deadline = for_probing(trial.forecaster, lambda: cache), time.monotonic() + _SHUFFLING_SHARE * seconds
     shuffler = Shuffler(tried, task, panel, trial.origins, lookback, options.seed)
     importance = shuffler.run(options.windows, deadline, progress)
     progress(Progress("nudging earlier values", 1.0))
-    deadline = time.monotonic() + (1 - _SHUFFLING_SHARE) * options.budget
+    deadline = time.monotonic() + (1 - _SHUFFLING_SHARE) * seconds
     saved = for_probing(model.forecaster, lambda: cache)
     shares = influence(saved, task, panel, importance.origins, lookback, deadline, importance.pace)
     notes, tft = [trial.note, *_describe(importance, model, panel, rows)], None
@@ -112,7 +108,7 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     return result
 
 
-def _trial(model: Model, panel: Panel, rows: Rows, options: ExplainOptions) -> _Trial:
+def _trial(model: Model, panel: Panel, rows: Rows, options: ExplainOptions, deadline: float | None) -> _Trial:
     """The most faithful way to get windows that the model has not learned from, unless the user names one."""
     forecaster, horizon, title = model.forecaster, model.task.horizon, rows.source.title
     if not len(every := training_origins(panel, horizon)):
@@ -138,12 +134,15 @@ def _trial(model: Model, panel: Panel, rows: Rows, options: ExplainOptions) -> _
         )
     plan = Plan(Plan.default(panel, horizon).train_end, refresh=False)
     seed, device = model.options.get("seed", 0), model.options.get("device", "auto")
-    context = Context(plan, seed, device, keep_interrupted=False, progress=options.progress or Context.progress)
+    context = Context(
+        plan, seed, device, deadline, keep_interrupted=False, progress=options.progress or Context.progress
+    )
     why = "Too few rows are new to the model, so its" if options.rows == "auto" else "The model's"
     note = f"{why} settings were fitted again on the rows up to {rows.when(0, plan.train_end)} and tested on the rest."
-    return _Trial(
-        "refit", Forecaster.fit(model.spec, panel, model.task, context), plan.validation(panel, horizon), note
-    )
+    if deadline:
+        note += " That fit had to keep to the budget, so it may be weaker than the model itself."
+    refitted = Forecaster.fit(paced(model.spec) if deadline else model.spec, panel, model.task, context)
+    return _Trial("refit", refitted, plan.validation(panel, horizon), note)
 
 
 def _table(effects: list[Effect]) -> pa.Table:

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.report_options import ReportOptions
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import SettingError
 from foreloom.evaluation.influence import Influence
 from foreloom.report import explanation as drawing
-from foreloom.report.figures import save_figure
+from foreloom.report.chart import Chart, save_charts
 from foreloom.report.text import printable
 from foreloom.tables.frames import to_frame
 from foreloom.tables.rows import Rows
@@ -118,52 +117,58 @@ class Explanation:
 
     def plot(self) -> "Figure":
         """The most important inputs, with their intervals."""
-        return drawing.importance_chart(self._importance.to_pydict()).figure()
+        return self._charts["importance"].figure()
 
     def plot_influence(self) -> "Figure":
         return drawing.influence_chart(*self._influence, self._steps).figure()
 
     def plot_selection(self) -> "Figure":
-        return drawing.selection_chart(self._weights.selection.to_pydict()).figure()
+        return self._of_tft("selection")
 
     def plot_attention(self) -> "Figure":
-        return drawing.attention_chart(self._weights.attention, self._steps).figure()
+        return self._of_tft("attention")
 
     def plot_lags(self) -> "Figure":
-        tft = self._weights
-        return drawing.lags_chart(tft.lags.to_pydict(), tft.period, self._steps).figure()
+        return self._of_tft("lags")
 
     def plot_regimes(self) -> "Figure":
         """Each traced series, above the distance of its attention from the usual."""
-        tft, rows, traces = self._weights, self._source, []
+        return self._of_tft("regimes")
+
+    def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
+        """Write each figure into a folder, which is made if it is not there."""
+        return save_charts(self._charts.values(), folder, format)
+
+    def _of_tft(self, name: str) -> "Figure":
+        if self._tft is None:
+            raise SettingError(ONLY_TFT)
+        return self._charts[name].figure()
+
+    @cached_property
+    def _charts(self) -> dict[str, Chart]:
+        charts = [drawing.importance_chart(self._importance.to_pydict())]
+        if len(self._influence.by_lag):
+            charts.append(drawing.influence_chart(*self._influence, self._steps))
+        if tft := self._tft:
+            charts += [
+                drawing.selection_chart(tft.selection.to_pydict()),
+                drawing.attention_chart(tft.attention, self._steps),
+                drawing.lags_chart(tft.lags.to_pydict(), tft.period, self._steps),
+                drawing.regimes_chart(self._traces(tft)),
+            ]
+        return {chart.name: chart for chart in charts}
+
+    def _traces(self, tft: "TFTReading") -> list[drawing.Trace]:
+        rows, traces = self._source, []
         found = [tft.regimes[name].to_numpy() for name in ("cutoff", "distance", "threshold")]
         for series in np.unique(tft.traced.series):
             own, chosen = rows.series == series, tft.traced.series == series
             times = rows.times(rows.series[own], rows.ticks[own]).to_numpy(zero_copy_only=False)
             name = rows.index.name(series) if rows.index.columns else rows.keys.targets[0]
             traces.append(drawing.Trace(name, times, rows.target[own], *(each[chosen] for each in found)))
-        return drawing.regimes_chart(traces).figure()
-
-    def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
-        """Write each figure into a folder, which is made if it is not there."""
-        options: dict[str, Any] = {"figures": folder, "figure_format": format}
-        ReportOptions(**options).check_report(None)
-        plots = {"importance": self.plot} | ({"influence": self.plot_influence} if len(self._influence.by_lag) else {})
-        if self._tft:
-            plots |= {name: getattr(self, f"plot_{name}") for name in ("selection", "attention", "lags", "regimes")}
-        Path(folder).expanduser().mkdir(exist_ok=True)
-        paths = [Path(folder).expanduser() / f"{name}.{format}" for name in plots]
-        for plot, path in zip(plots.values(), paths, strict=True):
-            save_figure(plot(), path)
-        return paths
+        return traces
 
     @property
     def _steps(self) -> str:
         calendar = self._source.calendar
         return "steps" if calendar.unit == "number" else f"steps of {calendar.describe()}"
-
-    @property
-    def _weights(self) -> "TFTReading":
-        if self._tft is None:
-            raise SettingError(ONLY_TFT)
-        return self._tft

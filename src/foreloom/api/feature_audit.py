@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreloom.api.reporting import Summarised
+from foreloom.api.keywords import Keywords, Seed
 from foreloom.core.errors import DataError, SettingError, suggest
-from foreloom.core.settings import Names, Settings
+from foreloom.core.settings import Names
 from foreloom.evaluation.probing import Columns, probe
-from foreloom.report.page import Summary
+from foreloom.report.page import Summarised, Summary
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,14 +39,10 @@ class FeatureAudit(Summarised):
         return Summary("Leak audit", "feature code", repr(self).split("\n"))
 
 
-class _Options(Settings):
+class _Options(Keywords):
     time: str | None = None
     id: Names = ()
-    seed: int = 0
-
-    @classmethod
-    def _title(cls) -> str:
-        return "audit option"
+    seed: Seed = 0
 
 
 def audit_features(function: Callable[[Any], Any], data: Any, **keywords: Any) -> FeatureAudit:

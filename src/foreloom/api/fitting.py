@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from foreloom.api.answering import check_answer
 from foreloom.api.forecast_report import HeldOut
-from foreloom.api.job import Job
+from foreloom.api.job import Job, history_panel
 from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, ForecastOptions
 from foreloom.api.request import Asked, forecast_requests, regression_requests
@@ -18,13 +18,12 @@ from foreloom.core.plan import Plan
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import configure
 from foreloom.tables.digest import digest
-from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, to_frame
 from foreloom.tables.origins import as_of, is_dated
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
 from foreloom.tables.summing import summing
-from foreloom.tables.writing import check_outputs, write_table
+from foreloom.tables.writing import write_table
 
 
 def fit(data: Any, **options: Any) -> Model:
@@ -89,13 +88,8 @@ class Fit:
 
     @classmethod
     def prepare(cls, data: Any, kind: type[FitOptions], keywords: dict[str, Any]) -> "Fit":
-        options = kind.gather(keywords)
+        options = kind.gather(keywords, data)
         [spec] = configure([options.model], options.set)
-        paths = {
-            name.replace("_", "-"): getattr(options, name, None)
-            for name in ("out", "save", "save_config", "checkpoint")
-        }
-        check_outputs(paths, [data, getattr(options, "future", None), keywords.get("config")], tables=["out"])
         job = Job.read(data, options)
         check_key_names(job.rows, ["forecast", *map(str, options.quantiles), *["spread"] * (options.seeds > 1)])
         if kind is ForecastOptions:
@@ -106,7 +100,7 @@ class Fit:
 
     def run(self) -> Model:
         options, rows = self.options, self.job.rows
-        panel = encode(rows, self.schema, rows.extent(rows.observed)[1])
+        panel = history_panel(rows, self.schema)
         plan = Plan.default(panel, self.job.steps.reach)
         context = self.job.context(plan, checkpoint=options.checkpoint)
         totals = (

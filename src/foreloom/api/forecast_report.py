@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.comparing import Comparisons
 from foreloom.api.provenance import read_panel, reading_section, repeat_section, source_line
 from foreloom.api.reporting import Evidenced
 from foreloom.api.request import Asked, Request
@@ -20,6 +19,7 @@ from foreloom.evaluation.losses import aim
 from foreloom.models.baselines import baselines
 from foreloom.models.forecaster import Forecaster
 from foreloom.report.chart import Chart
+from foreloom.report.comparisons import Comparisons
 from foreloom.report.evidence import Evidence
 from foreloom.report.fit_record import FitRecord
 from foreloom.report.held_out import held_out_results
@@ -150,8 +150,8 @@ class ForecastReport(Evidenced):
             return _NONE_HELD
         fits = {model.spec.label: FitRecord.of(held.asked, model, held.panel, held.plan)}
         (labels, results), simple = found, frozenset(each.label for each in baselines(model.task.regression))
-        compared = Comparisons.of(results, labels, aim(model.task), simple)
-        return Evidence(labels, results, held.timeline, compared.pairs, compared.loss, fits, True, model.spec.label)
+        compared = Comparisons(results, labels, aim(model.task), simple)
+        return Evidence(labels, results, held.timeline, compared, fits, True, model.spec.label)
 
     def _answer(self) -> Summary:
         model, evidence = self.forecaster, self._evidence

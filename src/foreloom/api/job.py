@@ -4,13 +4,11 @@ import time
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from foreloom.api.options import INPUT_FILES, Options, TableOptions
-from foreloom.api.report_options import ReportOptions
+from foreloom.api.table_options import TableOptions
 from foreloom.core.errors import DataError, ForeloomWarning, SettingError
 from foreloom.core.model import Context
 from foreloom.core.panel import Panel
@@ -19,13 +17,16 @@ from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Task
 from foreloom.evaluation.losses import kind_of
 from foreloom.evaluation.profile import choose_seasons
 from foreloom.tables.durations import in_steps
+from foreloom.tables.encoding import encode
 from foreloom.tables.history import to_history
 from foreloom.tables.known import open_known
 from foreloom.tables.loading import join_known, open_table, to_grid
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
-from foreloom.tables.writing import refuse_replacing
+
+if TYPE_CHECKING:
+    from foreloom.api.options import Options
 
 Given = TypeVar("Given", bound=TableOptions, covariant=True)
 _Read = TypeVar("_Read", bound=TableOptions)
@@ -56,11 +57,6 @@ class Job(Generic[Given]):
 
     @staticmethod
     def read(data: Any, options: _Read) -> "Job[_Read]":
-        if isinstance(options, ReportOptions):
-            options.check_report(data)
-        outputs = {name: path for name, path in options if isinstance(path, Path) and name not in INPUT_FILES}
-        for name, path in outputs.items():
-            refuse_replacing({name: path}, [getattr(options, file, None) for file in INPUT_FILES])
         known_file = getattr(options, "known_file", None)
         known = None if known_file is None else open_known(known_file, options.id)
         outside = tuple(name for name in options.known if known and known.find(name))
@@ -126,7 +122,12 @@ class Job(Generic[Given]):
         )
 
 
-def _check_history(history: Panel, schema: Schema, options: Options) -> None:
+def history_panel(rows: Rows, schema: Schema, *, warn: bool = False) -> Panel:
+    """Each series from its first observed target to its last."""
+    return encode(rows, schema, rows.extent(rows.observed)[1], warn=warn)
+
+
+def _check_history(history: Panel, schema: Schema, options: "Options") -> None:
     """Bounds in the wrong units, and a known table for other times, would otherwise go unnoticed."""
     if not history.observed.any():
         return

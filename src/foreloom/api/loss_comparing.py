@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from foreloom.api.comparing import comparison_table
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError, SettingError, suggest
 from foreloom.evaluation import significance
+from foreloom.report.comparisons import comparison_table
 from foreloom.tables.frames import to_frame
 
 

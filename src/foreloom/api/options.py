@@ -1,35 +1,23 @@
-"""The keywords of the verbs. Each mirrors a command-line option and a line of a config file."""
+"""The keywords of the verbs that fit. Each mirrors a command-line option and a line of a config file."""
 
 import os
-import re
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from datetime import date, time, timedelta
-from numbers import Integral
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from foreloom.api.config import write_config  # noqa: F401
+from foreloom.api.keywords import INPUT_FILES, Age, Horizon, Length, Moment, OutputPath, Seed, Total, length
 from foreloom.api.report_options import ReportOptions
-from foreloom.core.errors import FileError, SettingError, suggest
+from foreloom.api.table_options import TableOptions, restated  # noqa: F401
+from foreloom.core.errors import SettingError
 from foreloom.core.model import Progress, Spec
-from foreloom.core.settings import CommaSeparated, Names, OneOrMany, Settings
-from foreloom.core.storage import replacing
-from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Cleaning, Metric
+from foreloom.core.settings import CommaSeparated
+from foreloom.core.task import MAX_LOOKBACK, Cleaning, Metric
 from foreloom.models.labels import Labelled, read_label
-from foreloom.tables.dates import DateOrder
-from foreloom.tables.durations import parse_duration
-from foreloom.tables.keys import Named
-from foreloom.tables.reading import Aggregate, Duplicates, Gaps, Reading, TimeFormat
 from foreloom.tables.roles import Roles
-from foreloom.tables.source import DecimalMark, Format, FrameKind
 from foreloom.tables.zones import check_zone
-
-INPUT_FILES = ("static_file", "known_file")
-
-OutputPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 def _check_model(model: object) -> object:
@@ -47,152 +35,6 @@ def _labelled(models: object) -> object:
     if isinstance(models, Mapping):
         return [Labelled(str(label), model) for label, model in models.items()]
     return [models] if isinstance(models, Labelled) else models
-
-
-def _length(least: int, most: int) -> BeforeValidator:
-    """A number of steps, or a duration, which only the table's calendar can turn into one."""
-
-    def check(value: object, about: ValidationInfo) -> int | str:
-        if isinstance(value, timedelta):
-            value = f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        if not (isinstance(value, Integral) or re.fullmatch(r"\s*[+-]?\d{1,18}\s*", str(value))):
-            parse_duration(str(value), str(about.field_name))
-            return str(value).strip()
-        if not least <= (steps := int(str(value)) if not isinstance(value, bool) else -1) <= most:
-            raise SettingError(
-                f"The option {about.field_name!r} cannot be {value}: it should be from {least} to {most:,} steps."
-            )
-        return steps
-
-    return BeforeValidator(check)
-
-
-def _as_written(moment: object) -> object:
-    """TOML reads an unquoted time as a date."""
-    return str(moment) if isinstance(moment, date | time) or type(moment).__name__ == "datetime64" else moment
-
-
-Horizon = Annotated[int | str, _length(0, MAX_HORIZON)]
-Length = Annotated[int | str, _length(1, 10**9)]
-Age = Annotated[int | str, _length(0, 10**9)]
-Moment = Annotated[str, BeforeValidator(_as_written)]
-Total = Annotated[tuple[str, ...], OneOrMany]
-
-
-class TableOptions(Settings):
-    """What every verb that reads a table takes. docs/data.md describes each."""
-
-    target: Names = ()
-    time: Names = ()
-    id: Names = ()
-    known: Names = ()
-    past: Names | None = None
-    static: Names | None = None
-    categorical: Names = ()
-    static_file: Any = None
-    encoding: str | None = None
-    sheet: str | None = None
-    separator: str | None = None
-    header: bool | None = None
-    decimal: DecimalMark | None = None
-    missing: Names = ()
-    date_order: DateOrder | None = None
-    time_format: TimeFormat | None = None
-    timezone: Annotated[str, AfterValidator(check_zone)] | None = None
-    duplicates: Duplicates | None = None
-    freq: str | None = None
-    aggregate: Aggregate | None = None
-    gaps: Gaps | None = None
-    closed: str | None = None
-    open: str | None = None
-    holidays: str | None = None
-    season: Annotated[tuple[Length, ...], CommaSeparated] | None = None
-    frame: FrameKind | None = None
-
-    @field_validator("known", "past", "static")
-    @classmethod
-    def _without_blanks(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        """`--past ""` is how a command line says "none"."""
-        return None if names is None else tuple(filter(None, names))
-
-    @field_validator("separator")
-    @classmethod
-    def _one_character(cls, text: str | None) -> str | None:
-        text = {"tab": "\t", "\\t": "\t", "space": " "}.get(str(text), text)
-        if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n'):
-            raise SettingError(f"The separator cannot be {text!r}; give one character, such as ';', or tab or space.")
-        return text
-
-    @field_validator("missing")
-    @classmethod
-    def _one_value_each(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
-        """-200,-999 lists two codes, where -99,9 is one."""
-        lists = [
-            entry.split(",") if re.fullmatch(r"-?[\d.]+(, ?(-[\d.]+|[\d.]{3,}))+", entry) else [entry]
-            for entry in entries
-        ]
-        return tuple(value.strip() for values in lists for value in values)
-
-    @model_validator(mode="after")
-    def _with_a_step(self) -> Self:
-        if self.aggregate and not self.freq:
-            raise SettingError("--aggregate needs the step to resample to; add one such as --freq 1h.")
-        if self.open and self.gaps == "zero":
-            raise SettingError("--open reads absent rows as closed, and --gaps zero as zeros; give one of them.")
-        return self
-
-    @classmethod
-    def _title(cls) -> str:
-        return "option"
-
-    @classmethod
-    def gather(cls, keywords: Mapping[str, Any]) -> Self:
-        """From a verb's keywords, laid over those of the `config` among them. None counts as not given.
-
-        A fit's or a search's config serves the other verbs too, which pass over the parts they have no use for.
-        """
-        given = cls._respelled({name: value for name, value in keywords.items() if value is not None})
-        config = cls._respelled(read_config(given.pop("config", {})))
-        unused = {"space", *Options.model_fields, "model"} - set(cls.model_fields)
-        values = {name: value for name, value in config.items() if name not in unused} | given
-        if "set" in cls.model_fields:
-            values["set"] = _flattened(config.get("set", {})) | _flattened(given.get("set", {}))
-        return cls(**values)
-
-    @classmethod
-    def _respelled(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name.replace("-", "_"): value for name, value in values.items()}
-
-    @property
-    def reading(self) -> Reading:
-        format = Format(**self.model_dump(include=set(Format.model_fields)))
-        return Reading(format=format, **self.model_dump(include=set(Reading.model_fields)))
-
-    @property
-    def named(self) -> Named:
-        inputs = (*(name for name, _ in self.roles.stated()), *filter(None, [self.open]))
-        return Named(self.target, self.time, self.id, inputs)
-
-    @property
-    def roles(self) -> Roles:
-        return Roles(self.known, self.past, self.static, self.categorical, self.holidays)
-
-
-_RESTATABLE = ("sheet", "encoding", "separator", "header", "decimal", "missing", "date_order", "duplicates")
-
-
-def restated(saved: Reading, keywords: Mapping[str, Any]) -> Reading:
-    """A model's reading, changed in the ways that a later file may differ from the first."""
-    if unknown := [name for name in keywords if name not in _RESTATABLE]:
-        raise SettingError(f"A forecast from a model has no option {unknown[0]!r}; {suggest(unknown[0], _RESTATABLE)}")
-    changes = TableOptions(**keywords).model_dump(include=set(keywords))
-    format = {name: changes.pop(name) for name in Format.model_fields if name in changes}
-    if "sheet" in format or "encoding" in format:
-        format = {"sheet": None, "encoding": None, "remembered": False} | format
-    missing = (*saved.missing, *changes.pop("missing", ()))
-    return saved.replace(format=saved.format.replace(**format), missing=missing, **changes)
 
 
 def _each_once(steps: object) -> object:
@@ -222,10 +64,10 @@ class Options(TableOptions):
         (0.1, 0.5, 0.9), min_length=1, max_length=199
     )
     point: Literal["median", "mean"] = "median"
-    lookback: Annotated[int | str, _length(1, MAX_LOOKBACK)] | None = None
+    lookback: Annotated[int | str, length(1, MAX_LOOKBACK)] | None = None
     clean: Annotated[tuple[Cleaning, ...], BeforeValidator(_each_once)] = ()
     budget: float | None = Field(None, gt=0)
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: Seed = 0
     device: str = "auto"
     set: dict[str, Any] = Field(default_factory=dict)
     tuned_until: Moment | None = None
@@ -299,6 +141,8 @@ class BacktestOptions(Options, ReportOptions):
     adaptive_rate: float = Field(0.005, gt=0, le=1)
     out: OutputPath | None = None
     scores: OutputPath | None = None
+    workers: int | None = Field(None, ge=1)
+    ray: str | None = None
 
     @field_validator("split")
     @classmethod
@@ -311,30 +155,3 @@ class BacktestOptions(Options, ReportOptions):
     def _respelled(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """A fit's config names one `model`, and serves a backtest too."""
         return {"models" if name == "model" else name: value for name, value in super()._respelled(values).items()}
-
-
-def _flattened(settings: object, scope: str = "") -> dict[str, Any]:
-    """TOML reads `tft.width = 64` as a table inside a table."""
-    if not isinstance(settings, Mapping):
-        raise SettingError(f"The option 'set' cannot be {settings!r}; pass names and values, such as {{'width': 64}}.")
-    flat: dict[str, Any] = {}
-    for name, value in settings.items():
-        flat |= _flattened(value, f"{scope}{name}.") if isinstance(value, Mapping) else {f"{scope}{name}": value}
-    return flat
-
-
-def write_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
-    import tomli_w
-
-    with replacing(Path(path).expanduser()) as scratch:
-        scratch.write_text(tomli_w.dumps(config), encoding="utf-8")
-
-
-def read_config(config: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:
-    if isinstance(config, Mapping):
-        return dict(config)
-    try:
-        return tomllib.loads(Path(config).expanduser().read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise FileError(f"Cannot read the config {str(config)!r} ({reason}); check the path and the TOML.") from None

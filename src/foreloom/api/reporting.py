@@ -1,28 +1,18 @@
-"""What the results that have a report share."""
+"""The diagnoses and figures that results with evidence share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import TYPE_CHECKING
 
 from foreloom.core.errors import SettingError, suggest
 from foreloom.report import error_charts, model_charts, sections
 from foreloom.report.diagnosis import Diagnosis, diagnose
 from foreloom.report.evidence import Evidence
-from foreloom.report.page import Summary
+from foreloom.report.page import Summarised
 from foreloom.report.series_charts import predictions_chart
 from foreloom.report.timeline import Which
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-class Summarised(ABC):
-    """A result that shows its answer in a notebook."""
-
-    @abstractmethod
-    def _answer(self) -> Summary: ...
-
-    def _repr_html_(self) -> str:
-        return self._answer().html()
 
 
 class Evidenced(Summarised):

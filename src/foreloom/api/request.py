@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.options import Age, Horizon, Moment, Total
+from foreloom.api.keywords import Age, Horizon, Keywords, Moment, Total
 from foreloom.core.arrays import ranges
 from foreloom.core.errors import DataError, ForeloomWarning, SettingError
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.settings import Settings
 from foreloom.tables.durations import in_steps
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, key_columns
@@ -23,17 +22,13 @@ from foreloom.tables.schema import Schema
 from foreloom.tables.source import Source
 
 
-class Asked(Settings):
+class Asked(Keywords):
     """What may differ from one forecast of a model to the next."""
 
     horizon: Horizon | None = None
     origin: Moment | None = None
     max_age: Age | None = None
     total: Total = ()
-
-    @classmethod
-    def _title(cls) -> str:
-        return "option"
 
     def steps(self, rows: Rows, trained: int) -> int:
         horizon = trained if self.horizon is None else in_steps(self.horizon, rows.calendar, "horizon")

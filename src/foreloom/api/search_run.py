@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.backtesting import Backtest, run_backtest, with_baselines
+from foreloom.api.backtest_result import Backtest
+from foreloom.api.backtesting import run_backtest, with_baselines
 from foreloom.api.job import Job
 from foreloom.api.scheduling import schedule
-from foreloom.api.tuning_result import DECIDING, EXPLORING, TESTING, TuneOptions, Tuning, seconds_left
+from foreloom.api.tuning_options import DECIDING, EXPLORING, TESTING, TuneOptions, seconds_left
+from foreloom.api.tuning_result import Tuning
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Spec
 from foreloom.core.plan import Plan, require_history

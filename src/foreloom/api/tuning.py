@@ -2,17 +2,19 @@
 
 from typing import Any
 
+from foreloom.api.config import write_config
 from foreloom.api.job import Job
-from foreloom.api.options import FitOptions, write_config
+from foreloom.api.options import FitOptions
 from foreloom.api.search_run import SearchRun
-from foreloom.api.tuning_result import TuneOptions, Tuning
+from foreloom.api.tuning_options import TuneOptions
+from foreloom.api.tuning_result import Tuning
 from foreloom.models.registry import configure
-from foreloom.report.figures import check_figure_path, save_figure
+from foreloom.report.figures import save_figure
 from foreloom.search.samplers import make_sampler
 from foreloom.search.spaces import read_space
 from foreloom.tables.frames import join_columns
 from foreloom.tables.score_writing import write_scores
-from foreloom.tables.writing import check_outputs, write_table
+from foreloom.tables.writing import write_table
 
 
 def tune(data: Any, **options: Any) -> Tuning:
@@ -26,14 +28,11 @@ def tune(data: Any, **options: Any) -> Tuning:
     - `workers` for local processes, or `ray` for a cluster's address;
     - `save_config`, `save`, `out` (the trials), `scores` (the test period's), `figure`, `report` and `figures`.
     """
-    given = TuneOptions.gather(options)
+    given = TuneOptions.gather(options, data)
     [spec] = configure([FitOptions(horizon=1, model=given.models).model], given.set)
     space = read_space(spec, given.space, lookback_fixed=given.lookback is not None)
     if isinstance(given.sampler, str):
         make_sampler(given.sampler, given.trials, given.seed, given.population, given.stages)
-    check_figure_path(given.figure)
-    paths = {name.replace("_", "-"): getattr(given, name) for name in ("study", "out", "save", "save_config", "figure")}
-    check_outputs(paths | {"scores": given.scores}, [data, options.get("config")], tables=["out", "scores"])
     result = SearchRun(Job.read(data, given), spec, space).search()
     if given.out:
         write_table(join_columns(result._trials), given.out)

@@ -1,19 +1,16 @@
-"""What a search is given, and what it gives back."""
+"""What `tune` returns."""
 
-import time
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from optuna.samplers import BaseSampler
-from pydantic import Field, InstanceOf
 
-from foreloom.api.backtesting import Backtest, PooledOptions
+from foreloom.api.backtest_result import Backtest
 from foreloom.api.fitting import Fit
 from foreloom.api.job import Job
 from foreloom.api.model import Model
-from foreloom.api.options import FitOptions, Options, OutputPath
+from foreloom.api.options import FitOptions, Options
 from foreloom.api.provenance import (
     given_options,
     job_panel,
@@ -23,11 +20,12 @@ from foreloom.api.provenance import (
     source_line,
 )
 from foreloom.api.reporting import Evidenced
+from foreloom.api.tuning_options import TESTING, TuneOptions, seconds_left
 from foreloom.core.model import Spec
 from foreloom.report.evidence import Evidence
 from foreloom.report.page import Block, Fact, Report, Section, Summary, Table
 from foreloom.report.search import search_chart
-from foreloom.report.sections import sideways
+from foreloom.report.sections import main_scores, sideways
 from foreloom.report.text import amount, counted, percent, printable
 from foreloom.report.timeline import Timeline
 from foreloom.report.verdict import gain_in_words, trust_in_words
@@ -37,23 +35,7 @@ from foreloom.tables.roles import infer_schema
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-EXPLORING, DECIDING, TESTING = 0.55, 0.75, 0.87
-"""The shares of a budget by which each phase ends. What is left fits the model that is saved."""
 _LISTED_TRIALS = 20
-
-
-class TuneOptions(PooledOptions):
-    models: Any = "transformer-lstm"
-    trials: int = Field(372, ge=1, le=10_000)
-    study: OutputPath | None = None
-    sampler: Annotated[str | InstanceOf[BaseSampler], Field(union_mode="left_to_right")] = "goose"
-    population: int = Field(12, ge=2)
-    stages: int = Field(2, ge=1, le=2)
-    space: dict[str, Any] | None = None
-    full_trials: bool = False
-    save: OutputPath | None = None
-    save_config: OutputPath | None = None
-    figure: OutputPath | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,11 +132,6 @@ class Tuning(Evidenced):
         if not isinstance(evidence := self._evidence, str):
             (gains, figure), (trust, figures) = gain_in_words(evidence), trust_in_words(evidence)
             answer, facts = [*answer, *gains, *trust], [*facts, *figure, *figures]
-        table = Table.of("", self._scores.select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
+        table = main_scores(self._scores)
         title = ", ".join(self._job.rows.keys.targets[:3])
         return Summary("Tuning", f"{label} for {title}", answer, facts, self.diagnoses, table)
-
-
-def seconds_left(deadline: float | None, fits: int = 1) -> float | None:
-    """The seconds for each of the fits that must be done by the deadline."""
-    return None if deadline is None else max(deadline - time.monotonic(), 0.01) / fits

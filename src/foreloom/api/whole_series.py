@@ -11,6 +11,7 @@ from foreloom.core.arrays import Floats
 from foreloom.core.model import Progress, Spec
 from foreloom.core.panel import Components, Origins, Panel
 from foreloom.decompose.chain import split_in_turn, with_channels
+from foreloom.decompose.many import whole_of_each
 from foreloom.decompose.methods import Method
 from foreloom.decompose.provider import Cache, Recipe, regroup
 from foreloom.models.decomposed import Decomposed
@@ -30,14 +31,12 @@ def _whole_decomposer(panel: Panel) -> Callable[[Recipe], Floats]:
             channels = method.channels(recipe.window)
 
             def split(signals: Floats) -> Floats:
-                parts = method.replace(modes=channels - 1).whole(signals[0], recipe.seed)
+                parts = whole_of_each(signals[0], panel.offsets, method.replace(modes=channels - 1), recipe.seed)
                 return with_channels(parts, channels)[None]
 
             return split
 
-        splitters = [splitter(method) for method in recipe.methods]
-        each = np.split(panel.filled, panel.offsets[1:-1])
-        return np.concatenate([split_in_turn(splitters, signal[None])[0].T for signal in each])
+        return split_in_turn([splitter(method) for method in recipe.methods], panel.filled[None])[0].T
 
     return decompose
 

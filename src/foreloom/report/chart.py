@@ -1,12 +1,25 @@
 """A chart is said once, and laid out either as one figure or as the panels of a page."""
 
 import io
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from foreloom.report.figures import INK, TYPE_SIZE, new_figure, plain_text, render, styled, with_fallback_fonts
+from foreloom.core.errors import FileError
+from foreloom.report.figures import (
+    INK,
+    TYPE_SIZE,
+    check_figure_path,
+    new_figure,
+    plain_text,
+    render,
+    save_figure,
+    styled,
+    with_fallback_fonts,
+)
 from foreloom.report.text import text_width
 
 if TYPE_CHECKING:
@@ -98,6 +111,20 @@ class Chart:
                 render(figure, text := io.StringIO(), "svg", salt=f"{self.name} {i} {screen}")
                 drawings[i][screen] = _inline(text.getvalue())
         return drawings
+
+
+def save_charts(charts: Iterable[Chart], folder: str | os.PathLike[str], format: str) -> list[Path]:
+    """Each under its name. The folder is made if need be."""
+    folder = Path(folder).expanduser()
+    check_figure_path(Path(f"figure.{format}"))
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise FileError(f"Cannot make the folder {str(folder)!r} ({error.strerror}); choose another.") from None
+    paths = {folder / f"{chart.name}.{format}": chart for chart in charts}
+    for path, chart in paths.items():
+        save_figure(chart.figure(), path)
+    return list(paths)
 
 
 def _handle(key: Key) -> "Artist":

@@ -85,14 +85,13 @@ def _lag(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
 
 
 def _no_gain(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
-    gains = [(found.gain, other) for other in evidence.baselines if (found := evidence.against(label, other))]
+    gains = [(evidence.compared.gain(label, other), other) for other in evidence.baselines]
     gain, baseline = min((each for each in gains if not math.isnan(each[0])), default=(math.inf, ""))
     least = -_LEAST_GAIN if label in evidence.baselines else _LEAST_GAIN  # Without a season the two are the same.
     if gain < least and evidence.window_errors(baseline).mean > 0:
         size = f"only {gain:.1%} less" if gain > 0 else f"{-gain:.1%} more" if gain else "no less"
         other = "" if evidence.fits[label].standings else ", or try --model auto"
-        best = evidence.against(evidence.lead, baseline)
-        fallback = evidence.lead if best and best.gain >= _LEAST_GAIN else baseline
+        fallback = evidence.lead if evidence.compared.gain(evidence.lead, baseline) >= _LEAST_GAIN else baseline
         yield Diagnosis(
             "no gain",
             label,

@@ -14,6 +14,7 @@ from foreloom.evaluation.calibration import separate_windows
 from foreloom.evaluation.metrics import Outcomes
 from foreloom.evaluation.significance import Comparison
 from foreloom.models.baselines import baselines
+from foreloom.report.comparisons import Comparisons
 from foreloom.report.fit_record import FitRecord
 from foreloom.report.timeline import Timeline
 
@@ -46,15 +47,22 @@ class Evidence:
     labels: list[str]
     results: Results
     timeline: Timeline
-    pairs: Mapping[tuple[str, str], Comparison]
-    loss: str
-    """What the pairs are compared by."""
+    compared: Comparisons
     fits: Mapping[str, FitRecord]
     """Each model's first fit."""
     validation: bool = False
     """Whether these are a fit's own validation rows, rather than a test period."""
     subject: str | None = None
     """The model that the report is about. By default, the best."""
+
+    @property
+    def pairs(self) -> Mapping[tuple[str, str], Comparison]:
+        return self.compared.pairs
+
+    @property
+    def loss(self) -> str:
+        """What the pairs are compared by."""
+        return self.compared.loss
 
     @cached_property
     def outcomes(self) -> dict[str, Outcomes]:
@@ -83,8 +91,7 @@ class Evidence:
     @cached_property
     def lead(self) -> str:
         def gain(label: str) -> float:
-            found = self.against(label, self.baselines[0])
-            return np.nan_to_num(found.gain) if found else 0.0
+            return np.nan_to_num(self.compared.gain(label, self.baselines[0]))
 
         return self.subject or max(self.learned or self.labels, key=gain)
 

@@ -41,14 +41,12 @@ _SAVING = threading.Lock()
 """How text is stored is one of matplotlib's global settings, so it is changed for one save at a time."""
 
 
-def new_figure(
-    rows: int, columns: int = 1, *, row_height: float = 2.2, width: float = 10.0, share_x: bool = False
-) -> tuple["Figure", list["Axes"]]:
+def new_figure(rows: int, columns: int, *, row_height: float, width: float) -> tuple["Figure", list["Axes"]]:
     """A figure and its axes, row by row. Sizes are in inches."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(width, 0.6 + rows * row_height), layout="constrained")
-    return figure, [styled(each) for each in figure.subplots(rows, columns, sharex=share_x, squeeze=False).flat]
+    return figure, [styled(each) for each in figure.subplots(rows, columns, squeeze=False).flat]
 
 
 def styled(axes: "Axes") -> "Axes":

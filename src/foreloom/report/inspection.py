@@ -65,10 +65,12 @@ def overview_chart(timeline: Timeline, titles: dict[int, str]) -> Chart:
 
 
 def sketch_series(title: str, span: tuple[str, str], values: Floats, correlations: Floats) -> list[str]:
-    counts, edges = _histogram(values[~np.isnan(values)])
+    seen = values[~np.isnan(values)]
     return [
         *_sketch(title, values, span),
-        *_sketch("Distribution", counts.astype(np.float64), (f"{edges[0]:.4g}", f"{edges[-1]:.4g}"), 0.0),
+        *_sketch(
+            "Distribution", _histogram(seen)[0].astype(np.float64), (f"{seen.min():.4g}", f"{seen.max():.4g}"), 0.0
+        ),
         *_sketch("Autocorrelation", correlations, ("lag 0", str(len(correlations) - 1)), min(correlations.min(), 0.0)),
     ]
 

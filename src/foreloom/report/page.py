@@ -3,6 +3,7 @@
 import html
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,15 +13,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pyarrow as pa
 
-from foreloom.core.errors import FileError
 from foreloom.core.storage import replacing
-from foreloom.report.chart import Chart
-from foreloom.report.diagnosis import Diagnosis
-from foreloom.report.figures import check_figure_path, save_figure
+from foreloom.report.chart import Chart, save_charts
 from foreloom.report.text import cell, printable, shortened, text_width
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+    from foreloom.report.diagnosis import Diagnosis
 
 _LONGEST_CELL = 400
 _UNBROKEN = re.compile(r"(--[a-z][a-z-]{0,20}|\d{4}-\d\d-\d\d)")
@@ -121,7 +121,7 @@ class Summary:
     title: str
     answer: Sequence[str]
     facts: Sequence[Fact] = ()
-    diagnoses: Sequence[Diagnosis] | None = None
+    diagnoses: Sequence["Diagnosis"] | None = None
     """None where no check applies."""
     table: Table | None = None
     """Shown beside the answer, where the page's own sections are not."""
@@ -132,6 +132,16 @@ class Summary:
 
     def html(self) -> str:
         return _templates().get_template("notebook.html").render(summary=self)
+
+
+class Summarised(ABC):
+    """A result that shows its answer in a notebook."""
+
+    @abstractmethod
+    def _answer(self) -> Summary: ...
+
+    def _repr_html_(self) -> str:
+        return self._answer().html()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -164,16 +174,7 @@ class Report:
 
     def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
         """Write each chart under its name, as "png", "svg" or "pdf". The folder is made if need be."""
-        folder = Path(folder).expanduser()
-        check_figure_path(Path(f"figure.{format}"))
-        try:
-            folder.mkdir(exist_ok=True)
-        except OSError as error:
-            raise FileError(f"Cannot make the folder {str(folder)!r} ({error.strerror}); choose another.") from None
-        paths = {folder / f"{name}.{format}": chart for name, chart in self.charts.items()}
-        for path, chart in paths.items():
-            save_figure(chart.figure(), path)
-        return list(paths)
+        return save_charts(self.charts.values(), folder, format)
 
 
 @cache

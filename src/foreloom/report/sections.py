@@ -44,6 +44,10 @@ def leaderboard(evidence: Evidence, scores: pa.Table) -> Table:
     return Table("", names, body, [name not in ("Model", "Verdict") for name in names], note)
 
 
+def main_scores(scores: pa.Table) -> Table:
+    return Table.of("", scores.select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
+
+
 def sideways(title: str, scores: pa.Table, *, folded: bool = True, note: str = "") -> Table:
     """Every score, with a column for each model."""
     upright = Table.of(title, scores, most=len(scores))
@@ -51,10 +55,10 @@ def sideways(title: str, scores: pa.Table, *, folded: bool = True, note: str = "
     return Table(title, header, rows, [False, *[True] * len(scores)], note, folded)
 
 
-def members_table(standings: Sequence[Standing], *, folded: bool = True) -> Table:
+def members_table(standings: Sequence[Standing]) -> Table:
     table = pa.Table.from_pylist([each._asdict() for each in standings])
     formats = {"weight": percent, "gain": percent, "seconds": lambda seconds: f"{seconds:.1f}" if seconds else ""}
-    return Table.of(f"The members of {standings[0].model}", table, formats, folded=folded)
+    return Table.of(f"The members of {standings[0].model}", table, formats, folded=True)
 
 
 def histories(evidence: Evidence) -> dict[str, History]:

@@ -127,5 +127,8 @@ def _change(new: float, old: float) -> str:
 
 
 def _of_first_target(timeline: Timeline, outlook: Outlook) -> Outlook:
-    units = np.array([timeline.unit(each) for each in range(len(timeline.index))])
-    return outlook.where((units == units[outlook.series[0]])[outlook.series])
+    if len(timeline.keys.targets) == 1:
+        return outlook
+    *_, targets = timeline.index.columns.values()
+    codes = targets.dictionary_encode().indices.to_numpy()[outlook.series]
+    return outlook.where(codes == codes[0])

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -38,49 +39,57 @@ def comparison_table(pairs: dict[tuple[str, str], Comparison]) -> pa.Table:
     return join_columns(names, dict(zip(Comparison._fields, figures, strict=True)), verdicts)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparisons:
     """Each model against every later one. The baselines come last, and are not set against each other."""
 
+    results: Results
+    labels: list[str]
     loss: LossKind
-    pairs: dict[tuple[str, str], Comparison]
-    cutoffs: int
-    needed: int
     baselines: frozenset[str]
 
-    @classmethod
-    def of(cls, results: Results, labels: list[str], loss: LossKind, baselines: frozenset[str]) -> "Comparisons":
-        simple = [label in baselines for label in labels]
+    @cached_property
+    def _losses(self) -> Floats:
+        return cutoff_losses(self.results, self.loss)
+
+    @cached_property
+    def _lags(self) -> int:
+        return overlap(np.unique(self.results.cutoffs), self.results.task.horizon)
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, str], tuple[int, int]]:
+        simple = [label in self.baselines for label in self.labels]
         every = list(itertools.combinations(np.argsort(simple, kind="stable").tolist(), 2))
-        pairs = [pair for pair in every if not simple[pair[0]]] or every
-        losses = cutoff_losses(results, loss)
-        lags = overlap(np.unique(results.cutoffs), results.task.horizon)
-        found = zip(pairs, compare(losses, pairs, lags), strict=True)
-        return cls(
-            loss,
-            {(labels[a], labels[b]): each for (a, b), each in found},
-            losses.shape[1],
-            fewest_cutoffs(lags),
-            baselines,
-        )
+        return {(self.labels[a], self.labels[b]): (a, b) for a, b in [p for p in every if not simple[p[0]]] or every}
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], Comparison]:
+        return dict(zip(self._places, compare(self._losses, list(self._places.values()), self._lags), strict=True))
+
+    def gain(self, model: str, other: str) -> float:
+        """Without the cost of a test. NaN where the two are not set against each other."""
+        if not (places := self._places.get((model, other)) or self._places.get((other, model), ())[::-1]):
+            return math.nan
+        return compare(self._losses[list(places)].sum(axis=1, keepdims=True), [(0, 1)], 1)[0].gain
 
     def table(self) -> pa.Table:
         return comparison_table(self.pairs)
 
     def sentences(self) -> list[str]:
         """Each model against the baseline that it gains least on, and the best model against the next best."""
-        against = {}
-        for (model, other), found in sorted(self.pairs.items(), key=lambda item: -item[1].gain):
-            if other in self.baselines:
-                against[model] = other, found
-        ranked = sorted(against, key=lambda model: -against[model][1].gain)
-        pairs = [(model, against[model][0]) for model in ranked]
+        gains = sorted(
+            (found.gain, other, model) for (model, other), found in self.pairs.items() if not math.isnan(found.gain)
+        )
+        hardest = {model: (gain, other) for gain, other, model in reversed(gains) if other in self.baselines}
+        ranked = sorted(hardest, key=lambda model: (-hardest[model][0], self.labels.index(model)))
+        pairs = [(model, hardest[model][1]) for model in ranked]
         pairs += [pair for pair in self.pairs if set(pair) == set(ranked[:2])]
         told = [self._sentence(*pair) for pair in pairs if not math.isnan(self.pairs[pair].gain)]
-        if told and self.cutoffs < self.needed:
+        cutoffs, needed = self._losses.shape[1], fewest_cutoffs(self._lags)
+        if told and cutoffs < needed:
             told.append(
-                f"{self.cutoffs} cutoff(s) are too few to tell a real difference from luck; "
-                f"that takes {self.needed} at this spacing."
+                f"{cutoffs} cutoff(s) are too few to tell a real difference from luck; "
+                f"that takes {needed} at this spacing."
             )
         return told
 

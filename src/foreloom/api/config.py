@@ -1,0 +1,37 @@
+"""Config files: the keywords of a verb, in TOML."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from foreloom.core.errors import FileError, SettingError
+from foreloom.core.storage import replacing
+
+
+def flattened(settings: object, scope: str = "") -> dict[str, Any]:
+    """TOML reads `tft.width = 64` as a table inside a table."""
+    if not isinstance(settings, Mapping):
+        raise SettingError(f"The option 'set' cannot be {settings!r}; pass names and values, such as {{'width': 64}}.")
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        flat |= flattened(value, f"{scope}{name}.") if isinstance(value, Mapping) else {f"{scope}{name}": value}
+    return flat
+
+
+def write_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    import tomli_w
+
+    with replacing(Path(path).expanduser()) as scratch:
+        scratch.write_text(tomli_w.dumps(config), encoding="utf-8")
+
+
+def read_config(config: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:
+    if isinstance(config, Mapping):
+        return dict(config)
+    try:
+        return tomllib.loads(Path(config).expanduser().read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise FileError(f"Cannot read the config {str(config)!r} ({reason}); check the path and the TOML.") from None

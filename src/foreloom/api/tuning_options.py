@@ -1,0 +1,32 @@
+"""What a search is given, and how it divides its budget."""
+
+import time
+from typing import Annotated, Any
+
+from optuna.samplers import BaseSampler
+from pydantic import Field, InstanceOf
+
+from foreloom.api.keywords import OutputPath
+from foreloom.api.options import BacktestOptions
+
+EXPLORING, DECIDING, TESTING = 0.55, 0.75, 0.87
+"""The shares of a budget by which each phase ends. What is left fits the model that is saved."""
+
+
+class TuneOptions(BacktestOptions):
+    models: Any = "transformer-lstm"
+    trials: int = Field(372, ge=1, le=10_000)
+    study: OutputPath | None = None
+    sampler: Annotated[str | InstanceOf[BaseSampler], Field(union_mode="left_to_right")] = "goose"
+    population: int = Field(12, ge=2)
+    stages: int = Field(2, ge=1, le=2)
+    space: dict[str, Any] | None = None
+    full_trials: bool = False
+    save: OutputPath | None = None
+    save_config: OutputPath | None = None
+    figure: OutputPath | None = None
+
+
+def seconds_left(deadline: float | None, fits: int = 1) -> float | None:
+    """The seconds for each of the fits that must be done by the deadline."""
+    return None if deadline is None else max(deadline - time.monotonic(), 0.01) / fits
