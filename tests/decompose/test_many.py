@@ -31,7 +31,7 @@ def test_whole_series_of_shared_and_odd_lengths(method):
 def test_no_window_spans_two_series():
     each, values, offsets = signals([20, 16, 31])
     method = decompose.CEEMDAN(trials=2)
-    found = np.split(causal_of_each(values, offsets, method, 16, 3), offsets[1:-1], axis=1)
+    found = np.split(causal_of_each(values, offsets, method.prepare(16, 3)), offsets[1:-1], axis=1)
     for signal, parts in zip(each, found, strict=True):
         windows = np.lib.stride_tricks.sliding_window_view(signal, 16)
         assert np.isnan(parts[:, :15]).all()

@@ -65,9 +65,9 @@ def _decompose(panel: Panel, method: Method, options: DecomposeOptions) -> Float
             options.progress(Progress(method.name, done / total))
 
     report(0, 1)
-    running = options.seed, options.workers, report
     if options.causal:
-        return causal_of_each(panel.filled, panel.offsets, method, options.causal, *running)
+        splitter = method.prepare(options.causal, options.seed)
+        return causal_of_each(panel.filled, panel.offsets, splitter, options.workers, report)
     # Each series starts and ends with a value, so no line runs from one to the next.
     bridged = np.interp(np.arange(len(panel.target)), np.flatnonzero(panel.observed), panel.target[panel.observed])
-    return whole_of_each(bridged, panel.offsets, with_whole_defaults(method), *running)
+    return whole_of_each(bridged, panel.offsets, with_whole_defaults(method), options.seed, options.workers, report)

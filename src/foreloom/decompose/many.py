@@ -10,6 +10,7 @@ from foreloom.decompose.arrays import Floats
 from foreloom.decompose.chain import with_channels
 from foreloom.decompose.checks import SHORTEST_WINDOW, require_room
 from foreloom.decompose.methods import Method
+from foreloom.decompose.splitter import Splitter
 from foreloom.decompose.threads import partition
 
 Reporter = Callable[[int, int], object]
@@ -53,16 +54,10 @@ def whole_of_each(
 
 
 def causal_of_each(
-    values: Floats,
-    offsets: Ints,
-    method: Method,
-    window: int,
-    seed: int = 0,
-    workers: int | None = None,
-    progress: Reporter | None = None,
+    values: Floats, offsets: Ints, split: Splitter, workers: int | None = None, progress: Reporter | None = None
 ) -> Floats:
     """(components, values) The last sample of each window's components; NaN before a series' first whole window."""
-    split, lengths = method.prepare(window, seed), np.diff(offsets)
+    window, lengths = split.window, np.diff(offsets)
     require_room("Use fewer modes, or a shorter signal.", channels=split.channels, samples=int(lengths.max()))
     ends = np.flatnonzero(np.arange(len(values)) - offsets[:-1].repeat(lengths) >= window - 1)
     windows, result = sliding_window_view(values, window), np.full((split.channels, len(values)), np.nan)
