@@ -1,6 +1,8 @@
 """Array types, and operations on many series stored end to end."""
 
+import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +52,11 @@ def ratio(top: np.ndarray, bottom: np.ndarray, undefined: float = np.nan) -> Flo
     return np.divide(top, bottom, out=out, where=bottom > 0)
 
 
+def seen_mean(values: Floats, axis: int = -1) -> Floats:
+    """Blanks aside; zero where all are blank."""
+    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis), 0.0)
+
+
 def group_mean(values: Floats, groups: Ints, count: int) -> Floats:
     """The mean of each group's values, blanks aside; blank for a group with none."""
     seen = ~np.isnan(values)
@@ -63,6 +70,15 @@ def group_moments(values: Floats, groups: Ints, count: int) -> tuple[Floats, Flo
     shifted = values - anchor[groups]
     mean = group_mean(shifted, groups, count)
     return anchor + mean, np.sqrt(group_mean((shifted - mean[groups]) ** 2, groups, count))
+
+
+def packed(value: object) -> np.ndarray:
+    """A value's JSON as an array of bytes, which a `State` can hold."""
+    return np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
+
+
+def unpacked(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
 
 
 def nest(prefix: str, state: Mapping[str, np.ndarray]) -> State:

@@ -107,6 +107,8 @@ class Spec(Settings, ABC):
     name: ClassVar[str]
     default_budget: ClassVar[float | None] = None
     """The seconds that a fit may take when the user has not said."""
+    pretrained: ClassVar[bool] = False
+    """Whether its cost lies in each forecast rather than in the fit."""
 
     @property
     def label(self) -> str:

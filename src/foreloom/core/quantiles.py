@@ -1,8 +1,18 @@
-"""Other figures from a forecast's quantiles, which run along the last axis."""
+"""Quantile levels, and other figures from a forecast's quantiles, which run along the last axis."""
 
 import numpy as np
 
 from foreloom.core.arrays import Floats
+
+
+def sides(levels: tuple[float, ...]) -> Floats:
+    """-1 for each level below the median, 0 for the median, and 1 above it."""
+    return np.sign(np.array(levels) - 0.5)
+
+
+def tails(levels: tuple[float, ...]) -> Floats:
+    """The probability beyond each level, on its own side. The two ends of a central interval have equal ones."""
+    return np.round(np.minimum(levels, 1 - np.array(levels)), 9)
 
 
 def mean_of(values: Floats, levels: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from foreloom.core.arrays import Bools, Floats, State, ratio
 from foreloom.core.model import Fitted, Judged, Prediction
 from foreloom.core.panel import Origins, Panel
+from foreloom.core.quantiles import sides, tails
 from foreloom.core.scaling import volatility
 from foreloom.core.task import Task
 from foreloom.evaluation.metrics import pinball
@@ -62,11 +63,7 @@ def error_quantiles(errors: Floats, levels: tuple[float, ...]) -> Floats:
 def reaches(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> tuple[Floats, Floats]:
     """The (N, H, 1) centre of some quantiles, and (N, H, Q) how far each lies out on its side of it."""
     centre = (quantiles[..., levels.index(0.5)] if 0.5 in levels else point)[..., None]
-    return centre, np.maximum((quantiles - centre) * np.sign(np.array(levels) - 0.5), 0.0)
-
-
-def _sides(levels: tuple[float, ...]) -> Floats:
-    return np.sign(np.array(levels) - 0.5)
+    return centre, np.maximum((quantiles - centre) * sides(levels), 0.0)
 
 
 def conformity(prediction: Prediction, actual: Floats, levels: tuple[float, ...]) -> Floats:
@@ -76,18 +73,18 @@ def conformity(prediction: Prediction, actual: Floats, levels: tuple[float, ...]
     """
     assert prediction.quantiles is not None
     centre, reach = reaches(prediction.point, prediction.quantiles, levels)
-    scores = ratio((actual[..., None] - centre) * _sides(levels), reach)
+    scores = ratio((actual[..., None] - centre) * sides(levels), reach)
     signed = np.asarray((actual < 0).any(axis=1, keepdims=True))
     top = prediction.quantiles[..., -1]
     certain = (actual == 0) & (top < _CERTAIN * top.mean(axis=1, keepdims=True))
-    held = (prediction.quantiles <= 0) & (_sides(levels) < 0)
+    held = (prediction.quantiles <= 0) & (sides(levels) < 0)
     return np.where(~signed[..., None] & (certain[..., None] | held), np.nan, scores)
 
 
 def stretched(prediction: Prediction, growth: Floats, levels: tuple[float, ...]) -> Prediction:
     """With each quantile moved outwards by a share of its reach."""
     assert prediction.quantiles is not None
-    moves = reaches(prediction.point, prediction.quantiles, levels)[1] * _sides(levels) * growth
+    moves = reaches(prediction.point, prediction.quantiles, levels)[1] * sides(levels) * growth
     return Prediction(prediction.point, np.sort(prediction.quantiles + moves, axis=-1))
 
 
@@ -97,7 +94,7 @@ def _factors(scores: Floats, levels: tuple[float, ...], windows: float) -> Float
     The two ends of an interval share their scores, as a lean to one side rarely outlasts the held-out period.
     Neighbouring steps share too, and with few windows each leans on all steps, and those on the model's own width.
     """
-    tails, steps = np.round(np.minimum(levels, 1 - np.array(levels)), 9), scores.shape[1]
+    beyond, steps = tails(levels), scores.shape[1]
     logs = np.zeros((steps, len(levels)))
 
     def needed(pool: Floats, tail: float, otherwise: float) -> float:
@@ -105,12 +102,12 @@ def _factors(scores: Floats, levels: tuple[float, ...], windows: float) -> Float
             return otherwise
         return float(np.log(np.clip(np.quantile(pool, 1 - tail, method="weibull"), *_FACTOR_LIMITS)))
 
-    for tail in np.unique(tails[tails < 0.5]):
-        ends = scores[..., tails == tail]
+    for tail in np.unique(beyond[beyond < 0.5]):
+        ends = scores[..., beyond == tail]
         overall = needed(ends, tail, 0.0)
         for group in np.array_split(np.arange(steps), min(steps, _STEP_GROUPS)):
             own = overall + (needed(ends[:, group], tail, overall) - overall) * windows / (windows + _PRIOR_FOR_STEPS)
-            logs[np.ix_(group, tails == tail)] = own * windows / (windows + _PRIOR_WINDOWS)
+            logs[np.ix_(group, beyond == tail)] = own * windows / (windows + _PRIOR_WINDOWS)
     return np.exp(logs)
 
 
@@ -128,6 +125,24 @@ def _zero_thresholds(values: Floats, actual: Floats, levels: Floats) -> Floats:
     following = np.where(values > best, values, np.inf).min(axis=0)
     thresholds = np.where((gains.max(axis=0) > 0) | (values[-1] == 0), np.minimum((best + following) / 2, 1.0), 0.0)
     return np.maximum.accumulate(thresholds[::-1])[::-1]  # So that none cross.
+
+
+def _often_zero(actual: Floats, scales: Floats) -> bool:
+    usable = actual[~np.isnan(actual) & (scales > 0)]
+    return not (actual < 0).any() and (usable == 0).sum() >= max(_FEWEST_ZEROS, _ZERO_SHARE * len(usable))
+
+
+def _zeros(issued: Prediction, actual: Floats, scales: Floats, task: Task) -> Floats:
+    """(1 + Q,) `Intervals.zeros`, from what was issued without them. A mean is never made zero."""
+    usable, levels = ~np.isnan(actual) & (scales > 0), task.quantiles
+
+    def thresholds(values: Floats, levels: tuple[float, ...]) -> Floats:
+        scaled = ratio(values, scales[..., None])[usable]
+        return _zero_thresholds(scaled, ratio(actual, scales)[usable], np.array(levels))
+
+    zeros = thresholds(np.asarray(issued.quantiles), levels)
+    median = zeros[[levels.index(0.5)]] if 0.5 in levels else thresholds(issued.point[..., None], (0.5,))
+    return np.concatenate([median * (task.point == "median"), zeros])
 
 
 def judged_origins(panel: Panel, origins: Origins, task: Task) -> Origins:
@@ -159,45 +174,36 @@ class Intervals:
     which it becomes zero. All are 0 unless the held-out values were often zero."""
 
     @classmethod
-    def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> "Intervals":
+    def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> tuple["Intervals", Judged]:
+        """From the model's forecasts at a sample of these held-out origins, which are returned too."""
         judged = model.judge(panel, judged_origins(panel, origins, task))
-        return replace(cls.of(judged, model.centre, panel, task), evidence=len(origins))
+        return replace(cls.of(judged, model.centre, panel, task), evidence=len(origins)), judged
 
     @classmethod
     def of(cls, judged: Judged, centre: str, panel: Panel, task: Task) -> "Intervals":
         (origins, prediction), levels = judged, task.quantiles
         actual, caution = panel.actuals(origins, task.horizon), _caution(panel, origins, task.horizon)
         scales, measured = _scales(panel, origins, task)
-        usable = ~np.isnan(actual) & (scales > 0)
-        sparse = not (actual < 0).any() and (actual[usable] == 0).sum() >= max(
-            _FEWEST_ZEROS, _ZERO_SHARE * usable.sum()
-        )
 
-        def with_zeros(offsets: Floats) -> "Intervals":
+        def finished(offsets: Floats) -> "Intervals":
             plain = cls(offsets, len(origins), np.zeros(1 + len(levels)))
-            if not sparse:
+            if not _often_zero(actual, scales):
                 return plain
-            point, quantiles = plain.apply(prediction, panel, origins, task)
-            observed, units = ratio(actual, scales)[usable], scales[..., None]
-            zeros = _zero_thresholds(ratio(np.asarray(quantiles), units)[usable], observed, np.array(levels))
+            zeros = _zeros(plain.apply(prediction, panel, origins, task), actual, scales, task)
             if prediction.quantiles is None:  # A point model keeps its forecast, and so its median if that is one.
-                return replace(
-                    plain, zeros=np.concatenate([[0.0], zeros * ((centre == "mean") | (_sides(levels) < 0))])
-                )
-            own = _zero_thresholds(ratio(point[..., None], units)[usable], observed, np.array([0.5]))
-            own = zeros[[levels.index(0.5)]] if 0.5 in levels else own
-            return replace(plain, zeros=np.concatenate([own * (task.point == "median"), zeros]))
+                zeros *= np.concatenate([[False], (centre == "mean") | (sides(levels) < 0)])
+            return replace(plain, zeros=zeros)
 
         if prediction.quantiles is not None:
-            issued = with_zeros(np.zeros(len(levels))).apply(prediction, panel, origins, task)
+            issued = finished(np.zeros(len(levels))).apply(prediction, panel, origins, task)
             windows = separate_windows(panel, origins, task.horizon)
-            return with_zeros(caution * _factors(conformity(issued, actual, levels), levels, windows) - 1)
+            return finished(caution * _factors(conformity(issued, actual, levels), levels, windows) - 1)
         errors = ratio(actual - prediction.point, scales * measured)
         offsets, middle = error_quantiles(errors, levels), error_quantiles(errors, (0.5,))
         offsets = middle + caution * (offsets - middle)
         if centre == "median":  # The point forecast is the median, so no quantile may pass it.
-            offsets = np.where(offsets * _sides(levels) > 0, offsets, 0.0)
-        return with_zeros(offsets)
+            offsets = np.where(offsets * sides(levels) > 0, offsets, 0.0)
+        return finished(offsets)
 
     @classmethod
     def restore(cls, state: State) -> Self:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Floats, Ints, group_mean, ratio
+from foreloom.core.arrays import Floats, Ints, group_mean, ratio, seen_mean
 from foreloom.core.panel import Panel
 
 _PEAKS, _HUMP = 4, 0.1
@@ -29,20 +29,30 @@ class Trend(NamedTuple):
 
 
 def autocorrelation(values: Floats, lags: int) -> Floats:
-    """At lags 0 to `lags`. A constant has none."""
-    centred = np.nan_to_num(values - np.nanmean(values)) * (np.nanmax(values) > np.nanmin(values))
-    size = 1 << (2 * len(values)).bit_length()
-    products = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2)[: lags + 1]
-    return ratio(products, products[:1], 0.0)
+    """Along the last axis, at lags 0 to `lags`. A constant has none."""
+    varies = np.fmax.reduce(values, axis=-1) > np.fmin.reduce(values, axis=-1)
+    centred = np.nan_to_num(values - seen_mean(values)[..., None]) * varies[..., None]
+    size = 1 << (values.shape[-1] + lags).bit_length()
+    products = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2)[..., : lags + 1]
+    return ratio(products, products[..., :1], 0.0)
+
+
+def line(values: Floats) -> tuple[Floats, Floats]:
+    """Along the last axis, the least-squares line's value at the first step, and its slope."""
+    steps = np.where(np.isnan(values), np.nan, np.arange(values.shape[-1]))
+    middle, mean = seen_mean(steps), seen_mean(values)
+    x = steps - middle[..., None]
+    slope = ratio(seen_mean(x * (values - mean[..., None])), seen_mean(x**2), 0.0)
+    return mean - slope * middle, slope
 
 
 def trend(values: Floats) -> Trend:
     """The least-squares line."""
     steps = np.flatnonzero(~np.isnan(values))
-    x, y = steps - steps.mean(), values[steps] - values[steps].mean()
+    y = values[steps] - values[steps].mean()
     if not np.ptp(values[steps]):
         return Trend(0.0, 0.0)
-    return Trend(float(x @ y / (x @ x)), float(np.corrcoef(x, y / np.abs(y).max())[0, 1] ** 2))
+    return Trend(float(line(values)[1]), float(np.corrcoef(steps, y / np.abs(y).max())[0, 1] ** 2))
 
 
 def find_seasons(values: Floats, expected: tuple[int, ...]) -> list[Season]:

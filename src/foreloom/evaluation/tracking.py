@@ -6,6 +6,7 @@ import numpy as np
 
 from foreloom.core.model import Prediction
 from foreloom.core.panel import Origins, Panel
+from foreloom.core.quantiles import tails
 from foreloom.core.task import Task
 from foreloom.evaluation.calibration import conformity, stretched
 
@@ -29,8 +30,8 @@ def tracked(
     Those are remade by `forecast`, a horizon apart, from ticks after `seen_until`, the last that the model learned.
     """
     horizon, levels = task.horizon, task.quantiles
-    tails = np.round(np.minimum(levels, 1 - np.array(levels)), 9)
-    tail = tails[np.argmin(np.abs(tails - 0.1))]
+    beyond = tails(levels)
+    tail = beyond[np.argmin(np.abs(beyond - 0.1))]
     worth = np.sqrt(min(horizon, 16))  # The steps of one window say much the same.
     now = panel.ticks_at(origins)[:, None]
     ticks = (now // horizon - np.arange(1, round(_EVIDENCE / worth) + 1)) * horizon
@@ -39,7 +40,7 @@ def tracked(
         return prediction
     rows, places = np.unique((origins.rows[:, None] + ticks - now)[usable], return_inverse=True)
     earlier = panel.origins(rows)
-    scores = conformity(forecast(earlier), panel.actuals(earlier, horizon), levels)[..., tails == tail]
+    scores = conformity(forecast(earlier), panel.actuals(earlier, horizon), levels)[..., beyond == tail]
     scores = np.concatenate([scores.reshape(len(rows), -1), np.full((1, scores[0].size), np.nan)])
     chosen = np.full(usable.shape, -1)
     chosen[usable] = places

@@ -1,18 +1,16 @@
 """A weighted average of fitted models, quantile by quantile."""
 
-import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Floats, State, nest, unnest
+from foreloom.core.arrays import Floats, State, nest, packed, unnest, unpacked
 from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.evaluation.calibration import Intervals
-from foreloom.models.pretrained import Chronos2
 
 if TYPE_CHECKING:
     from foreloom.models.auto import Auto
@@ -65,8 +63,8 @@ class Ensemble(Fitted):
     @cached_property
     def quick_form(self) -> Fitted | None:
         assert self.spec.weights
-        quick = [i for i, each in enumerate(self.members) if not isinstance(each.model.spec.innermost, Chronos2)]
-        if not quick or self.task.regression:
+        quick = [i for i, each in enumerate(self.members) if not each.model.spec.innermost.pretrained]
+        if not quick:
             return None
         members, weights = [self.members[i] for i in quick], [self.spec.weights[i] for i in quick]
         spec = self.spec.replace(members=[each.model.spec for each in members], weights=weights)
@@ -102,7 +100,7 @@ class Ensemble(Fitted):
         return replace(self, spec=spec, members=members, validated=None)
 
     def state(self) -> State:
-        state = {"board": np.frombuffer(json.dumps(self.board).encode(), dtype=np.uint8)}
+        state = {"board": packed(self.board)}
         for i, member in enumerate(self.members):
             state |= nest(f"{i}/model", member.model.state()) | nest(f"{i}/intervals", member.intervals.state())
         return state
@@ -116,7 +114,7 @@ class Ensemble(Fitted):
             )
             for i, each in enumerate(specs)
         ]
-        return cls(spec, task, members, tuple(Standing(*each) for each in json.loads(state["board"].tobytes())))
+        return cls(spec, task, members, tuple(Standing(*each) for each in unpacked(state["board"])))
 
 
 def spread(member: Member, judged: Judged, panel: Panel, origins: Origins, task: Task) -> Floats:

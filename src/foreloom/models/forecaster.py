@@ -13,7 +13,7 @@ from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.core.totals import Totals
-from foreloom.evaluation.calibration import Intervals, judged_origins
+from foreloom.evaluation.calibration import Intervals
 from foreloom.evaluation.totals import Dependence
 from foreloom.evaluation.tracking import tracked
 from foreloom.models.cleaned import fit_cleaned, restore_cleaned
@@ -73,8 +73,7 @@ class Forecaster(Fitted):
         spec, spreads = (for_regression(spec), _spreads(panel)) if task.regression else (spec, None)
         panel = _measured(panel, spreads)
         model, held = fit_cleaned(spec, panel, task, context), context.plan.validation(panel, task.horizon)
-        judged = model.judge(panel, judged_origins(panel, held, task))
-        intervals = replace(Intervals.of(judged, model.centre, panel, task), evidence=len(held))
+        intervals, judged = Intervals.fit(model, panel, held, task)
         signed = _signed(panel, np.zeros(panel.identities.max() + 1, dtype=np.bool_))
         fitted = cls(
             model, task, intervals, signed, _last_tick(panel), int(panel.observed.sum()), spreads, judged=judged
@@ -103,7 +102,7 @@ class Forecaster(Fitted):
             )
         panel = _measured(panel, self.spreads)
         unseen = Plan(self.seen_until).validation(panel, self.task.horizon)
-        intervals = self.intervals.followed_by(Intervals.fit(self.model, panel, unseen, self.task))
+        intervals = self.intervals.followed_by(Intervals.fit(self.model, panel, unseen, self.task)[0])
         model = self.model.refresh(panel, replace(context, plan=Plan(min(self.seen_until, context.plan.train_end))))
         signed = _signed(panel, self.signed)
         return replace(self, model=model, intervals=intervals, signed=signed, seen_until=_last_tick(panel), judged=None)

@@ -27,6 +27,7 @@ class Chronos2(WindowedSpec):
     """Amazon's pretrained model, as it is. Fitting only chooses its inputs."""
 
     name: ClassVar[str] = "chronos2"
+    pretrained: ClassVar[bool] = True
 
     source: str = "amazon/chronos-2"
     """A name on the Hugging Face hub, or a folder that holds config.json and model.safetensors."""

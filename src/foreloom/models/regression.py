@@ -4,12 +4,11 @@ from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
 from foreloom.models.auto import Auto
 from foreloom.models.baselines import Mean
-from foreloom.models.pretrained import Chronos2
 from foreloom.models.windowed import WindowedSpec
 
 
 def _can_regress(spec: Spec) -> bool:
-    return isinstance(spec, Mean | WindowedSpec) and not isinstance(spec, Chronos2)
+    return isinstance(spec, Mean | WindowedSpec) and not spec.pretrained
 
 
 def for_regression(spec: Spec) -> Spec:

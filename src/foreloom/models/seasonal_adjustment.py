@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Bools, Floats, ratio
+from foreloom.core.arrays import Bools, Floats, ratio, seen_mean
+from foreloom.evaluation.profile import autocorrelation, line
 
 _SIGNIFICANT = 1.645
 _CLEARLY_LESS = 0.85
@@ -21,26 +22,9 @@ class Adjustment(NamedTuple):
         return np.take_along_axis(self.pattern, positions % self.pattern.shape[1], axis=1)
 
 
-def row_mean(values: Floats, axis: int = 1) -> Floats:
-    """Blanks aside; zero where all are blank."""
-    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis), 0.0)
-
-
-def line(values: Floats) -> tuple[Floats, Floats]:
-    """(N,) Each row's least-squares value at column 0, and its slope."""
-    steps = np.where(np.isnan(values), np.nan, np.arange(values.shape[1]))
-    middle, mean = row_mean(steps), row_mean(values)
-    x = steps - middle[:, None]
-    slope = ratio(row_mean(x * (values - mean[:, None])), row_mean(x**2), 0.0)
-    return mean - slope * middle, slope
-
-
 def is_seasonal(values: Floats, period: int) -> Bools:
     """(N,) Whether there are two cycles, and the autocorrelation at the period is significant at 90%."""
-    count, centred = (~np.isnan(values)).sum(axis=1), np.nan_to_num(values - row_mean(values)[:, None])
-    size = 2 * max(values.shape[1], period)
-    products = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[:, : period + 1]
-    curve = ratio(products, products[:, :1], 0.0)
+    count, curve = (~np.isnan(values)).sum(axis=1), autocorrelation(values, period)
     error = np.sqrt((1 + 2 * (curve[:, 1:period] ** 2).sum(axis=1)) / np.maximum(count, 1))
     return (count >= 2 * period) & (curve[:, period] > _SIGNIFICANT * error)
 
@@ -57,7 +41,7 @@ def adjust(values: Floats, period: int, may_multiply: bool = True) -> Adjustment
     level[:, period // 2 : period // 2 + means.shape[1]] = means + start
     level = level.reshape(count, -1, period)
     cycles = np.pad(values, [(0, 0), (0, -length % period)], constant_values=np.nan).reshape(level.shape)
-    added, factors = row_mean(cycles - level), row_mean(ratio(cycles, level))
+    added, factors = seen_mean(cycles - level, 1), seen_mean(ratio(cycles, level), 1)
     added, factors = added - added.mean(axis=1, keepdims=True), ratio(factors, factors.mean(axis=1, keepdims=True), 1.0)
     errors = [np.nansum((cycles - fit) ** 2, axis=(1, 2)) for fit in (level + added[:, None], level * factors[:, None])]
     intercept, slope = line(values)

@@ -15,7 +15,8 @@ from foreloom.core.arrays import Floats, Ints, State, ratio
 from foreloom.core.model import Context, Fitted, Prediction, Progress, Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import MAX_LOOKBACK, Task
-from foreloom.models.seasonal_adjustment import adjust, line
+from foreloom.evaluation.profile import line
+from foreloom.models.seasonal_adjustment import adjust
 
 _UNESTIMATED = (0.3, 0.0, 0.0, 0.0)
 """The rates of the level, the trend and the season, and the trend's damping, where no series is long enough."""

@@ -11,12 +11,11 @@ from foreloom.core.errors import DataError
 from foreloom.core.model import Context, Spec, Standing
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.models.baselines import baselines
+from foreloom.models.baselines import baselines, is_baseline
 from foreloom.models.contest import Contest
 from foreloom.models.ensemble import Ensemble, Member, average, members_task
 from foreloom.models.lineup import Cost, cost, unsuited
 from foreloom.models.neural_spec import NeuralSpec
-from foreloom.models.pretrained import Chronos2
 
 if TYPE_CHECKING:
     from foreloom.models.auto import Auto
@@ -44,10 +43,8 @@ class Tournament:
 
     def __post_init__(self) -> None:
         self.contest = Contest(self.panel, self.task, self.context.plan)
-        self.baselines = [
-            self.contest.enter(each.fit(self.panel, self.task, self.context))[1]
-            for each in baselines(self.task.regression)
-        ]
+        self._simple = {each: self._entry(each, self.context) for each in baselines(self.task.regression)}
+        self.baselines = [each.forecast for each in self._simple.values() if each]
 
     def play(self) -> None:
         waiting = list(self.auto.pool)
@@ -105,15 +102,20 @@ class Tournament:
         return None
 
     def _fit(self, spec: Spec, seconds: float) -> None:
-        started = time.monotonic()
-        deadline = None if self.auto.weights or np.isinf(seconds) else started + seconds
+        deadline = None if self.auto.weights or np.isinf(seconds) else time.monotonic() + seconds
         context = replace(self.context, deadline=deadline, checkpoint=None, keep_interrupted=False, notes=[])
+        if entry := (is_baseline(spec) and self._simple.get(spec)) or self._entry(spec, context):
+            self.entries.append(entry)
+        else:
+            self.absent[spec.label] = "too slow for this many series"
+
+    def _entry(self, spec: Spec, context: Context) -> Entry | None:
+        started = time.monotonic()
         model = spec.fit(self.panel, self.task, context)
-        if not self.auto.members and isinstance(spec, Chronos2) and model.most_judged < self.panel.count:
-            self.absent[spec.label] = "too slow for this many series"  # One forecast would outlast its whole share.
-            return
+        if not self.auto.members and spec.pretrained and model.most_judged < self.panel.count:
+            return None  # One forecast would outlast its whole share.
         refresh = (time.monotonic() - started) * self._cost(spec).refresh
-        self.entries.append(Entry(*self.contest.enter(model, refresh), time.monotonic() - started))
+        return Entry(*self.contest.enter(model, refresh), time.monotonic() - started)
 
     def standing(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
         """A member judged on fewer origins is placed by its gain there."""
@@ -143,15 +145,15 @@ def hold_tournament(auto: "Auto", panel: Panel, task: Task, context: Context) ->
         *sorted(lines, key=lambda line: line.loss or 0.0),
         *(Standing(label, note=reason) for label, reason in tournament.absent.items()),
     )
-    context.notes.append(_describe(board, task))
+    context.notes.append(_describe(board, task, [each.model.spec for each in members]))
     spec = type(auto)(members=[each.model.spec for each in members], weights=weights[kept].tolist())
     return Ensemble(spec, task, members, board, (tournament.contest.origins, blend))
 
 
-def _describe(board: tuple[Standing, ...], task: Task) -> str:
+def _describe(board: tuple[Standing, ...], task: Task, used_specs: list[Spec]) -> str:
     whole, *lines = board
     used = sorted((line for line in lines if line.weight), key=lambda line: -(line.weight or 0))
-    names = {Chronos2.name: "the pretrained chronos2"}
+    names = {spec.label: f"the pretrained {spec.label}" for spec in used_specs if spec.pretrained}
     text = "auto uses " + ", ".join(f"{names.get(line.model, line.model)} ({line.weight:.0%})" for line in used)
     if whole.gain is None:
         return f"{text}."

@@ -1,13 +1,10 @@
 """What happened in a training run."""
 
-import json
 import math
 from dataclasses import asdict, dataclass, field
 from typing import Literal, Self
 
-import numpy as np
-
-from foreloom.core.arrays import State
+from foreloom.core.arrays import State, packed, unpacked
 
 
 @dataclass
@@ -40,8 +37,8 @@ class History:
         self.validation_loss.append(validation)
 
     def state(self) -> State:
-        return {"json": np.frombuffer(json.dumps(asdict(self)).encode(), dtype=np.uint8)}
+        return {"json": packed(asdict(self))}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**json.loads(state["json"].tobytes()))
+        return cls(**unpacked(state["json"]))
