@@ -11,67 +11,28 @@ peer_losses.csv holds other libraries' recorded results; docs/performance.md say
 import argparse
 import json
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
-from tasks import FURTHER, KEYS, MAIN, TASKS
+from scoring import NAMES, score
+from tasks import FURTHER, MAIN, TASKS
 
 import foreloom as fl
 
 HERE = Path(__file__).resolve().parent
-LEVELS = np.arange(1, 10) / 10
-NAMES = [str(level) for level in LEVELS]
-
-
-def reference(history, task):
-    """(series × horizon, levels) Seasonal naive, with the Gaussian intervals of a seasonal random walk."""
-    cycles, phases = np.divmod(np.arange(task.horizon), task.season)
-    forecasts = []
-    for _, y in history.groupby("unique_id").y:
-        deviation = np.sqrt(y.diff(task.season).pow(2).mean() * (cycles + 1))
-        last_season = y.ffill().to_numpy()[-task.season :]
-        forecasts.append(last_season[phases, None] + np.outer(deviation, norm.ppf(LEVELS)))
-    return np.concatenate(forecasts)
-
-
-def scaled_loss(truth, quantiles, scales):
-    errors = truth.y.to_numpy()[:, None] - quantiles
-    losses = pd.Series(2 * (errors * (LEVELS - (errors < 0))).mean(axis=1), truth.unique_id)
-    return (losses.groupby(level=0).mean() / scales[scales > 0]).mean()
 
 
 def run(task, windows=None, **options):
-    table, held_back = task.table(), task.steps_held_back()
-    to_end = table.groupby("unique_id").cumcount(ascending=False)
-    training = table[to_end >= held_back[0]]
-    scales = training.y.groupby(training.unique_id).diff(task.season).abs().groupby(training.unique_id).mean()
-    scales = scales * 0 + scales.mean() if task.one_scale else scales
+    weights = {}
 
-    started = time.perf_counter()
-    fitted = fl.fit(training, horizon=task.horizon, known=task.known, past=task.past, quantiles=NAMES, **options)
-    fit_seconds, predict_seconds, made = time.perf_counter() - started, 0.0, []
-    for steps in held_back[:windows]:
-        history, truth = table[to_end >= steps], table[to_end.between(steps - task.horizon, steps - 1)]
-        started = time.perf_counter()
-        forecast = fitted.predict(history, truth[[*KEYS, *task.known]])
-        predict_seconds += time.perf_counter() - started
-        made.append((truth, truth[KEYS].merge(forecast)[NAMES].to_numpy(), reference(history, task)))
-    truths, *forecasts = zip(*made, strict=True)
-    truth, (own, simple) = pd.concat(truths), map(np.concatenate, forecasts)
-    counted = truth.y.notna() & (truth.y != 0)  # A zero lies on the bound that no forecast passes.
-    leaderboard = fitted.leaderboard
-    return {
-        "loss": scaled_loss(truth, own, scales) / scaled_loss(truth, simple, scales),
-        "coverage": truth.y.between(own[:, 0], own[:, -1])[counted].mean(),
-        "fit_seconds": fit_seconds,
-        "predict_seconds": predict_seconds,
-        "weights": None
-        if leaderboard is None
-        else leaderboard[1:].query("weight > 0").set_index("model").weight.to_dict(),
-    }
+    def fit(training):
+        fitted = fl.fit(training, horizon=task.horizon, known=task.known, past=task.past, quantiles=NAMES, **options)
+        if (leaderboard := fitted.leaderboard) is not None:
+            weights.update(leaderboard[1:].query("weight > 0").set_index("model").weight.to_dict())
+        return fitted.predict
+
+    return score(task, fit, windows) | {"weights": weights}
 
 
 def main():
