@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .venv-oldest
-OLDEST_TESTS ?= tests/tables tests/cli tests/core tests/networks tests/test_stored.py tests/report/test_figures.py \
+OLDEST_TESTS ?= tests/tables tests/cli tests/core tests/networks tests/test_stored.py tests/test_model_file.py tests/report/test_figures.py \
 	tests/search/test_tuning.py tests/test_contract.py::test_a_saved_model_reloads_to_the_same_forecast
 
-.PHONY: demo test lint wheel oldest setup
+.PHONY: demo test lint wheel fuzz oldest setup
 
 demo: setup
 	$(BIN)/foreloom backtest examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --model auto --model ridge --budget 15
@@ -20,6 +20,10 @@ lint: setup
 
 wheel: setup
 	$(BIN)/python .ci/check_wheel.py
+
+fuzz: setup
+	$(BIN)/python tests/fuzz/run.py tables 0 10000
+	$(BIN)/python tests/fuzz/run.py models 0 10000
 
 # Every dependency at its lower bound. PyPI's PyTorch for Linux brings gigabytes of CUDA, so the environment borrows
 # from PYTHON: name one that has a CPU build of the oldest PyTorch.

@@ -76,6 +76,12 @@ def test_the_hybrids_space_is_the_articles_and_widths_suit_the_heads():
     assert apply(spec, {"width": 50, "heads": 7}).width == 56
 
 
+def test_the_first_trial_is_listed_with_its_presets_values():
+    spec = fl.models.TransformerLSTM(preset="paper", dropout=0.3)
+    values = default_values(spec, fl.search.default_space("transformer-lstm"))
+    assert (values["learning_rate"], values["layers"], values["dropout"]) == (0.001, 3, 0.3)
+
+
 def test_a_space_comes_from_python_or_a_config_and_may_extend_the_default():
     text = """
         inherit = true

@@ -6,13 +6,16 @@ import gzip
 import io
 import lzma
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import feather
 from typer.testing import CliRunner
 from written import read, saved
 
@@ -132,6 +135,7 @@ def test_the_header_can_be_stated(tmp_path):
         ("Température", "cp1252", None),
         ("Preis €", "cp1252", None),
         ("Año", "cp1252", "latin-1"),
+        ("A相", "gbk", None),
         ("功率", "gbk", None),
         ("总有功功率（kw）", "gbk", None),
         ("Мощность", "utf-8", None),
@@ -142,6 +146,12 @@ def test_the_header_can_be_stated(tmp_path):
 )
 def test_encodings(name, encoding, stated, tmp_path):
     assert_same(saved(tmp_path, CLEAN.replace("load", name), encoding=encoding), target=name, encoding=stated)
+
+
+@pytest.mark.parametrize("name", ["Año", "Größe", "Zähler", "°C", "µg", "Qualité d’air", "Élec", "São João", "m³h"])
+def test_one_accented_word_is_not_taken_for_chinese(name, tmp_path):
+    for text in (CLEAN, "load\n1\n2\n3\n"):
+        assert opening.open_source(saved(tmp_path, text.replace("load", name), encoding="cp1252")).find(name)
 
 
 def zipped(**members):
@@ -309,6 +319,62 @@ def test_an_open_document_is_read(tmp_path):
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
     assert read(tmp_path / "a.ods").y.tolist() == LOAD.tolist()
+
+
+def test_an_excel_97_workbook_is_read():
+    """It has a title, and its id is merged down its rows."""
+    table = read(Path(__file__).parent / "generated.xls", id="shop")
+    assert table.to_dict("list") == {"shop": ["007"] * 5, "ds": DAYS[:5].tolist(), "y": [-1, 0.125, 1.25, 2.375, 3.5]}
+
+
+@pytest.mark.parametrize(("row", "column"), [(400, 16_000), (1_000_000, 16_000)])
+def test_a_stray_cell_far_from_the_table_is_named_as_the_cause(row, column, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, LOAD)
+        sheet.write(row, column, "x")
+    with pytest.raises(fl.ForeloomError, match="stray cells"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_a_damaged_arrow_file_is_refused_before_its_offsets_are_followed(tmp_path):
+    feather.write_feather(pa.table({"y": [1, 2, 3], "s": ["a", "bc", "def"]}), made := io.BytesIO(), "uncompressed")
+    offsets = [np.array(each, dtype="<i4").tobytes() for each in ([0, 1, 3, 6], [0, 2**30, 3, 6])]
+    with pytest.raises(fl.FileError, match="check that it is whole"):
+        read(saved(tmp_path, made.getvalue().replace(*offsets)))
+
+
+def test_unusual_types_are_read_or_passed_over():
+    frame = pd.DataFrame({"ds": DAYS, "load": pd.arrays.SparseArray(LOAD), "band": pd.cut(LOAD, 3)})
+    assert_same(frame)
+    forever = pa.array([2**62] * 30).view(pa.timestamp("us"))
+    table = pa.table({"ds": DAYS, "load": LOAD, "until": forever, "site": pa.array(["a"] * 30, pa.string_view())})
+    assert "30 time(s) of 'until' outside" in fl.fit(table, horizon=1, model="naive", id="site").notes[-1]
+
+
+@pytest.mark.parametrize(("last", "unit"), [("2261-12-30", "ns"), ("9999-12-30", "s")])
+def test_a_forecast_does_not_wrap_round_the_end_of_time(last, unit):
+    days = pa.array((np.datetime64(last) - np.arange(30)).astype(f"datetime64[{unit}]"))
+    with pytest.raises(fl.DataError, match=f"outside the years .* to {last[:4]}"):
+        fl.forecast(pa.table({"ds": days, "y": LOAD}), horizon=3, model="naive")
+
+
+def test_a_mistyped_year_is_refused_in_a_row_that_is_to_be_estimated():
+    times = [*pd.date_range("2024-01-01", periods=29, freq="s"), pd.Timestamp("2204-01-01")]
+    table = pd.DataFrame({"ds": times, "y": [*LOAD[:-1], np.nan], "wind": LOAD})
+    with pytest.raises(fl.DataError, match=r"spread over .* to 2204-01-01"):
+        fl.forecast(table, horizon=0, model="ridge")
+
+
+def test_a_csv_holds_no_formula_and_reads_back_the_same(tmp_path):
+    ids = ["+49 30", "-5", "-A1", "=1+1", "@x", "a=b"]
+    table = pd.DataFrame({"=id": np.repeat(ids, 30), "ds": np.tile(DAYS, 6), "y": np.tile(-np.abs(LOAD), 6)})
+    forecast = fl.forecast(table, id="=id", horizon=1, model="naive", out=tmp_path / "a.csv")
+    written = pd.read_csv(tmp_path / "a.csv")
+    assert written["\t=id"].tolist() == ["\t+49 30", "-5", "\t-A1", "\t=1+1", "\t@x", "a=b"]
+    assert written.forecast.tolist() == [-abs(LOAD[-1])] * 6
+    again = read(tmp_path / "a.csv", id="=id", target="forecast", freq="1d")
+    assert again["=id"].tolist() == forecast["=id"].tolist() == ids
 
 
 def test_several_sheets_of_data_are_not_chosen_between(tmp_path):

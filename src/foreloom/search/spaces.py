@@ -7,8 +7,9 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
+from foreloom.core.task import Task
 from foreloom.models.decomposed import Decomposed
-from foreloom.models.neural_spec import AttentionSpec
+from foreloom.models.neural_spec import AttentionSpec, NeuralSpec
 from foreloom.models.registry import configure, find
 
 Space = dict[str, BaseDistribution]
@@ -122,7 +123,9 @@ def _distribution(name: str, given: Any) -> BaseDistribution:
 
 
 def default_values(spec: Spec, space: Space) -> dict[str, Any]:
-    """The spec's own value of each setting in the space, where it has one that lies inside."""
+    """The spec's or its preset's value of each setting in the space, where it has one that lies inside."""
+    if isinstance(network := spec.innermost, NeuralSpec):
+        spec = spec.configured({network.name: NeuralSpec.with_preset(network, Task(horizon=1)).settings()})
     own = spec.settings(complete=True)
     own |= {name.rpartition(".")[2]: value for name, value in own.items()}
 

@@ -21,6 +21,8 @@ from foreloom.tables.source import Format, Source, folded
 from foreloom.tables.values import SHOWS_POINT
 
 _ENCODINGS = ("utf_8", "utf_16", "utf_32", "gb18030", "cp1252")
+_CHINESE = re.compile(rb"[\x80-\xff](?:[\x80-\xff]{3}|(?<![a-z\x80-\xff].)[\x80-\xff](?![a-z]))", re.DOTALL)
+"""Two Chinese characters, or one that is in no Latin word. An accent and the letter after it are valid GBK too."""
 _NO_SEPARATOR = "\x1f"
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces", _NO_SEPARATOR: "nothing"}
 LARGE = 2**20
@@ -41,12 +43,15 @@ def read_delimited(data: bytes, title: str, format: Format, asked: frozenset[str
     if b"\r\r\n" in data[:100_000]:  # What Python's csv module writes on Windows unless told not to.
         data = data.replace(b"\r\r\n", b"\n")
     head = list(islice(_lines(data), HEAD_ROWS))
+    empty = DataError(f"There are no rows in {title}; check the file or the export that made it.")
     if not "".join(head).strip():
-        raise DataError(f"There are no rows in {title}; check the file or the export that made it.")
+        raise empty
     if "\0" in head[0]:
         raise FileError(f"{title} is not a table in a known format; save it as CSV, or name its --encoding.")
     separator = format.separator or _find_separator(head, format)
     records = list(_records(iter(head), separator, title, whole=False))
+    if not any(cell.strip() for _, cells in records for cell in cells):
+        raise empty
     layout = find_layout([cells for _, cells in records], asked, format.header)
     check_shape(0, len(layout.names), title)
     first = records[layout.start][0] if layout.start < len(records) else len(head) + 1
@@ -76,7 +81,10 @@ def _as_utf8(data: bytes, title: str, format: Format) -> tuple[bytes, str]:
     from charset_normalizer import from_bytes
 
     choices = _ENCODINGS if format.encoding in (None, "utf-8") else (*_ENCODINGS[:3], str(format.encoding))
-    if (match := from_bytes(data, cp_isolation=list(choices), threshold=1.0).best()) is None:
+    match = from_bytes(data, cp_isolation=list(choices), threshold=1.0).best()
+    if match and match.encoding == "gb18030" and "cp1252" in choices and not _CHINESE.search(data):
+        match = from_bytes(data, cp_isolation=["cp1252"], threshold=1.0).best() or match
+    if match is None:
         raise FileError(f"{title} is not a table in a known format; save it as CSV, or name its --encoding.")
     return str(match).lstrip("\ufeff").encode(), codecs.lookup(match.encoding).name
 

@@ -8,8 +8,10 @@ from foreloom.core.arrays import Ints, latest, offsets_of, ranges
 from foreloom.core.errors import DataError, ForeloomWarning, listing
 from foreloom.core.issues import Issues
 from foreloom.core.panel import Panel
+from foreloom.core.task import MAX_HORIZON
 from foreloom.tables.blocks import map_blocks
 from foreloom.tables.features import compute_features
+from foreloom.tables.limits import MAX_GRID, longest_grid
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Covariate, Schema
 from foreloom.tables.values import LARGEST, labels
@@ -22,6 +24,7 @@ def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *
     """
     starts = rows.extent(rows.observed)[0]
     lengths = ends - starts + 1
+    _refuse_sparse(rows, starts, ends)
     offsets = offsets_of(lengths)
     unseen: list[str] = []
 
@@ -76,6 +79,18 @@ def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *
         message = f"Not seen in training, and so forecast as an unknown one: {'; '.join(dict.fromkeys(unseen))}."
         warnings.warn(message, ForeloomWarning, stacklevel=2)
     return Panel(offsets, starts, identities, target, tuple(columns), issues=outside if schema.reading.issued else {})
+
+
+def _refuse_sparse(rows: Rows, starts: Ints, ends: Ints) -> None:
+    """The history has been checked, but rows with no target can stretch the grid too."""
+    steps = int((ends - starts + 1).sum(dtype=np.float64))
+    if steps > (limit := min(MAX_GRID, 2 * longest_grid(len(rows.ticks)) + MAX_HORIZON * len(starts))):
+        series = int(np.argmax(ends - starts))
+        raise DataError(
+            f"The {len(rows.ticks):,} rows of {rows.source.title} are spread over {steps:,} steps of "
+            f"{rows.calendar.describe()}, and the limit is {limit:,}; check the times of {rows.index.name(series)}, "
+            f"which run from {rows.when(series, starts[series])} to {rows.when(series, ends[series])}."
+        )
 
 
 def _outside(rows: Rows, schema: Schema, starts: Ints, ends: Ints) -> dict[int, Issues]:

@@ -9,11 +9,9 @@ import numpy as np
 from foreloom.core.arrays import Ints, offsets_of, ranges
 from foreloom.core.errors import DataError, ForeloomWarning
 from foreloom.tables.blocks import map_blocks
-from foreloom.tables.limits import MAX_GRID
+from foreloom.tables.limits import longest_grid
 from foreloom.tables.rows import Rows
 
-_SPARSEST = 100
-"""Past a million steps, a grid may be at most this many times as long as the rows that fill it."""
 _STRAY_ROWS, _STRAY_GAP = 2, 300
 
 
@@ -78,7 +76,9 @@ def refuse_strays(rows: Rows, first: Ints, last: Ints) -> None:
         ((last.max() if rows.reading.gaps == "zero" else last) - first + 1)[first <= last].sum(dtype=np.float64)
     )
     ticks = rows.ticks if rows.observed.all() else rows.ticks[rows.observed]
-    limit = min(MAX_GRID, max(1_000_000, _SPARSEST * len(ticks)))
+    if not len(ticks):
+        return
+    limit = longest_grid(len(ticks))
     count = min(_STRAY_ROWS + 1, len(ticks))
     ends = _extremes(np.concatenate(map_blocks(lambda part: _extremes(ticks[part], count), len(ticks))), count)
     ends = ends if len(ticks) > 20 else ticks[:0]

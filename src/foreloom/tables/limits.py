@@ -8,6 +8,12 @@ MAX_ROWS = 200_000_000
 MAX_COLUMNS = 20_000
 MAX_GRID = 200_000_000
 """Steps in all series together, gaps included."""
+_SPARSEST = 100
+"""Past a million steps, a grid may be at most this many times as long as the rows that fill it."""
+
+
+def longest_grid(rows: int) -> int:
+    return min(MAX_GRID, max(1_000_000, _SPARSEST * rows))
 
 
 def check_shape(rows: int, columns: int, title: str) -> None:

@@ -17,10 +17,10 @@ from typing import IO, Any
 import pyarrow as pa
 
 from foreloom.core.errors import DataError, FileError, listing
+from foreloom.tables.columnar import from_pandas, read_columnar, with_plain_types
 from foreloom.tables.delimited import read_delimited
 from foreloom.tables.limits import MAX_BYTES, check_shape
 from foreloom.tables.source import Format, Source, folded
-from foreloom.tables.timing import looks_like_times
 from foreloom.tables.workbooks import named_part, read_workbook
 
 _LIBRARIES = ("pandas", "polars")
@@ -48,7 +48,7 @@ def open_source(
             Path(data).expanduser(), format, frozenset(map(folded, names)), frozenset(map(folded, labels))
         )
     elif library == "pandas" and hasattr(data, "reset_index"):
-        source = Source(_from_pandas(data), "pandas", title, format=format)
+        source = Source(from_pandas(data, title), "pandas", title, format=format)
     elif library == "polars":
         frame = data.collect() if hasattr(data, "collect") else data.to_frame() if hasattr(data, "to_frame") else data
         source = Source(frame.to_arrow(), "polars", title, format=format)
@@ -66,35 +66,7 @@ def open_source(
     if not source.table.num_rows or not source.names:
         raise DataError(f"There are no rows in {source.title}; check the file or the filter that made it.")
     check_shape(source.table.num_rows, len(source.names), source.title)
-    return source
-
-
-def _from_pandas(data: Any) -> pa.Table:
-    import pandas as pd
-
-    frame = data.to_frame("y" if data.name is None else data.name) if isinstance(data, pd.Series) else data
-    columns = [(str(name), values) for name, values in frame.items()]
-    for level, name in reversed(list(enumerate(frame.index.names))):
-        values = frame.index.get_level_values(level)
-        name = "ds" if name is None and isinstance(values, pd.DatetimeIndex | pd.PeriodIndex) else name
-        if (
-            name is None
-            and values.dtype.kind == "O"
-            and looks_like_times(pa.chunked_array([list(map(str, values[:50]))], pa.string()))
-        ):
-            name = "ds"
-        if name is not None and str(name) not in map(str, frame.columns):
-            columns.insert(0, (str(name), values.to_series()))
-
-    def convert(values: Any) -> pa.Array:
-        if isinstance(values.dtype, pd.PeriodDtype):
-            values = values.dt.to_timestamp()
-        try:
-            return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # Numbers and text mixed in one column.
-            return pa.array(values.astype("string"), from_pandas=True)
-
-    return pa.table([convert(values) for _, values in columns], names=[name for name, _ in columns])
+    return with_plain_types(source) if source.medium == "frame" else source
 
 
 def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
@@ -112,7 +84,7 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
         if is_workbook:
             return read_workbook(data, title, format, asked)
         if data.startswith((b"PAR1\x15", b"ARROW1\0")):
-            return Source(_read_columnar(data), "pandas", title, format=format)
+            return Source(read_columnar(data, title), "pandas", title, format=format)
         source = read_delimited(data, title, format, asked, labels)
         pa.default_memory_pool().release_unused()
         return source
@@ -120,6 +92,7 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
         pa.ArrowException,
         OSError,
         EOFError,
+        UnicodeError,
         RuntimeError,
         zlib.error,
         lzma.LZMAError,
@@ -147,16 +120,17 @@ def _unpacked(data: bytes, title: str, format: Format) -> tuple[bytes, bool]:
     for magic, unpack in _PACKINGS.items():
         if data.startswith(magic):
             data = _read_all(unpack(io.BytesIO(data)), title)
-    if data.startswith(b"PK\x03\x04") and not _is_workbook(data):
+    if data.startswith(b"PK\x03\x04") and not _is_workbook(data, title):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             data = _read_all(archive.open(_member(archive.namelist(), title, format)), title)
-    return data, _is_workbook(data)
+    return data, _is_workbook(data, title)
 
 
-def _is_workbook(data: bytes) -> bool:
+def _is_workbook(data: bytes, title: str) -> bool:
     if not data.startswith(b"PK\x03\x04"):
         return data.startswith(b"\xd0\xcf\x11\xe0")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml")), title)
         return not {"[Content_Types].xml", "content.xml"}.isdisjoint(archive.namelist())
 
 
@@ -168,12 +142,3 @@ def _member(names: list[str], title: str, format: Format) -> str:
     if chosen := named_part(files, format, title):
         return chosen
     raise FileError(f"{title} holds {len(tables)} tables ({listing(tables, 6)}); choose one with --sheet.")
-
-
-def _read_columnar(data: bytes) -> pa.Table:
-    """Parquet or Arrow, less the unnamed index that pandas stores after a filter, unless that holds times."""
-    from pyarrow import feather, parquet
-
-    table = (parquet if data.startswith(b"PAR1") else feather).read_table(pa.BufferReader(data))
-    labels = [f.name for f in table.schema if f.name.startswith("__index_level_") and not pa.types.is_temporal(f.type)]
-    return table.drop_columns(labels)

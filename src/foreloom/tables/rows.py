@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Bools, Floats, Ints
+from foreloom.core.errors import DataError
 from foreloom.tables.calendar import Calendar
 from foreloom.tables.cells import Cells
 from foreloom.tables.flags import open_flags
@@ -16,6 +17,9 @@ from foreloom.tables.reading import Reading
 from foreloom.tables.series import SeriesIndex
 from foreloom.tables.source import Source
 from foreloom.tables.times import as_in_training, read_times
+from foreloom.tables.units import DAY, EARLIEST, LATEST, months_of
+
+_NANOSECOND_YEARS = 1678, 2261
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +90,19 @@ class Rows:
         instants = pa.array(self.calendar.instants(ticks, self.phases[series]))
         if self.calendar.unit == "number":
             return pa.array(instants.to_numpy() / 10**self.calendar.decimals) if self.calendar.decimals else instants
+        low, high = _NANOSECOND_YEARS if getattr(self.time_type, "unit", "") == "ns" else (1, 9999)
+        if len(instants) and not all(low <= year <= high for year in self._years(instants.to_numpy())):
+            raise DataError(
+                f"Steps of {self.calendar.describe()} take the times in {self.source.title} outside the years {low} to "
+                f"{high}; check its dates, or shorten --horizon."
+            )
         return instants.cast(pa.timestamp("us", self.calendar.zone)).cast(self.time_type, safe=False)
+
+    def _years(self, instants: Ints) -> Ints:
+        """The first and the last, in UTC and on the local clock."""
+        ends = np.array([instants.min(), instants.max()])
+        inside = ends.clip(EARLIEST + DAY, LATEST - DAY)
+        return months_of(np.concatenate([ends, ends + self.calendar.wall(inside) - inside])) // 12 + 1970
 
     def when(self, series: int | np.integer, tick: int) -> str:
         """One time, for a message."""

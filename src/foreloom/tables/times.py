@@ -17,7 +17,7 @@ from foreloom.tables.stamps import decode, find_format
 from foreloom.tables.timing import Part, Parts, is_dated, looks_like_clocks, looks_like_times
 from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, months_of
 from foreloom.tables.values import blanks, distinct, numbers, parse_numbers, plain
-from foreloom.tables.zones import from_wall, to_wall, usable_zone, zone_with_offsets
+from foreloom.tables.zones import from_wall, to_wall, zone_with_offsets
 
 
 class Times(NamedTuple):
@@ -87,7 +87,7 @@ def _require(valid: Bools, source: Source, name: str) -> None:
 def _whole(source: Source, parts: Parts, order: DateOrder | None, format: TimeFormat | None) -> Times:
     column = plain(source.column(name := parts["time"]))
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        zone = (given := getattr(column.type, "tz", None)) and usable_zone(given)
+        zone = getattr(column.type, "tz", None)
         instants = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()
         return Times(instants, "date" if pa.types.is_date(column.type) else "datetime", zone, order)
     if looks_like_times(column):

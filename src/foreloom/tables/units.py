@@ -11,6 +11,8 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 MONDAY = 4 * DAY
 """The first one of 1970."""
+EARLIEST, LATEST = -719_162 * DAY, 2_932_897 * DAY - 1
+"""The ends of the years 1 and 9999."""
 
 
 def months_of(wall: Ints) -> Ints:

@@ -21,7 +21,7 @@ LARGEST = 1e100
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
 def _is_number(kind: pa.DataType) -> bool:
@@ -30,12 +30,10 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The column without dictionary encoding, and with text in the type that Arrow's kernels take."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        parts = [plain(pa.chunked_array([chunk.dictionary])).take(chunk.indices) for chunk in column.chunks]
-        return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
-    return column.cast(pa.large_string()) if pa.types.is_string_view(kind) else column
+    """The column without dictionary encoding."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    return pa.chunked_array([chunk.dictionary.take(chunk.indices) for chunk in column.chunks], column.type.value_type)
 
 
 def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:

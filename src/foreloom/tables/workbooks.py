@@ -10,6 +10,9 @@ from foreloom.core.errors import DataError, FileError, listing, suggest
 from foreloom.tables.layout import HEAD_ROWS, NUMBER, TIME, Grid, find_layout, kinds_of, trim
 from foreloom.tables.source import Format, Source, folded
 
+_FEWEST_REFUSED_CELLS, _CELLS_A_BYTE = 5_000_000, 100
+"""No file packs filled cells so tightly, so a sheet past both is all but empty."""
+
 
 def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]) -> Source:
     import python_calamine as calamine
@@ -27,9 +30,22 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
         is_open_document = b"opendocument.spreadsheet" in data[:200]  # It cannot report its merged cells.
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
         merged = None if is_open_document else sheet.merged_cell_ranges
+        rows, columns = (last + 1 for last in sheet.end or (0, 0))
+        if rows * columns > max(_FEWEST_REFUSED_CELLS, _CELLS_A_BYTE * len(data)):
+            raise DataError(
+                f"The sheet {name!r} of {title} reaches to row {rows:,} and column {columns:,}, and is nearly all "
+                "empty; delete the stray cells that lie far from its table."
+            )
         grid = _as_text(sheet.to_python(skip_empty_area=False))
-    except (calamine.CalamineError, IndexError) as error:
-        raise FileError(f"Cannot read the workbook {title} ({error}); save it again, without a password.") from None
+    except BaseException as error:
+        panic = type(error).__name__ == "PanicException"  # Of the reader's Rust. It cannot be imported.
+        if not panic and not isinstance(error, calamine.CalamineError | IndexError | OverflowError):
+            raise
+        fix = (
+            "check its dates and durations" if isinstance(error, OverflowError) else "save it again, without a password"
+        )
+        fix = "delete any stray cells that lie far from its table" if "limit exceeded" in str(error) else fix
+        raise FileError(f"Cannot read the workbook {title} ({error}); {fix}.") from None
     if not any("".join(row).strip() for row in grid[:HEAD_ROWS]):
         raise DataError(f"There are no rows in the sheet {name!r} of {title}; name another with --sheet.")
     margin = min(next((i for i, cell in enumerate(row) if cell), len(row)) for row in grid)

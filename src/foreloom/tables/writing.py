@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 
 from foreloom.core.errors import FileError
 from foreloom.core.storage import replacing
+from foreloom.tables.values import is_text
 from foreloom.tables.workbook_writing import check_workbook, write_workbook
 
 _SUFFIXES = (".csv", ".csv.gz", ".parquet", ".xlsx")
 TYPESET = (".md", ".tex")
 """What a table of scores may also be."""
+_FORMULA, _SIGNED_NUMBER = r"^\s*[-+=@]", r"^\s*[-+][\d.]*$"
 
 
 def _cannot(option: str, path: Path) -> str:
@@ -80,10 +82,10 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
     """Cells are quoted only where they need it, and times are ISO 8601 with their offset if they have a zone."""
-    header = [_quoted(pa.array([name]))[0].as_py() for name in table.column_names]
+    header = _cells(pa.array(table.column_names)).to_pylist()
     stream.write((",".join(header) + "\n").encode())
     for batch in table.to_batches(65_536):
-        lines = pc.binary_join_element_wise(*(_quoted(as_text(column)) for column in batch.columns), ",")
+        lines = pc.binary_join_element_wise(*map(_cells, batch.columns), ",")
         stream.write(("\n".join(lines.to_pylist()) + "\n").encode())
 
 
@@ -100,7 +102,15 @@ def _times_as_text(column: pa.Array) -> pa.Array:
     return pa.array([time.isoformat(" ") for time in times], pa.string()).take(encoded.indices)
 
 
-def _quoted(text: pa.Array) -> pa.Array:
-    if not pc.any(special := pc.match_substring_regex(text, r'[",\r\n]')).as_py():
+def _cells(column: pa.Array) -> pa.Array:
+    """Text that a spreadsheet would run as a formula gets a tab in front, which reading takes off again."""
+    text = as_text(column)
+    if (
+        is_text(getattr(column.type, "value_type", column.type))
+        and pc.any(pc.match_substring_regex(text, _FORMULA)).as_py()
+    ):
+        harmless = pc.match_substring_regex(text, _SIGNED_NUMBER)
+        text = pc.if_else(harmless, text, pc.replace_substring_regex(text, f"({_FORMULA})", "\t\\1"))
+    if not pc.any(special := pc.match_substring_regex(text, r'[",\t\r\n]')).as_py():
         return text
     return pc.if_else(special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text)
