@@ -23,7 +23,7 @@ from foreloom.cli.terminal import session, show, tell, tell_diagnoses
 @taking(
     TASK,
     {
-        "model": option(str, "NAME", "Ridge or a network, with any prefix. Default: transformer-lstm."),
+        "model": option(str, "NAME", "ridge, lightgbm or a network, with any prefix. Default: transformer-lstm."),
         "trials": option(int, "N", "How many trials the study should hold in all. Default: 372."),
         "study": option(Path, "FILE", "Keep every trial here. The same command resumes from it."),
         "sampler": option(str, "NAME", "goose (default), goose-published, goose-article, tpe, cmaes or random."),
