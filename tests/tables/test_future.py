@@ -56,7 +56,7 @@ def test_a_future_table_without_times_follows_the_last_row():
         (FUTURE[FUTURE.unique_id != "c"], "unique_id 'c' at 2022-05-19, .* and 1 more"),
         (
             FUTURE.assign(price=FUTURE.price.mask(FUTURE.index == FUTURE.index[-1])),
-            "none for unique_id 'c' at 2022-05-22;",
+            "none for unique_id 'c' at 2022-05-22; 'price' is blank in row 16, so",
         ),
         (FUTURE[FUTURE.ds < FUTURE.ds.max()], "has 3 steps, but the horizon is 4.*--horizon 3"),
         (pd.concat([FUTURE, FUTURE.assign(ds=FUTURE.ds + 4 * DAY)]), "spans 8 steps.*fit again with --horizon 8"),

@@ -14,10 +14,10 @@ from foreloom.core.plan import Plan
 from foreloom.core.totals import Totals
 from foreloom.evaluation.totals import Dependence
 from foreloom.models.forecaster import Forecaster
+from foreloom.tables.destinations import check_length
 from foreloom.tables.frames import forecast_columns, join_columns, total_columns
 from foreloom.tables.future import SCENARIO
 from foreloom.tables.summing import Summing, summing
-from foreloom.tables.writing import check_length
 
 
 def answer(

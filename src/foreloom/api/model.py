@@ -4,36 +4,34 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from foreloom.api.answering import answer, check_answer
+from foreloom.api.config import write_config
 from foreloom.api.forecast_report import ForecastReport, HeldOut
+from foreloom.api.keywords import Keywords, OutputPath
 from foreloom.api.model_file import Saved, read_model, write_model
-from foreloom.api.options import OutputPath, restated, write_config
-from foreloom.api.request import Asked, Request, forecast_requests, regression_requests
+from foreloom.api.request import Asked, Request
+from foreloom.api.rereading import Rereading
 from foreloom.core.errors import ForeloomWarning, SettingError
 from foreloom.core.model import Context, Progress, Spec
 from foreloom.core.plan import Plan
-from foreloom.core.settings import Settings
 from foreloom.core.task import Task
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import describe
-from foreloom.tables.digest import blanked
-from foreloom.tables.durations import steps_a_day
+from foreloom.tables.destinations import check_outputs
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import to_frame
 from foreloom.tables.history import to_history
-from foreloom.tables.loading import read_later
-from foreloom.tables.origins import as_of, clock_after, cutoff_of, is_dated
+from foreloom.tables.origins import as_of
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
 from foreloom.tables.template import future_template
-from foreloom.tables.writing import check_outputs, write_table
+from foreloom.tables.writing import write_table
 
 if TYPE_CHECKING:
     from foreloom.api.explaining import Explanation
@@ -42,18 +40,14 @@ if TYPE_CHECKING:
 _UPDATED = "Updated with the rows up to"
 
 
-class _PredictOptions(Settings):
+class _PredictOptions(Keywords):
     out: OutputPath | None
     save: OutputPath | None
     frame: FrameKind | None
 
-    @classmethod
-    def _title(cls) -> str:
-        return "option"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(ForecastReport):
+class Model(Rereading, ForecastReport):
     """What `fit` and `load` return."""
 
     forecaster: Forecaster
@@ -237,57 +231,6 @@ class Model(ForecastReport):
         from foreloom.api.exporting import export
 
         return export(self, path)
-
-    def _requests(
-        self, data: Any, future: Any, asked: Asked, static_file: Any, reading: dict[str, Any]
-    ) -> tuple[list[Request], Asked]:
-        task = self.task
-        if task.regression and (
-            given := sorted(asked.model_fields_set - ({"horizon"} if asked.horizon == 0 else set()))
-        ):
-            raise SettingError(f"The model was fitted with --horizon 0, so it takes no {given[0]}; leave that out.")
-        rows, schema = self._read(data, static_file, reading, history=not task.regression)
-        asked = self._completed(asked, rows)
-        if task.regression:
-            requests = regression_requests(rows, schema, future)
-        else:
-            requests = forecast_requests(asked.seen(rows), schema, future, asked, task.delivered, task.gap)
-        self._report_surprises(rows)
-        return requests, asked
-
-    def _completed(self, asked: Asked, rows: Rows) -> Asked:
-        """With the fit's options for those not given. Of a dated origin, only the time of day that a gap needs."""
-        saved = {name: self.options[name] for name in ("origin", "max_age", "total") if name in self.options}
-        if is_dated(origin := str(saved.get("origin", "now"))):
-            del saved["origin"]
-            if self.task.gap and (steps_a_day(rows.calendar) or 1) > 1 and not asked.origin:
-                saved["origin"] = str(timedelta(microseconds=clock_after(rows, cutoff_of(rows, origin)))).partition(
-                    "."
-                )[0]
-        asked = Asked(**saved | {name: value for name, value in asked if value not in (None, ())})
-        return asked.replace(total=()) if asked.total == ("none",) else asked
-
-    def _known_file(self, reading: dict[str, Any]) -> Any:
-        """The one that is given, or else the fit's. False asks for none."""
-        given = reading.get("known_file")
-        if given is not None and given is not False and not any(each.outside for each in self.schema.covariates):
-            raise SettingError("The model was fitted without a --known-file; leave it out, or fit again with it.")
-        return self.options.get("known_file") if given is None else None if given is False else given
-
-    def _read(self, data: Any, static_file: Any, reading: dict[str, Any], history: bool = True) -> tuple[Rows, Schema]:
-        schema = self.schema
-        stated = {
-            name: value for name, value in reading.items() if name != "known_file" and value not in (None, [], ())
-        }
-        if stated:
-            schema = schema.replace(reading=restated(schema.reading, stated))
-        return read_later(data, schema, static_file, self._known_file(reading), history=history), schema
-
-    def _report_surprises(self, rows: Rows) -> None:
-        """Call it once the rows are encoded, as a column's cells are read only then."""
-        surprises = [note for note in rows.source.notes if "skipped" in note and note not in " ".join(self.notes)]
-        if surprises := surprises + ([] if rows.reading.missing and not rows.cells.strays else blanked(rows)):
-            warnings.warn(f"In {rows.source.title}, {'; '.join(surprises)}.", ForeloomWarning, stacklevel=4)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one safetensors file. It holds arrays and JSON, and no code."""

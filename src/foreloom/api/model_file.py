@@ -132,7 +132,7 @@ def _try_out(forecaster: Forecaster, identity: int) -> None:
     target = np.where(rows < _TRIAL_ROWS, 1.0 + rows % 3, np.nan)
     panel = Panel(np.array([0, len(rows)]), np.array([forecaster.seen_until]), np.array([identity]), target, columns)
     with np.errstate(all="ignore"):
-        point, quantiles = forecaster.predict(panel, panel.last_observed())
+        point, quantiles = map(np.asarray, forecaster.predict(panel, panel.last_observed()))
     shape = (1, task.horizon, len(task.quantiles))
-    _require((point.shape, np.shape(quantiles)) == (shape[:2], shape), "its arrays do not match its settings")
-    _require(np.isfinite(point).all() and np.isfinite(np.asarray(quantiles)).all(), "its forecasts are not finite")
+    _require((point.shape, quantiles.shape) == (shape[:2], shape), "its arrays do not match its settings")
+    _require(np.isfinite(point).all() and np.isfinite(quantiles).all(), "its forecasts are not finite")

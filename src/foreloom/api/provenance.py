@@ -13,8 +13,8 @@ import numpy as np
 
 import foreloom
 from foreloom.api.job import Job
-from foreloom.api.options import TableOptions
 from foreloom.api.report_options import ReportOptions
+from foreloom.api.table_options import TableOptions
 from foreloom.core.model import Spec
 from foreloom.core.panel import Panel
 from foreloom.core.storage import digest

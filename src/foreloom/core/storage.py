@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from foreloom.core.arrays import State
 from foreloom.core.errors import FileError
@@ -60,6 +58,8 @@ def digest(text: str, arrays: Mapping[str, np.ndarray]) -> str:
 
 def write_container(path: Path, kind: str, version: int, content: dict[str, Any], arrays: State) -> None:
     """Store JSON and arrays as one safetensors file."""
+    import safetensors.numpy
+
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = {"kind": kind, "format": version, "content": content, "sha256": digest(json.dumps(content), arrays)}
     with replacing(path) as scratch:
@@ -68,6 +68,8 @@ def write_container(path: Path, kind: str, version: int, content: dict[str, Any]
 
 def read_container(path: Path, kind: str, version: int) -> tuple[dict[str, Any], State]:
     """Read what `write_container` wrote, after checking that it is whole."""
+    import safetensors
+
     name = repr(str(path))
     if not path.is_file():
         raise FileError(f"There is no {kind} file {name}; check the path.")

@@ -149,7 +149,8 @@ def _require_complete(part: Rows, rows: Rows, schema: Schema, starts: Ints, hori
     if schema.open is not None:
         covered[:] = _absent_is_closed(rows, part.series[usable], steps[usable], horizon)
         covered[part.series[usable], steps[usable]] = False
-    usable[usable] = _has_known_values(part, schema, part.positions[usable])
+    listed, blanks = np.flatnonzero(usable), _blank_known_cells(part, schema, part.positions[usable])
+    usable[usable] = ~np.any([np.zeros(len(listed), dtype=np.bool_), *blanks.values()], axis=0)
     covered[part.series[usable], steps[usable]] = True
     if covered.all():
         return
@@ -159,7 +160,13 @@ def _require_complete(part: Rows, rows: Rows, schema: Schema, starts: Ints, hori
         for s, step in zip(series[:3], steps[:3], strict=True)
     ]
     more = f" and {len(series) - 3:,} more" if len(series) > 3 else ""
-    raise DataError(f"{need} for every series and step, but there is none for {', '.join(examples)}{more}; {fix}.")
+    places = (
+        (name, part.source.place(part.positions[listed[each.argmax()]])) for name, each in blanks.items() if each.any()
+    )
+    cause = next((f"{name!r} is blank in {place}, so " for name, place in places), "")
+    raise DataError(
+        f"{need} for every series and step, but there is none for {', '.join(examples)}{more}; {cause}{fix}."
+    )
 
 
 def _absent_is_closed(rows: Rows, series: Ints, steps: Ints, horizon: int) -> Bools:
@@ -173,17 +180,17 @@ def _absent_is_closed(rows: Rows, series: Ints, steps: Ints, horizon: int) -> Bo
     return np.arange(horizon) <= (steps.max() if short else horizon)
 
 
-def _has_known_values(part: Rows, schema: Schema, positions: Ints) -> Bools:
+def _blank_known_cells(part: Rows, schema: Schema, positions: Ints) -> dict[str, Bools]:
     """A blank counts as a value only in a category that had blanks in training, such as the name of an event."""
-    filled = np.ones(len(positions), dtype=np.bool_)
+    blanks = {}
     flag = None if schema.open is None else schema.covariates[schema.open]
     for covariate in (each for each in schema.planned if each != flag):
         if covariate.categories is None:
-            filled &= np.isfinite(part.cells.numbers(covariate.name)[positions])
+            blanks[covariate.name] = ~np.isfinite(part.cells.numbers(covariate.name)[positions])
         elif "" not in covariate.categories:
             codes, distinct = labels(part.source.column(covariate.name))
-            filled &= np.array([bool(label) for label in distinct])[codes[positions]]
+            blanks[covariate.name] = np.array([not label for label in distinct])[codes[positions]]
     if flag is None:
-        return filled
+        return blanks
     flags = open_flags(part.cells, flag.name)[positions]
-    return (flags == 0) | ((flags == 1) & filled)
+    return {flag.name: np.isnan(flags)} | {name: each & (flags != 0) for name, each in blanks.items()}

@@ -8,7 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from foreloom.core.storage import replacing
-from foreloom.tables.writing import TYPESET, write_table
+from foreloom.tables.destinations import TYPESET
+from foreloom.tables.writing import write_table
 
 _HEADINGS = {
     "mae": "MAE", "rmse": "RMSE", "mse": "MSE", "nmae": "nMAE", "nrmse": "nRMSE", "mape": "MAPE", "r2": "R²",
