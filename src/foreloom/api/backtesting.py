@@ -62,15 +62,18 @@ def with_baselines(models: Sequence[Choice], regression: bool = False) -> list[C
     return [*models, *(baseline for baseline in reversed(baselines(regression)) if baseline.label not in named)]
 
 
-def run_backtest(
-    job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str] | None = None
-) -> Backtest:
+def check_column_names(job: Job[BacktestOptions]) -> None:
+    """No id or time may have the name of a column that a backtest adds."""
+    options = job.options
+    added = ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)]
+    check_key_names(job.rows, added + ["seed"] * (options.seeds > 1))
+
+
+def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str]) -> Backtest:
     options, rows = job.options, job.rows
-    check_key_names(
-        rows, ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles), *["seed"] * (options.seeds > 1)]
-    )
+    check_column_names(job)
     specs = [for_regression(spec) for spec in specs] if options.regression else specs
-    labels, last = labels or labels_of(specs), rows.extent(rows.observed)[1] + job.steps.reach
+    last = rows.extent(rows.observed)[1] + job.steps.reach
     totals, keys = summing(rows, options.total, int(last.max())) if options.total else (None, rows.index.columns)
     notes: list[str] = []
     records: list[FitRecord] = []

@@ -4,7 +4,6 @@ from typing import Any
 
 from foreloom.api.config import write_config
 from foreloom.api.job import Job
-from foreloom.api.options import FitOptions
 from foreloom.api.search_run import SearchRun
 from foreloom.api.tuning_options import TuneOptions
 from foreloom.api.tuning_result import Tuning
@@ -29,7 +28,7 @@ def tune(data: Any, **options: Any) -> Tuning:
     - `save_config`, `save`, `out` (the trials), `scores` (the test period's), `figure`, `report` and `figures`.
     """
     given = TuneOptions.gather(options, data)
-    [spec] = configure([FitOptions(horizon=1, model=given.models).model], given.set)
+    [spec] = configure([given.models], given.set)
     space = read_space(spec, given.space, lookback_fixed=given.lookback is not None)
     if isinstance(given.sampler, str):
         make_sampler(given.sampler, given.trials, given.seed, given.population, given.stages)

@@ -7,14 +7,14 @@ from optuna.samplers import BaseSampler
 from pydantic import Field, InstanceOf
 
 from foreloom.api.keywords import OutputPath
-from foreloom.api.options import BacktestOptions
+from foreloom.api.options import BacktestOptions, Model
 
 EXPLORING, DECIDING, TESTING = 0.55, 0.75, 0.87
 """The shares of a budget by which each phase ends. What is left fits the model that is saved."""
 
 
 class TuneOptions(BacktestOptions):
-    models: Any = "transformer-lstm"
+    models: Model = "transformer-lstm"
     trials: int = Field(372, ge=1, le=10_000)
     study: OutputPath | None = None
     sampler: Annotated[str | InstanceOf[BaseSampler], Field(union_mode="left_to_right")] = "goose"

@@ -22,7 +22,7 @@ from foreloom.cli.options import (
     option,
     taking,
 )
-from foreloom.cli.terminal import session, show, show_aside, tell, tell_diagnoses
+from foreloom.cli.terminal import session, show, tell, tell_diagnoses
 from foreloom.core.errors import listing
 from foreloom.report.text import counted
 
@@ -56,9 +56,11 @@ def fit(data: Data, **options: Any) -> None:
 
 
 def _describe(model: "foreloom.Model") -> None:
+    from foreloom.report.sections import members_table
+
     tell(*model.notes)
-    if (leaderboard := model.leaderboard_table()) is not None:
-        show_aside(leaderboard)
+    if standings := model.forecaster.standings:
+        tell(*members_table(standings).lines())
     tell_diagnoses(model.diagnoses)
 
 

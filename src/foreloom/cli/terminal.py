@@ -84,9 +84,9 @@ def show(table: Any, *, sideways: bool = False) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def show_aside(table: Any, *, sideways: bool = False) -> None:
+def show_aside(table: Any) -> None:
     """Print a table that accompanies the main one, formatted, on stderr."""
-    _print_formatted(table, sideways, stderr=True)
+    _print_formatted(table, sideways=False, stderr=True)
 
 
 def _print_formatted(table: Any, sideways: bool, stderr: bool) -> None:

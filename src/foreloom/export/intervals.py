@@ -1,9 +1,9 @@
 """`Intervals.apply`, for series whose last row is the origin."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from foreloom.core.quantiles import sides
 from foreloom.core.task import Task
 from foreloom.evaluation.calibration import movement_span
 from foreloom.export.rows import constant
@@ -26,9 +26,9 @@ def calibrated(
     if quantiles is None:
         quantiles = point + moved[..., None] * offsets
     else:
-        sides = constant(np.sign(np.array(levels) - 0.5))
+        side = constant(sides(levels))
         centre = quantiles[..., levels.index(0.5), None] if 0.5 in levels else point
-        quantiles = (quantiles + ((quantiles - centre) * sides).clamp(min=0.0) * sides * offsets).sort(dim=-1).values
+        quantiles = (quantiles + ((quantiles - centre) * side).clamp(min=0.0) * side * offsets).sort(dim=-1).values
     values = torch.cat([point, quantiles], dim=-1)
     if not model.intervals.zeros.any():
         return values
