@@ -17,9 +17,9 @@ from foreloom.evaluation.losses import LossKind, aim
 from foreloom.evaluation.metrics import Grouping, over_seeds, score
 from foreloom.report.comparisons import Comparisons
 from foreloom.report.fit_record import FitRecord
+from foreloom.tables.destinations import check_outputs
 from foreloom.tables.frames import forecast_columns, join_columns, key_columns, to_frame, total_columns
 from foreloom.tables.score_writing import write_scores
-from foreloom.tables.writing import check_outputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)

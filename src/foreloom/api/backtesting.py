@@ -24,13 +24,14 @@ from foreloom.models.registry import Choice, configure, find, labels_of
 from foreloom.models.regression import for_regression
 from foreloom.report.fit_record import FitRecord
 from foreloom.search.pools import open_pool
+from foreloom.tables.destinations import check_length
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names
 from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
 from foreloom.tables.summing import summing
-from foreloom.tables.writing import check_length, write_table
+from foreloom.tables.writing import write_table
 
 
 def backtest(data: Any, **options: Any) -> Backtest:

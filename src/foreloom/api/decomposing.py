@@ -15,10 +15,11 @@ from foreloom.decompose.methods import Method
 from foreloom.decompose.rolling import choose_method
 from foreloom.decompose.whole import with_whole_defaults
 from foreloom.report.figures import save_figure
+from foreloom.tables.destinations import check_length
 from foreloom.tables.digest import digest
 from foreloom.tables.frames import check_key_names
 from foreloom.tables.roles import Roles, infer_schema
-from foreloom.tables.writing import check_length, write_table
+from foreloom.tables.writing import write_table
 
 
 def components(data: Any, **options: Any) -> Decomposition:

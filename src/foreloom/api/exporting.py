@@ -19,7 +19,7 @@ from foreloom.models.parts import members_of
 from foreloom.models.pretrained import Chronos2
 from foreloom.models.ridge import Ridge
 from foreloom.models.trees import LightGBM
-from foreloom.tables.writing import check_outputs
+from foreloom.tables.destinations import check_outputs
 
 _LONGEST_HISTORY = 1_000_000
 _CUSTOM_FIX = "keep the module to operations that ONNX has, and read the batch size as x.shape[0] rather than len(x)"

@@ -13,8 +13,8 @@ from foreloom.core.errors import FileError, SettingError
 from foreloom.core.settings import OneOrMany, Settings
 from foreloom.core.task import MAX_HORIZON
 from foreloom.report.figures import check_figure_path
+from foreloom.tables.destinations import check_outputs, refuse_replacing
 from foreloom.tables.durations import parse_duration
-from foreloom.tables.writing import check_outputs, refuse_replacing
 
 INPUT_FILES = ("static_file", "known_file")
 _TABLES = ("out", "scores")

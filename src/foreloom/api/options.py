@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from foreloom.api.config import write_config  # noqa: F401
 from foreloom.api.keywords import INPUT_FILES, Age, Horizon, Length, Moment, OutputPath, Seed, Total, length
 from foreloom.api.report_options import ReportOptions
-from foreloom.api.table_options import TableOptions, restated  # noqa: F401
+from foreloom.api.table_options import TableOptions
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Progress, Spec
 from foreloom.core.settings import CommaSeparated

@@ -80,8 +80,11 @@ def show(table: Any, *, sideways: bool = False) -> None:
         else:
             write_csv(table, sys.stdout.buffer)
             sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has all that it wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would flush it again as it exits.
+        if not isinstance(error, BrokenPipeError):  # Such a reader, as `head` is, has all that it wanted.
+            tell(f"Error: Cannot write standard output ({error.strerror}); send it somewhere with room.")
+            raise typer.Exit(2) from None
 
 
 def show_aside(table: Any) -> None:

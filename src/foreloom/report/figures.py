@@ -1,5 +1,6 @@
 """The look that all figures share, and how they are saved."""
 
+import io
 import threading
 import warnings
 from collections.abc import Sequence
@@ -153,14 +154,16 @@ def check_figure_path(path: Path | None) -> None:
 
 def save_figure(figure: "Figure", path: Path) -> None:
     check_figure_path(path)
+    drawn = io.BytesIO()  # On a full disk, matplotlib's PDF writer hides the cause behind an error of its own.
+    complete = render(with_fallback_fonts(figure), drawn, kind := path.suffix.lower()[1:])
     with replacing(path) as scratch:
-        complete = render(with_fallback_fonts(figure), scratch, kind := path.suffix.lower()[1:])
+        scratch.write_bytes(drawn.getbuffer())
     if not complete and kind != "svg":
         note = "no installed font has them; install one such as Noto Sans CJK, or save the figure as SVG"
         warnings.warn(f"Some characters in {path.name!r} are drawn as boxes, as {note}.", ForeloomWarning, stacklevel=2)
 
 
-def render(figure: "Figure", target: Path | IO[str], kind: str, salt: str = "foreloom") -> bool:
+def render(figure: "Figure", target: IO[Any], kind: str, salt: str = "foreloom") -> bool:
     """Write a figure whose text stays text, and say whether the fonts had every character.
 
     A PNG has 300 dots an inch, and a PDF embeds TrueType fonts, as journals ask. `salt` sets an SVG's ids apart.

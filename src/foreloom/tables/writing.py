@@ -8,8 +8,6 @@ import pyarrow.compute as pc
 
 from foreloom.core.storage import replacing
 from foreloom.tables.destinations import check_length
-from foreloom.tables.destinations import check_outputs as check_outputs
-from foreloom.tables.destinations import refuse_replacing as refuse_replacing
 from foreloom.tables.values import is_text
 from foreloom.tables.workbook_writing import write_workbook
 
