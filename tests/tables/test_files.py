@@ -120,6 +120,15 @@ def test_bare_numbers(text, target, values, tmp_path, either_parser):
     np.testing.assert_array_equal(read(saved(tmp_path, text), target=target).y, values)
 
 
+def test_an_array_or_a_list_is_a_table_with_no_header():
+    assert read(np.column_stack([-LOAD, LOAD]), target="2").y.tolist() == LOAD.tolist()
+    for data in ([4, None, 6], np.ma.masked_equal([4, 5, 6], 5)):
+        np.testing.assert_array_equal(read(data).y, [4, np.nan, 6])
+    for data in (np.zeros((2, 2, 2)), [[1], [2, 3]], ["a"], DAYS.to_numpy()):
+        with pytest.raises(fl.DataError, match="must be numbers"):
+            read(data)
+
+
 def test_the_header_can_be_stated(tmp_path):
     path = saved(tmp_path, "1,2\n1.5,2.5\n3.5,4.5\n")
     assert read(path, target="2", header=False).y.tolist() == [2, 2.5, 4.5]

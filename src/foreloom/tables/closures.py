@@ -28,13 +28,11 @@ def with_holidays(calendar: Calendar, instants: Ints, place: str | None) -> Cale
 
 
 def _exchange(days: Ints, years: range) -> str | None:
-    import holidays
-
     span = np.arange(days[0], days[-1])
     absent = np.setdiff1d(span[np.is_busday(span.astype("datetime64[D]"))], days)
     if not _FEWEST <= len(absent) <= len(days) / 8 or len(years) > 150:
         return None
-    for code in (code for code in _EXCHANGES if code in holidays.list_supported_financial()):
+    for code in _EXCHANGES:
         shut = holiday_days(code, years)
         explained = np.isin(absent, shut).sum()
         if explained >= max(_FEWEST, _EXPLAINED * len(absent)) and np.isin(shut, days).sum() <= explained / 20:

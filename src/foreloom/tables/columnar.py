@@ -1,8 +1,9 @@
-"""Tables whose columns come with types: frames, Parquet and Arrow."""
+"""Tables whose columns come with types: frames, arrays, Parquet and Arrow."""
 
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -30,6 +31,21 @@ def read_columnar(data: bytes, title: str) -> pa.Table:
     table.validate(full=True)  # Arrow's kernels trust offsets and indices, and crash on a damaged one.
     labels = [f.name for f in table.schema if f.name.startswith("__index_level_") and not pa.types.is_temporal(f.type)]
     return table.drop_columns(labels)
+
+
+def from_numbers(data: Any, title: str) -> pa.Table:
+    """An array or a list, as a table with no header."""
+    try:
+        values = np.ma.asarray(data).astype(np.float64, casting="same_kind" if hasattr(data, "dtype") else "unsafe")
+    except (TypeError, ValueError, OverflowError):
+        values = None
+    if values is None or values.ndim not in (1, 2):
+        raise DataError(
+            f"As {title}, an array or a list must be numbers, in one column or in rows; pass a frame instead."
+        )
+    columns = np.atleast_2d(values.filled(np.nan).T)
+    check_shape(len(values), len(columns), title)
+    return pa.table(list(columns), [str(i + 1) for i in range(len(columns))])
 
 
 def from_pandas(data: Any, title: str) -> pa.Table:

@@ -14,10 +14,11 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 from foreloom.core.errors import DataError, FileError, listing
-from foreloom.tables.columnar import from_pandas, read_columnar, with_plain_types
+from foreloom.tables.columnar import from_numbers, from_pandas, read_columnar, with_plain_types
 from foreloom.tables.delimited import read_delimited
 from foreloom.tables.limits import MAX_BYTES, check_shape
 from foreloom.tables.source import Format, Source, folded
@@ -36,7 +37,7 @@ def open_source(
     names: Iterable[str] = (),
     labels: Iterable[str] = (),
 ) -> Source:
-    """Read a path, or "-" for standard input, or wrap a pandas, polars or Arrow frame.
+    """Read a path, or "-" for standard input, or wrap an array or a pandas, polars or Arrow frame.
 
     `names` are columns that it should have, which help to find the header. `labels` must be kept as written.
     """
@@ -54,9 +55,12 @@ def open_source(
         source = Source(frame.to_arrow(), "polars", title, format=format)
     elif isinstance(data, pa.Table | pa.RecordBatch):
         source = Source(pa.table(data), "arrow", title, format=format)
+    elif isinstance(data, np.ndarray | list | tuple):
+        source = Source(from_numbers(data, title), "pandas", title, format=format)
     else:
         raise DataError(
-            f"A {type(data).__name__} cannot be read as {title}; pass a path, or a pandas, polars or Arrow frame."
+            f"A {type(data).__name__} cannot be read as {title}; pass a path, an array, or a pandas, polars "
+            "or Arrow frame."
         )
     if not all(name.strip() for name in source.names):
         named = [name if name.strip() else f"Unnamed: {i}" for i, name in enumerate(source.names)]

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import traceback
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ def write_workbook(table: pa.Table, path: Path) -> None:
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # So that its archive goes before `packed` does.
             raise error.args[0] from None
     with zipfile.ZipFile(packed, "a") as archive:
         archive.comment = _MARK.encode()
