@@ -12,7 +12,7 @@ import pandas as pd
 from libraries import HERE, PEERS
 from work import Work, generated
 
-TFT = Work("tft", width=64, lookback=168, horizon=24, steps=18, inputs=5)
+TFT = Work("tft", width=64, lookback=168, horizon=24, steps=23, inputs=5)
 DEFAULT_TFT = replace(TFT, width=32, heads=2, lookback=48)
 CUTOFFS = 5000
 PEER_SECONDS, BUDGETS = 120, (2, 4, 8, 16, 24, 48, 120)
@@ -38,14 +38,14 @@ def networks(libraries):
         (fl.models.LSTM(), PEERS), (fl.models.Transformer(), both), (fl.models.PatchTST(), both[1:]),
         (fl.models.DLinear(), both), (fl.models.Autoformer(), both[1:]), (fl.models.FEDformer(), both[1:]),
     ]:  # fmt: skip
-        work = Work(spec.name, spec.width, lookback=48, horizon=24, steps=90, heads=spec.heads, layers=spec.layers)
+        work = Work(spec.name, spec.width, lookback=48, horizon=24, steps=87, heads=spec.heads, layers=spec.layers)
         yield _training(libraries, f"{type(spec).__name__} training", 2, work, peers)
 
 
 def presets(libraries):
     for work in [
-        Work("transformer-lstm", width=128, layers=3, lookback=48, horizon=1, steps=18, inputs=23, preset="paper"),
-        Work("cnn-transformer", width=512, layers=2, lookback=96, horizon=1, steps=12, inputs=23, preset="paper"),
+        Work("transformer-lstm", width=128, layers=3, lookback=48, horizon=1, steps=23, inputs=23, preset="paper"),
+        Work("cnn-transformer", width=512, layers=2, lookback=96, horizon=1, steps=15, inputs=23, preset="paper"),
     ]:
         ours, stock = (libraries.ask(library, "training", work) for library in ("foreloom", "stock_torch"))
         yield f"{work.model} training, paper preset", "windows/s", 2, ours, {"stock_torch": stock}

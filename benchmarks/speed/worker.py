@@ -17,6 +17,8 @@ from work import BATCH, Work, generated, rossmann
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 HISTORY = 2000
+GROUP = 8
+"""Steps that are timed together, so that work which is done once for several of them is counted."""
 
 
 def timed(action, repeats):
@@ -37,11 +39,11 @@ def fitted_on_history(side, work, later):
 
 
 def training(side, work):
-    """Seconds a window: the median over the steps after the first third, with the library's own batching."""
+    """Seconds a window: the median over groups of steps after the first, with the library's own batching."""
     clock, work = [], Work(**work)
     side.Library(generated(work.inputs), work, lambda: clock.append(time.perf_counter()))
     assert len(clock) == work.steps
-    return np.median(np.diff(clock[work.steps // 3 :])) / BATCH
+    return np.median(np.diff(clock[GROUP - 2 :: GROUP])) / GROUP / BATCH
 
 
 def forecast(side, work):

@@ -16,7 +16,8 @@ from foreloom.networks.encoders import EncoderLayer, sinusoids
 from foreloom.networks.gating import Gate
 from foreloom.networks.heads import OrderedQuantiles
 from foreloom.networks.inputs import sum_rows
-from foreloom.networks.operations import linear, mix_rows, recur
+from foreloom.networks.mixing import mix_rows
+from foreloom.networks.operations import attend, linear, recur
 from foreloom.networks.shape import Shape
 from foreloom.networks.tft import TemporalFusionTransformer
 from foreloom.networks.transformer_lstm import Fusion
@@ -82,6 +83,27 @@ def test_the_convolutions_match_one_dimensional_ones():
 def test_a_large_linear_map_matches_the_stock_one():
     inputs = [torch.randn(*shape, requires_grad=True) for shape in [(70, 64, 48), (40, 48), (40,)]]
     assert_same_with_gradients(linear(*inputs), F.linear(*inputs), inputs, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("steps", "size"), [(12, 4), (12, 32), (140, 4)])
+@pytest.mark.parametrize(("kind", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.06)])
+def test_attention_by_each_route_matches_the_stock_one(steps, size, kind, tolerance):
+    parts = [torch.randn(6, 2, steps, size).to(kind).float().requires_grad_() for _ in range(3)]
+    visible = random_batch(lookback=steps).present
+    stock = F.scaled_dot_product_attention(*parts, visible[:, None, None])
+    fast = attend(*(each.to(kind) for each in parts), visible).float()
+    assert_same_with_gradients(fast, stock, parts, atol=tolerance, rtol=tolerance)
+
+
+def test_the_tfts_gradient_in_bfloat16_points_the_way_of_the_exact_one():
+    network, batch = TemporalFusionTransformer(SHAPE, 16, 4, 1, 0.0), random_batch(size=32)
+    gradients = []
+    for enabled in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
+            loss = network(batch).square().mean()
+        parts = torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+        gradients.append(torch.cat([each.flatten() for each in parts]))
+    assert 0.995 < F.cosine_similarity(*gradients, dim=0) < 1
 
 
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])

@@ -1,5 +1,6 @@
 """The specs of the networks that papers usually compare with."""
 
+import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -26,6 +27,7 @@ class DLinear(StepHeadSpec):
     """One linear map of the look-back's trend and another of the rest. It has no width or layers."""
 
     name: ClassVar[str] = "dlinear"
+    bfloat16_width: ClassVar[float] = math.inf
     paper: ClassVar[dict[str, Any]] = _USUAL | {"learning_rate": 5e-3, "calendar_inputs": False}
 
     head_layers: int = Field(0, ge=0, le=8)
@@ -66,6 +68,7 @@ class PatchTST(StepHeadSpec, AttentionSpec):
 class TrendSeasonSpec(StepHeadSpec):
     """An encoder and a decoder that take the trend out after every block."""
 
+    bfloat16_width: ClassVar[float] = 32
     paper: ClassVar[dict[str, Any]] = _USUAL | {"width": 512, "heads": 8, "layers": 2, "expansion": 4, "dropout": 0.05}
 
     width: int = Field(32, ge=1, le=4096)

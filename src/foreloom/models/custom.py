@@ -24,6 +24,7 @@ class Custom(StepHeadSpec):
     """
 
     name: ClassVar[str] = "custom"
+    bfloat16_width: ClassVar[float] = 128
 
     factory: Callable[..., Any] | None = Field(None, exclude=True, repr=False)
     """It is never saved."""

@@ -60,6 +60,7 @@ class GRU(LSTM):
     """Stacked GRU layers."""
 
     name: ClassVar[str] = "gru"
+    bfloat16_width: ClassVar[float] = 128
 
 
 class BiLSTM(LSTM):
@@ -158,7 +159,7 @@ class TFT(AttentionSpec):
     """The Temporal Fusion Transformer. `layers` counts its LSTM layers."""
 
     name: ClassVar[str] = "tft"
-    bfloat16_width: ClassVar[int] = 64
+    bfloat16_width: ClassVar[float] = 64
     paper: ClassVar[dict[str, Any]] = {
         "lookback": 168, "width": 160, "heads": 4, "learning_rate": 1e-3, "weight_decay": 0.0, "schedule": "constant",
         "clip": 0.01, "epochs": 100, "patience": 5,

@@ -24,6 +24,7 @@ from foreloom.networks.shape import Shape
 from foreloom.training.checkpoint import Checkpoint
 from foreloom.training.devices import find_device, has_bfloat16, seeded
 from foreloom.training.feed import Feed, to_device
+from foreloom.training.heap import keeping_heap
 from foreloom.training.history import History
 from foreloom.training.learner import Learner
 from foreloom.training.loop import Training
@@ -176,7 +177,7 @@ class FittedNetwork(Fitted):
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         task = self.framing.task
-        with torch.inference_mode():
+        with torch.inference_mode(), keeping_heap():
             values = np.concatenate([
                 scale.level[:, None, None] + scale.scale[:, None, None] * self.network(batch).cpu().numpy()
                 for batch, scale in self.batches(panel, origins)

@@ -25,7 +25,6 @@ PLAIN = {
     "seasonal_inputs": False,
     "average_weights": False,
     "refresh": 0.0,
-    "precision": "float32",
 }
 """Switches off what foreloom adds to the sources' methods."""
 
@@ -35,7 +34,7 @@ class NeuralSpec(WindowedSpec, TrainingSettings):
 
     paper: ClassVar[dict[str, Any]] = {}
     """The source's settings, which `preset="paper"` applies wherever the user has not set one."""
-    bfloat16_width: ClassVar[int] = 128
+    bfloat16_width: ClassVar[float] = 48
     """The width from which bfloat16 saves more time than converting to it costs."""
 
     preset: Literal["default", "paper"] = "default"

@@ -35,8 +35,11 @@ class Dropout(nn.Module):
             keep = keep >= self.threshold
         return x * keep.to(x.dtype)
 
+    def amplify(self, x: Tensor) -> Tensor:
+        return x if self.gain == 1 else x * self.gain
+
     def forward(self, x: Tensor) -> Tensor:
-        return x if self.gain == 1 else self.mask(x) * self.gain
+        return self.amplify(self.mask(x))
 
 
 def seed_dropout(network: nn.Module, seed: int) -> None:

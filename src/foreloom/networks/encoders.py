@@ -5,10 +5,9 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from foreloom.networks.dropout import Dropout
-from foreloom.networks.operations import Linear, recur
+from foreloom.networks.operations import Linear, add_to, attend, recur
 
 Activation = Callable[[Tensor], Tensor]
 
@@ -23,10 +22,12 @@ def sinusoids(length: int, width: int) -> Tensor:
 class EncoderLayer(nn.Module):
     """Self-attention and a feed-forward layer, each added to its input and then normalised.
 
-    Attention weights get no dropout, which keeps attention on PyTorch's fused kernel.
+    Attention weights get no dropout, which would cost as much as the attention itself.
     """
 
-    def __init__(self, width: int, heads: int, expansion: int, dropout: float, activation: Activation = F.relu) -> None:
+    def __init__(
+        self, width: int, heads: int, expansion: int, dropout: float, activation: Activation = torch.relu_
+    ) -> None:
         super().__init__()
         self.heads, self.activation = heads, activation
         self.project = Linear(width, 3 * width)
@@ -39,7 +40,7 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, visible: Tensor) -> Tensor:
         query, key, value = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(query, key, value, visible[:, None, None])  # (B, heads, T, D/heads)
+        attended = attend(query, key, value, visible)  # (B, heads, T, D/heads)
         x = self.attention_norm(self._add(x, self.mix(attended.transpose(1, 2).flatten(2))))
         return self.output_norm(self._add(x, self.narrow(self.activation(self.widen(x)))))
 
@@ -63,7 +64,7 @@ class TransformerEncoder(nn.Module):
         expansion: int,
         dropout: float,
         positions: Literal["fixed", "learned"],
-        activation: Activation = F.relu,
+        activation: Activation = torch.relu_,
     ) -> None:
         super().__init__()
         self.project = Linear(features, width)
@@ -75,7 +76,7 @@ class TransformerEncoder(nn.Module):
         self.layers = nn.ModuleList(EncoderLayer(width, heads, expansion, dropout, activation) for _ in range(layers))
 
     def forward(self, rows: Tensor, present: Tensor) -> Tensor:
-        x = self.norm(self.project(rows) + self.positions)  # (B, T, D)
+        x = self.norm(add_to(self.project(rows), self.positions))  # (B, T, D)
         for layer in self.layers:
             x = layer(x, present)
         return x

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreloom.networks.dropout import Dropout
-from foreloom.networks.operations import Linear, linear
+from foreloom.networks.operations import Linear, add_to, linear
 
 
 class Gate(nn.Module):
@@ -21,14 +21,17 @@ class Gate(nn.Module):
 
     def forward(self, z: Tensor, skip: Tensor, before: nn.Linear | None = None) -> Tensor:
         """With `before`, gate `before(dropout(z))`: two linear maps in a row, applied as one."""
+        return self.norm(self.unnormalised(z, skip, before))
+
+    def unnormalised(self, z: Tensor, skip: Tensor, before: nn.Linear | None) -> Tensor:
         weight: Tensor = self.linear.weight
         bias: Tensor = self.linear.bias
         if before is not None:
             weight, bias = weight @ before.weight, bias + weight @ before.bias
         # Two products, as the halves of one would be strided, and a strided sigmoid is many times slower.
-        z, halves = self.dropout.mask(z), zip((weight * self.dropout.gain).chunk(2), bias.chunk(2), strict=True)
+        z, halves = self.dropout.mask(z), zip(self.dropout.amplify(weight).chunk(2), bias.chunk(2), strict=True)
         value, gate = (linear(z, *half) for half in halves)
-        return self.norm(torch.addcmul(skip.to(value.dtype), value, gate.sigmoid()))
+        return add_to(value * gate.sigmoid(), skip)
 
 
 class GatedResidual(nn.Module):
@@ -42,7 +45,7 @@ class GatedResidual(nn.Module):
         self.gate = Gate(width, width, dropout)
 
     def forward(self, x: Tensor, context: Tensor | None = None) -> Tensor:
-        hidden = self.first(x) if self.context is None else self.first(x) + self.context(context)
+        hidden = self.first(x) if self.context is None else add_to(self.first(x), self.context(context))
         return self.gate(F.elu(hidden), x, self.second)
 
 

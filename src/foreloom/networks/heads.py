@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from foreloom.core.windows import Batch
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.inputs import Embedding
-from foreloom.networks.operations import Linear
+from foreloom.networks.operations import add_to, linear
 from foreloom.networks.shape import Shape
 
 
@@ -65,10 +65,10 @@ class StepHead(nn.Module):
         self.static = Embedding(inner, shape.static)
         self.steps = nn.Parameter(0.1 * torch.randn(shape.horizon, inner))
         self.step_gains = nn.Parameter(torch.ones(shape.horizon, inner))
-        self.layers = nn.Sequential()
-        for layer in range(layers):
-            last = layer == layers - 1
-            self.layers.extend([nn.ReLU(), Dropout(dropout * last), Linear(width, self.outputs if last else width)])
+        sizes = [width] * (layers - 1) + [self.outputs] * bool(layers)
+        # Saved models hold the layers under these numbers.
+        self.layers = nn.ModuleDict({str(3 * i + 2): nn.Linear(width, size) for i, size in enumerate(sizes)})
+        self.dropout = Dropout(dropout)
         self.residual = None
         if residual:
             self.residual = nn.Linear(len(shape.past.reals) + len(shape.known.reals), shape.horizon)
@@ -78,10 +78,20 @@ class StepHead(nn.Module):
 
     def forward(self, summary: Tensor, batch: Batch[Tensor]) -> Tensor:
         lookback = batch.past.shape[1]
-        hidden = self.summary(summary).view(summary.shape[0], -1, self.steps.shape[1]) * self.step_gains  # (B, H, ·)
-        hidden = hidden + self.known(batch.known[:, lookback:], batch.known_codes[:, lookback:]) + self.steps
-        forecast = self.order(self.layers(hidden + self.static(batch.static, batch.static_codes)[:, None]))
+        hidden = self.summary(summary).view(summary.shape[0], -1, self.steps.shape[1])
+        known = self.known(batch.known[:, lookback:], batch.known_codes[:, lookback:])
+        static = self.static(batch.static, batch.static_codes)[..., None, :]
+        hidden = add_to(
+            hidden * self.step_gains.to(hidden.dtype), self.steps.to(known.dtype) + known, static
+        )  # (B, H, ·)
+        for i, layer in enumerate(self.layers.values(), 1):
+            hidden, weight = hidden.relu(), layer.weight
+            if i == len(self.layers):
+                hidden, weight = self.dropout.mask(hidden), self.dropout.amplify(weight)
+            hidden = linear(hidden, weight, layer.bias)
+        forecast = self.order(hidden)
         if self.residual is None:
             return forecast
         last_row = torch.cat([batch.past[:, -1], batch.known[:, lookback - 1]], dim=-1)
-        return forecast + self.residual(last_row)[..., None]
+        with torch.autocast(last_row.device.type, enabled=False):  # It carries the level, which needs all its digits.
+            return forecast + self.residual(last_row)[..., None]

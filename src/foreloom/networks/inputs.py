@@ -38,7 +38,8 @@ class Embedding(nn.Module):
         self.register_buffer("offsets", code_offsets(levels), persistent=False)
 
     def forward(self, reals: Tensor, codes: Tensor) -> Tensor:
-        vectors = F.linear(reals, self.weight, self.bias)
+        """(..., D), or (D,) for a role with no inputs."""
+        vectors = F.linear(reals, self.weight, self.bias) if self.weight.numel() else self.bias
         return vectors + sum_rows(self.table, codes + self.offsets) if len(self.offsets) else vectors
 
 

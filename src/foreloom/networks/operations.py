@@ -1,8 +1,8 @@
 """PyTorch operations, each computed by the route that is fastest on a CPU. Tests hold them to the stock forms."""
 
+import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -11,19 +11,31 @@ _CONVOLUTION_WORK = 8_000_000
 """Multiplications above which a 1×1 convolution repays its set-up."""
 _LSTM_CELLS = 250_000
 """Steps × batch × width in one call. Above this, the layer's scratch memory is mapped afresh each time."""
+_PLAIN_STEPS = 128
+"""Up to this length, two products and a softmax beat the fused attention kernel, which in bfloat16 is slower still."""
+_BFLOAT16_HEAD = 16
+"""Narrower heads are multiplied faster in float32."""
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`. Convolutions run on oneDNN, which on AMD processors is twice as fast as the BLAS."""
-    if x.device.type != "cpu" or x.dim() != 3 or x.numel() * len(weight) < _CONVOLUTION_WORK or not x.requires_grad:
+    """`F.linear`. Convolutions run on oneDNN, which in float32 on AMD processors is twice as fast as the BLAS."""
+    large = x.dim() == 3 and not torch.jit.is_tracing() and x.numel() * len(weight) >= _CONVOLUTION_WORK
+    if not large or x.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
         return F.linear(x, weight, bias)
-    image = x.contiguous().view(1, *x.shape).permute(0, 3, 1, 2)
-    return F.conv2d(image, weight[:, :, None, None], bias).permute(0, 2, 3, 1).reshape(*x.shape[:2], -1)
+    images = x.contiguous()[:, None].permute(0, 3, 1, 2)  # One thread gets oneDNN only for a batch of many.
+    return F.conv2d(images, weight[:, :, None, None], bias).permute(0, 2, 3, 1).squeeze(1)
 
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias)
+
+
+def add_to(x: Tensor, *others: Tensor) -> Tensor:
+    """Add in place, and in the type of `x`. A plain sum with a float32 weight would undo bfloat16."""
+    for other in others:
+        x = x.add_(other.to(x.dtype))
+    return x
 
 
 def recur(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[list[Tensor], Any]:
@@ -36,32 +48,24 @@ def recur(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[list[Tensor],
     return outputs, state
 
 
-def mix_rows(table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
-    """(N, D) For each of N lists of rows of `table`, their sum weighted by `shares`."""
-    mixed = F.embedding_bag(rows, table.detach(), per_sample_weights=shares, mode="sum")
-    if not table.requires_grad or not torch.is_grad_enabled():
-        return mixed
-    return _TableGradient.apply(mixed, table, rows, shares.detach())
+def attend(query: Tensor, key: Tensor, value: Tensor, visible: Tensor) -> Tensor:
+    """Scaled dot-product attention of (B, heads, T, ·) parts, over the keys that the (B, T) mask shows."""
+    if query.device.type != "cpu":
+        return F.scaled_dot_product_attention(query, key, value, visible[:, None, None])
+    steps, size = query.shape[2:]
+    with torch.autocast("cpu", enabled=False):
+        if steps > _PLAIN_STEPS or size < _BFLOAT16_HEAD:
+            query, key, value = (
+                each.to(torch.float32, memory_format=torch.contiguous_format) for each in (query, key, value)
+            )
+        if steps > _PLAIN_STEPS:
+            return F.scaled_dot_product_attention(query, key, value, visible[:, None, None])
+        scores = torch.add(
+            hiding(visible[:, None, :, None], query), key @ query.transpose(-1, -2), alpha=int(size) ** -0.5
+        )
+        return scores.softmax(dim=-2).transpose(-1, -2) @ value
 
 
-class _TableGradient(torch.autograd.Function):
-    """Passes `mixed` through and supplies the table's gradient, which is itself one weighted sum for each row."""
-
-    @staticmethod
-    def forward(context: Any, mixed: Tensor, table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
-        context.save_for_backward(rows, shares)
-        context.size = len(table)
-        return mixed.view_as(mixed)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        rows, shares = context.saved_tensors
-        gradient, flat = gradients[0].contiguous(), rows.flatten()
-        if flat.device.type == "cpu":  # NumPy sorts short integers by radix, in one or two passes.
-            order = torch.from_numpy(flat.numpy().astype(np.min_scalar_type(context.size)).argsort(kind="stable"))
-        else:
-            order = flat.argsort(stable=True)
-        counts = torch.bincount(flat, minlength=context.size)
-        users, weights = order // rows.shape[1], shares.flatten().index_select(0, order)
-        table = F.embedding_bag(users, gradient, counts.cumsum(0) - counts, per_sample_weights=weights, mode="sum")
-        return gradient, table, None, None
+def hiding(visible: Tensor, like: Tensor) -> Tensor:
+    """What to add to attention scores, so that only the visible ones get any weight."""
+    return torch.where(visible, 0.0, -math.inf).to(like.dtype)

@@ -15,7 +15,8 @@ from torch.nn import functional as F
 from foreloom.core.windows import Channels
 from foreloom.networks.gating import Gate, GatedResiduals
 from foreloom.networks.inputs import code_offsets, sum_rows
-from foreloom.networks.operations import mix_rows
+from foreloom.networks.mixing import mix_rows
+from foreloom.networks.operations import add_to
 
 KNOTS = 64
 _BEND = 2.0
@@ -65,7 +66,11 @@ class _Selection(nn.Module):
         self.own = GatedResiduals(count, width, own_dropout)
 
     def _weights(self, hidden: Tensor, skip: Tensor) -> Tensor:
-        return self.gate(F.elu(hidden), skip, self.second).float().softmax(dim=-1)
+        """(variables, N) from (N, ·). Over a short last axis, layer norm and softmax would not vectorise."""
+        x, norm = self.gate.unnormalised(F.elu(hidden), skip, self.second).T.contiguous().float(), self.gate.norm
+        x = x - x.mean(dim=0)
+        x = x * ((x * x).mean(dim=0) + norm.eps).rsqrt()
+        return (x * norm.weight[:, None] + norm.bias[:, None]).softmax(dim=0)
 
 
 class StaticSelection(_Selection):
@@ -81,7 +86,7 @@ class StaticSelection(_Selection):
         vectors = torch.cat([lines, *rows])  # (variables, B, D)
         read = (vectors @ self.read).sum(dim=0) + self.read_bias
         weights = self._weights(*read.split([self.width, self.count], dim=-1))
-        return (self.own(vectors) * weights.T[..., None]).sum(dim=0), weights
+        return (self.own(vectors) * weights[..., None]).sum(dim=0), weights.T
 
 
 class TemporalSelection(_Selection):
@@ -89,6 +94,7 @@ class TemporalSelection(_Selection):
 
     offsets: Tensor
     knots: Tensor
+    owners: Tensor
     starts: Tensor
 
     def __init__(self, reals: int, levels: tuple[int, ...], width: int, dropout: float) -> None:
@@ -98,21 +104,23 @@ class TemporalSelection(_Selection):
         evenly = (torch.arange(self.rows) + 0.5) * (2 / self.rows) - 1
         self.register_buffer("knots", _BEND * evenly / (1 - evenly.abs()), persistent=False)
         self.register_buffer("offsets", code_offsets(levels), persistent=False)
-        self.register_buffer("starts", self.rows * torch.arange(self.count), persistent=False)
+        # A number takes shares of two neighbouring rows of its variable's table, and a category one row.
+        self.register_buffer("owners", torch.cat([torch.arange(self.count), torch.arange(reals)]), persistent=False)
+        self.register_buffer("starts", self.rows * self.owners[:, None].int(), persistent=False)
 
     def forward(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         """From (T, B, ·) inputs and a (B, D) context, the (T, B, D) result and the (T, B, variables) weights."""
-        weights = self._select(embeddings, reals, codes, context)
-        count = reals.shape[-1]
-        place = ((reals / (_BEND + reals.abs()) + 1) * (self.rows / 2) - 0.5).clamp(0, self.rows - 1)
-        below = place.long().clamp_max(self.rows - 2)
-        upper = weights[..., :count] * (place - below)
-        shares = torch.cat([weights[..., :count] - upper, weights[..., count:], upper], dim=-1)
-        rows = torch.cat([below, codes], dim=-1) + self.starts
-        rows = torch.cat([rows, rows[..., :count] + 1], dim=-1)
-        table = self._tabulate(embeddings)
-        mixed = mix_rows(table.float(), rows.flatten(0, 1), shares.flatten(0, 1))
-        return mixed.to(table.dtype).unflatten(0, reals.shape[:2]), weights
+        steps, size = reals.shape[:2]
+        reals, codes = reals.flatten(0, 1), codes.flatten(0, 1)
+        weights, numbers = self._select(embeddings, reals, codes, context), reals.T.contiguous()
+        place = ((numbers / (_BEND + numbers.abs()) + 1) * (self.rows / 2) - 0.5).clamp(0, self.rows - 1)
+        below = place.floor().clamp_max(self.rows - 2)
+        upper, below = place - below, below.int()
+        rows = torch.cat([below, codes.T.int(), below + 1]) + self.starts
+        parts = torch.cat([1 - upper, torch.ones_like(codes.T, dtype=upper.dtype), upper])
+        shares = weights.index_select(0, self.owners) * parts
+        mixed = mix_rows(self._tabulate(embeddings), rows.T.contiguous(), shares.T.contiguous())
+        return mixed.view(steps, size, -1), weights.view(-1, steps, size).permute(1, 2, 0)
 
     def _select(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> Tensor:
         count = reals.shape[-1]
@@ -121,9 +129,10 @@ class TemporalSelection(_Selection):
         hidden, skip = reals @ slopes[:, : self.width], F.linear(reals, slopes[:, self.width :].T, bias[self.width :])
         if embeddings.tables:
             table = torch.cat([table @ read for table, read in zip(embeddings.tables, self.read[count:], strict=True)])
-            rows = sum_rows(table, codes + self.offsets)
-            hidden, skip = hidden + rows[..., : self.width], skip + rows[..., self.width :]
-        return self._weights(hidden.add_(F.linear(context, self.context.weight, bias[: self.width])), skip)
+            rows = sum_rows(table, codes + self.offsets).split([self.width, self.count], dim=-1)
+            hidden, skip = add_to(hidden, rows[0]), add_to(skip, rows[1])
+        context = F.linear(context, self.context.weight, bias[: self.width])
+        return self._weights((hidden.view(-1, *context.shape) + context).flatten(0, 1), skip)
 
     def _tabulate(self, embeddings: Embeddings) -> Tensor:
         """(variables × rows, D) Each variable's GRN at every knot, or for every code."""

@@ -1,6 +1,7 @@
 """The Temporal Fusion Transformer (Lim et al., 2021). Sequences inside it are time-major: (T, B, D)."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -10,7 +11,7 @@ from foreloom.core.windows import Batch
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.gating import Gate, GatedResidual, GatedResiduals
 from foreloom.networks.heads import OrderedQuantiles
-from foreloom.networks.operations import Linear, recur
+from foreloom.networks.operations import Linear, hiding, recur
 from foreloom.networks.selection import StaticSelection, TemporalSelection, Variables
 from foreloom.networks.shape import Shape
 
@@ -31,7 +32,8 @@ class Weights(NamedTuple):
 class InterpretableAttention(nn.Module):
     """Attention whose heads share one value, so that their weights can be averaged and read.
 
-    Only the horizon's queries are computed. The output projection is left to the gate that follows.
+    Only the horizon is ever projected: the keys' map is applied to the queries, and the values' to the weighted sum.
+    The output projection is left to the gate that follows.
     """
 
     def __init__(self, width: int, heads: int) -> None:
@@ -43,17 +45,17 @@ class InterpretableAttention(nn.Module):
 
     def forward(self, x: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         """The (H, B, D / heads) result and the (B, H, L + H) weights."""
-        steps, lookback = len(x), present.shape[1]
-        query = self.query(x[lookback:]) / math.sqrt(self.value.out_features)
-        query = query.view(steps - lookback, -1, self.value.out_features).transpose(0, 1)  # (B × heads, H, D / heads)
-        key = self.key(x).view(steps, -1, self.value.out_features).permute(1, 2, 0)
-        scores = torch.bmm(query, key).unflatten(0, (-1, self.heads))  # (B, heads, H, L + H)
-        visible = torch.ones(steps - lookback, steps, dtype=torch.bool, device=x.device).tril(lookback)
-        visible = visible & nn.functional.pad(present, (0, steps - lookback), value=True)[:, None, None]
-        weights = (scores + torch.where(visible, 0.0, -math.inf).to(scores.dtype)).softmax(dim=-1).sum(
-            dim=1
-        ) / self.heads
-        return torch.bmm(weights, self.value(x).transpose(0, 1)).transpose(0, 1), weights
+        size, lookback = present.shape
+        horizon, (inner, width) = len(x) - lookback, self.value.weight.shape
+        rows = x.transpose(0, 1).contiguous()  # (B, L + H, D)
+        query = self.query(rows[:, lookback:]).view(-1, self.heads, inner).transpose(0, 1)
+        keys = self.key.weight.view(self.heads, inner, width) / math.sqrt(inner)
+        probes = torch.bmm(query, keys).view(self.heads, size, horizon, width).transpose(0, 1).flatten(1, 2)
+        visible = torch.ones(horizon, len(x), dtype=torch.bool, device=x.device).tril(lookback)
+        unseen = hiding(nn.functional.pad(present, (0, horizon), value=True), rows)[:, None] + hiding(visible, rows)
+        scores = torch.bmm(probes, rows.transpose(-1, -2)).view(size, self.heads, horizon, -1) + unseen[:, None]
+        weights = reduce(torch.add, scores.softmax(dim=-1).unbind(1)) / self.heads
+        return self.value(torch.bmm(weights, rows)).transpose(0, 1), weights
 
 
 class TemporalFusionTransformer(nn.Module):

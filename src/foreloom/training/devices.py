@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 
 from foreloom.core.errors import SettingError
@@ -28,16 +27,6 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-
-
-def heap_ballast() -> object:
-    """A block that is never written to, and so takes no memory.
-
-    glibc hands the top of its heap back to the system after each step, and faults it in again during the next,
-    which can double a step's time. Freeing one such block teaches it to keep blocks up to this size in the heap.
-    Holding a second, taken at a step's peak, stops the heap from shrinking until training ends.
-    """
-    return np.empty(31 * 2**20, dtype=np.uint8)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Batches of windows as tensors, with the targets that score them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from foreloom.core.windows import Batch, Windows
 
 _UNKNOWN_RATE = 0.1
 """How often training hides a static category, so that the code for an unseen one is learned too."""
+_BLOCK_CELLS, _MOST_TOGETHER = 300_000, 8
 
 
 class Example(NamedTuple):
@@ -42,8 +44,17 @@ class Feed:
     device: torch.device
     random_lengths: bool = False
 
-    def draw(self, size: int, rng: np.random.Generator) -> Example:
-        """A random batch for one step of training."""
+    def stream(self, size: int, rng: np.random.Generator) -> Iterator[Example]:
+        """Random batches for training, without end. Small ones are gathered and moved to the device several at once."""
+        framing = self.windows.framing
+        alone = self.random_lengths or self.windows.panel.components  # A component costs as much in any company.
+        together = 1 if alone else min(max(_BLOCK_CELLS // (size * framing.cells), 1), _MOST_TOGETHER)
+        while True:
+            batch, *scoring = self._draw(size * together, rng)
+            for parts in zip(*(each.split(size) for each in (*batch, *scoring)), strict=True):
+                yield Example(Batch._make(parts[: len(batch)]), *parts[len(batch) :])
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Example:
         origins = self.origins[rng.integers(len(self.origins), size=size)]
         lookback, horizon = self.windows.framing.lookback, self.windows.framing.task.horizon
         if self.random_lengths and rng.random() < 0.5:  # Half the batches stay whole, or late steps would starve.

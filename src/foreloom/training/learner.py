@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from foreloom.core.arrays import State
-from foreloom.training.devices import heap_ballast
 from foreloom.training.feed import Example
 from foreloom.training.losses import step_losses
 from foreloom.training.settings import TrainingSettings
@@ -42,8 +41,6 @@ class Learner:
         self._means, self._squares = ([torch.zeros_like(weight) for weight in self._weights] for _ in range(2))
         self._counts = [torch.zeros((), device=self._device) for _ in self._weights]
         self.keep()
-        self._ballast: object = None
-        heap_ballast()  # Freed at once, on purpose.
 
     def step(self, example: Example, rate: float, taken: int) -> float:
         """Learn from one batch and return its loss. If that is not finite, nothing was changed."""
@@ -52,8 +49,6 @@ class Learner:
         with torch.enable_grad():
             total, count = self._loss(self.network, example)
             loss = total / count.clamp_min(1)
-        if self._ballast is None:
-            self._ballast = heap_ballast()
         gradients = list(torch.autograd.grad(loss, self._weights, materialize_grads=True))
         with torch.no_grad():
             gradients = [gradient.contiguous() for gradient in gradients]
@@ -61,11 +56,10 @@ class Learner:
             value = (loss + 0 * norm).item()
             if not math.isfinite(value):
                 return value
-            torch._foreach_mul_(gradients, (self.settings.clip / (norm + 1e-6)).clamp_max(1))
             # The function, as the optimiser class imports the compiler, which takes a second or more.
             adamw(
                 self._weights, gradients, self._means, self._squares, [], self._counts,
-                fused=True, amsgrad=False, maximize=False,
+                fused=True, grad_scale=((norm + 1e-6) / self.settings.clip).clamp_min(1), amsgrad=False, maximize=False,
                 beta1=0.9, beta2=0.99, eps=1e-8, lr=rate, weight_decay=self.settings.weight_decay,
             )  # fmt: skip
             if self.judged is not self.network:

@@ -15,6 +15,7 @@ from foreloom.core.model import Context, Progress
 from foreloom.networks.dropout import seed_dropout
 from foreloom.training.checkpoint import Checkpoint
 from foreloom.training.feed import Example, Feed
+from foreloom.training.heap import keeping_heap
 from foreloom.training.history import History
 from foreloom.training.learner import Learner
 from foreloom.training.schedule import Pacer, rate_factor
@@ -36,6 +37,7 @@ class Training:
     context: Context
     checkpoint: Checkpoint | None = None
 
+    @keeping_heap()
     def run(self) -> History:
         """Train, and leave the best weights in the network."""
         history = self.checkpoint.resume(self.learner, self.pacer) if self.checkpoint else History()
@@ -71,11 +73,11 @@ class Training:
         seed_dropout(self.learner.network, int(rng.integers(2**63)))
         done = max((i for i, steps in enumerate(history.steps) if steps), default=0)  # Empty rounds join this one.
         peak = settings.learning_rate * _RECOVERY_CUT**history.recoveries
-        losses, clock = [], [time.monotonic()]
+        examples, losses, clock = self.feed.stream(settings.batch_size, rng), [], [time.monotonic()]
         for step in range(planned):
             progress = (done + (index - done) * step / planned) / self.pacer.rounds
             rate = peak * rate_factor(settings, taken + step, progress, self.pacer.warm_up)
-            losses.append(self.learner.step(self.feed.draw(settings.batch_size, rng), rate, taken + step))
+            losses.append(self.learner.step(next(examples), rate, taken + step))
             clock.append(time.monotonic())
             best = history.best_loss
             self.context.progress(Progress(self.label, progress, best if math.isfinite(best) else None))

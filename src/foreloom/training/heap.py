@@ -1,0 +1,25 @@
+"""Keeping freed memory at hand while a network runs batch after batch."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_LARGEST_BLOCK = 2**25
+"""glibc's own thresholds rise by themselves to this and twice this, which is where they are left."""
+
+
+@contextmanager
+def keeping_heap() -> Iterator[None]:
+    """glibc gives each batch's memory back to the system and faults it in again, which can double a step's time."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    library = ctypes.CDLL(None)
+    library.mallopt(_MMAP_THRESHOLD, _LARGEST_BLOCK)
+    library.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+    try:
+        yield
+    finally:
+        library.mallopt(_TRIM_THRESHOLD, 2 * _LARGEST_BLOCK)
