@@ -137,3 +137,10 @@ def test_ceemdan_of_real_wind_speeds():
         x = np.array([float(row["Wind Speed (km/h)"]) for row in csv.DictReader(file)])[:2000]
     noise = np.random.default_rng(9).normal(size=(8, len(x)))
     assert_matches(decompose.ceemdan(x, noise=noise), pyemd_ceemdan(x, noise), x)
+
+
+def test_a_cap_of_one_sift_gives_pyemds_fixed_single_sift():
+    x = np.random.default_rng(0).normal(size=400).cumsum()
+    expected = PyEMD.EMD(FIXE=1).emd(x / x.std(), max_imf=1)[0] * x.std()
+    np.testing.assert_allclose(decompose.EMD(modes=1, sifts=1).whole(x)[0], expected, atol=1e-9)
+    assert not np.allclose(decompose.EMD(modes=1).whole(x)[0], expected, atol=1e-3)

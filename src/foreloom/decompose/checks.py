@@ -12,6 +12,7 @@ from foreloom.decompose.arrays import Floats
 
 MOST_SAMPLES = 10_000_000
 MOST_VALUES = 250_000_000  # In any one working array: 2 GB.
+MOST_SIFTS = 999
 MOST_TRIALS = 10_000
 MOST_MODES = 100
 MOST_WORKERS = 1024

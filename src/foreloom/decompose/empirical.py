@@ -20,17 +20,17 @@ NoiseModes = Callable[[int, slice], Floats]
 _GROUP_SAMPLES = 32_768  # Enough work to be worth handing to a thread.
 
 
-def emd(signals: Floats, team: Team, *, limit: int) -> Iterator[Floats]:
+def emd(signals: Floats, team: Team, *, limit: int, sifts: int) -> Iterator[Floats]:
     active = np.ones(len(signals), dtype=np.bool_)
     for stage in range(limit):
-        modes, found = _peel(signals, active, final=stage == limit - 1)
+        modes, found = _peel(signals, active, sifts, final=stage == limit - 1)
         if not found.any():
             return
         yield modes
 
 
 def eemd(
-    signals: Floats, team: Team, *, limit: int, noise: Floats, noise_width: float, keep_noise: bool
+    signals: Floats, team: Team, *, limit: int, sifts: int, noise: Floats, noise_width: float, keep_noise: bool
 ) -> Iterator[Floats]:
     """Without `keep_noise` there must be one signal, whose trials take over the noise's memory."""
     trials, n = noise.shape
@@ -40,7 +40,7 @@ def eemd(
     active = np.tile(_oscillating(signals), (trials, 1))  # (T, N)
 
     def sum_modes(stage: int, group: slice) -> Floats:
-        modes, _ = _peel(remainders[group].reshape(-1, n), active[group].reshape(-1), final=stage == limit - 1)
+        modes, _ = _peel(remainders[group].reshape(-1, n), active[group].reshape(-1), sifts, final=stage == limit - 1)
         return modes.reshape(-1, *signals.shape).sum(axis=0)
 
     for stage in range(limit):
@@ -55,6 +55,7 @@ def ceemdan(
     team: Team,
     *,
     limit: int,
+    sifts: int,
     noise: NoiseModes,
     trials: int,
     epsilon: float,
@@ -65,12 +66,14 @@ def ceemdan(
 
     def sum_trials(stage: int, amplitudes: Floats, of_modes: bool, group: slice) -> Floats:
         totals = np.zeros(remainders.shape)
-        sifting.sum_trials(remainders, active, amplitudes, noise(stage, group), of_modes, totals, *sifting.workspace(n))
+        sifting.sum_trials(
+            remainders, active, amplitudes, noise(stage, group), of_modes, totals, *sifting.workspace(n), sifts
+        )
         return totals
 
     for stage in range(limit):
         if stage:
-            sifting.retire(remainders, active, True, *sifting.workspace(n))
+            sifting.retire(remainders, active, True, *sifting.workspace(n), sifts)
         if not active.any():
             return
         # PyEMD averages the trials' modes at the first stage, and their local means at every other.
@@ -89,15 +92,15 @@ class NoiseStream:
     noise's residue counts as its last mode, and later ones are zero.
     """
 
-    def __init__(self, noise: Floats, form: Literal["pyemd", "improved"]) -> None:
+    def __init__(self, noise: Floats, form: Literal["pyemd", "improved"], sifts: int) -> None:
         self._remainders = noise
         self._active = np.ones(len(noise), dtype=np.bool_)
         self._gains = np.zeros((len(noise), 1))
-        self._form = form
+        self._form, self._sifts = form, sifts
 
     def __call__(self, stage: int, group: slice) -> Floats:
         remainders = self._remainders[group]
-        modes, found = _peel(remainders, self._active[group], final=False)
+        modes, found = _peel(remainders, self._active[group], self._sifts, final=False)
         if not found.all():
             modes[~found] = remainders[~found]
             remainders[~found] = 0.0
@@ -109,23 +112,23 @@ class NoiseStream:
         return modes
 
 
-def noise_bank(noise: Floats, form: Literal["pyemd", "improved"], stages: int) -> NoiseModes:
+def noise_bank(noise: Floats, form: Literal["pyemd", "improved"], sifts: int, stages: int) -> NoiseModes:
     """The same modes as a `NoiseStream`, sifted now and kept for any number of signals."""
-    stream = NoiseStream(noise, form)
+    stream = NoiseStream(noise, form, sifts)
     bank = [stream(stage, slice(None)) for stage in range(stages)]
     return lambda stage, group: bank[stage][group]
 
 
-def _peel(remainders: Floats, active: Flags, *, final: bool) -> tuple[Floats, Flags]:
+def _peel(remainders: Floats, active: Flags, sifts: int, *, final: bool) -> tuple[Floats, Flags]:
     modes, found = np.zeros(remainders.shape), np.zeros(len(remainders), dtype=np.bool_)
-    sifting.peel(remainders, active, final, modes, found, *sifting.workspace(remainders.shape[1]))
+    sifting.peel(remainders, active, final, modes, found, *sifting.workspace(remainders.shape[1]), sifts)
     return modes, found
 
 
 def _oscillating(signals: Floats) -> Flags:
     """The rows with a mode of their own. Adding noise to the others would only decompose the noise."""
     active = np.ones(len(signals), dtype=np.bool_)
-    sifting.retire(signals, active, False, *sifting.workspace(signals.shape[1]))
+    sifting.retire(signals, active, False, *sifting.workspace(signals.shape[1]), 0)
     return active
 
 

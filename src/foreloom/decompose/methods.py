@@ -16,7 +16,7 @@ from foreloom.decompose.splitter import Splitter
 from foreloom.decompose.threads import Team
 from foreloom.decompose.units import Extractor, components
 
-__all__ = ["CEEMDAN", "EEMD", "EMD", "METHODS", "VMD", "Ensemble", "Method", "Splitter"]
+__all__ = ["CEEMDAN", "EEMD", "EMD", "METHODS", "VMD", "Empirical", "Ensemble", "Method", "Splitter"]
 
 
 class Method(Settings):
@@ -69,7 +69,13 @@ class Method(Settings):
         """The function that extracts up to `limit` modes. Unless `reused`, it is called only once."""
 
 
-class EMD(Method):
+class Empirical(Method):
+    """A method that finds each mode by sifting."""
+
+    sifts: int = Field(default=checks.MOST_SIFTS, ge=1, le=checks.MOST_SIFTS, description="At most, for one mode.")
+
+
+class EMD(Empirical):
     """Empirical mode decomposition."""
 
     name: ClassVar[str] = "emd"
@@ -77,10 +83,10 @@ class EMD(Method):
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
         from foreloom.decompose.empirical import emd
 
-        return partial(emd, limit=limit)
+        return partial(emd, limit=limit, sifts=self.sifts)
 
 
-class Ensemble(Method):
+class Ensemble(Empirical):
     """A method that averages over trials, each with its own white noise."""
 
     trials: int = Field(default=20, ge=1, le=checks.MOST_TRIALS, description="Noise realisations to average over.")
@@ -122,7 +128,9 @@ class EEMD(Ensemble):
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
         from foreloom.decompose.empirical import eemd
 
-        return partial(eemd, limit=limit, noise=noise, noise_width=self.noise_width, keep_noise=reused)
+        return partial(
+            eemd, limit=limit, sifts=self.sifts, noise=noise, noise_width=self.noise_width, keep_noise=reused
+        )
 
 
 class CEEMDAN(Ensemble):
@@ -136,8 +144,16 @@ class CEEMDAN(Ensemble):
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
         from foreloom.decompose.empirical import NoiseStream, ceemdan, noise_bank
 
-        modes = noise_bank(noise, self.form, limit) if reused else NoiseStream(noise, self.form)
-        return partial(ceemdan, limit=limit, noise=modes, trials=self.trials, epsilon=self.epsilon, form=self.form)
+        modes = noise_bank(noise, self.form, self.sifts, limit) if reused else NoiseStream(noise, self.form, self.sifts)
+        return partial(
+            ceemdan,
+            limit=limit,
+            sifts=self.sifts,
+            noise=modes,
+            trials=self.trials,
+            epsilon=self.epsilon,
+            form=self.form,
+        )
 
 
 class VMD(Method):

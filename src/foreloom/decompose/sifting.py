@@ -11,7 +11,6 @@ from foreloom.decompose.arrays import Flags, Floats, Indices
 from foreloom.decompose.jit import kernel, step, summing_step
 from foreloom.decompose.simd import LANES, exceeds, lowest_bit, multiply_add, store_cubic
 
-MOST_SIFTS = 999
 FEWEST_EXTREMA = 3  # With fewer there are no envelopes, and so no mode.
 
 _WORD = 7 * LANES  # Slopes packed into one int64, leaving room for a carry below the sign bit.
@@ -205,12 +204,12 @@ def _has_settled(h: Floats, one: Floats, other: Floats, n: int) -> bool:
 
 
 @step
-def _sift(scratch: Floats, turns: Indices, n: int) -> int:
+def _sift(scratch: Floats, turns: Indices, n: int, sifts: int) -> int:
     """Sift `scratch[_MODE, :n]` in place into its fastest mode. Return its number of extrema, or -1 if it has none."""
     h, height = scratch[_MODE], scratch[_HEIGHT]
     one, other = scratch[_ENVELOPES], scratch[_ENVELOPES + 1]
     count = _find_turns(h, n, turns)
-    for _ in range(MOST_SIFTS):
+    for _ in range(sifts):
         if count < FEWEST_EXTREMA:
             return -1
         wrong_signs = 0
@@ -253,7 +252,14 @@ def workspace(n: int) -> tuple[Floats, Indices]:
 
 @kernel
 def peel(
-    remainders: Floats, active: Flags, final: bool, modes: Floats, found: Flags, scratch: Floats, turns: Indices
+    remainders: Floats,
+    active: Flags,
+    final: bool,
+    modes: Floats,
+    found: Flags,
+    scratch: Floats,
+    turns: Indices,
+    sifts: int,
 ) -> None:
     """One step of EMD: move the fastest mode of each active row from `remainders` to `modes`, and set `found`.
 
@@ -265,7 +271,7 @@ def peel(
             continue
         x, mode = remainders[row], modes[row]
         _load(x, h)
-        count = _sift(scratch, turns, n)
+        count = _sift(scratch, turns, n, sifts)
         if count < 0 or final or _is_negligible(x, h, 1.0, 0.001, 0.005):
             active[row] = False
             if count < FEWEST_EXTREMA:
@@ -277,7 +283,7 @@ def peel(
 
 
 @kernel
-def retire(remainders: Floats, active: Flags, started: bool, scratch: Floats, turns: Indices) -> None:
+def retire(remainders: Floats, active: Flags, started: bool, scratch: Floats, turns: Indices, sifts: int) -> None:
     """CEEMDAN's stop rule: clear `active` for rows that do not oscillate.
 
     Once `started`, clear it too for rows that are negligible, that sift to no mode, or that are one mode exactly.
@@ -290,7 +296,7 @@ def retire(remainders: Floats, active: Flags, started: bool, scratch: Floats, tu
         _load(x, h)
         if not started:
             active[row] = _find_turns(h, n, turns) >= FEWEST_EXTREMA
-        elif _is_negligible(x, h, 0.0, 0.01, 0.05) or _sift(scratch, turns, n) < FEWEST_EXTREMA:
+        elif _is_negligible(x, h, 0.0, 0.01, 0.05) or _sift(scratch, turns, n, sifts) < FEWEST_EXTREMA:
             active[row] = False
         else:
             differences = 0
@@ -309,6 +315,7 @@ def sum_trials(
     totals: Floats,
     scratch: Floats,
     turns: Indices,
+    sifts: int,
 ) -> None:
     """Sift each active row once with each row of `noise` added, and add the local means to `totals`.
 
@@ -323,7 +330,7 @@ def sum_trials(
             w = noise[trial]
             for i in range(n):
                 h[i] = x[i] + amplitude * w[i]
-            if _sift(scratch, turns, n) < FEWEST_EXTREMA:
+            if _sift(scratch, turns, n, sifts) < FEWEST_EXTREMA:
                 of_trial, of_mode = 1.0, 0.0
             else:
                 of_trial, of_mode = (0.0, 1.0) if of_modes else (1.0, -1.0)
