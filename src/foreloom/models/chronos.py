@@ -20,7 +20,8 @@ from foreloom.core.scaling import Statistics
 from foreloom.core.task import Task
 from foreloom.core.windows import Batch, Framing, Windows
 from foreloom.models.pretrained import Chronos2
-from foreloom.training.devices import find_device, has_bfloat16, heap_ballast, seeded
+from foreloom.training.devices import find_device, has_bfloat16, seeded
+from foreloom.training.heap import keeping_heap
 
 _JUDGED, _FEWEST_JUDGED, _MOST_JUDGED = 128, 8, 10**6
 _CHUNK_VALUES, _CHUNK_VARIATES = 24_000, 96
@@ -128,12 +129,12 @@ class FittedChronos(Fitted):
         with torch.autocast(self.network.device.type, torch.bfloat16, enabled=has_bfloat16(self.network.device)):
             return super().judge(panel, origins)
 
+    @keeping_heap()
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         panel, origins = self.framing.near(panel, origins)
         task, windows, parts = self.framing.task, Windows(panel, self.framing), []
         levels = np.array(self.network.chronos_config.quantiles)
         seen = min(self.framing.lookback, int(panel.lengths.max())) * (1 + len(self.past) + len(self.known))
-        heap_ballast()
         for chunk in windows.chunks(origins, max(1, min(self.chunk_size, _CHUNK_VALUES // seen))):
             batch, scale = windows.gather(chunk)
             values = np.sort(self._forward(batch, panel.around(chunk, np.arange(1, task.horizon + 1))[1]), axis=-1)
