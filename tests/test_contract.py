@@ -4,6 +4,7 @@ import functools
 import json
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -176,6 +177,16 @@ def test_a_saved_model_reloads_to_the_same_forecast(name, tmp_path):
     assert_frame_equal(fl.load(tmp_path / "m.foreloom").predict(HISTORY, FUTURE), forecast, check_exact=True)
     with safe_open(tmp_path / "m.foreloom", "np") as file:
         assert json.loads(file.metadata()["foreloom"])["format"] == 1
+
+
+def test_threads_can_share_a_model(name, tmp_path):
+    model, forecast = fitted(name)
+    model.save(tmp_path / "m")
+    shared, tables = fl.load(tmp_path / "m"), [HISTORY, HISTORY.assign(y=HISTORY.y * 2 + 5)]
+    with ThreadPoolExecutor(4) as pool:
+        made = list(pool.map(lambda table: shared.predict(table, FUTURE), tables * 2))
+    for each, expected in zip(made, [forecast, model.predict(tables[1], FUTURE)] * 2, strict=True):
+        assert_close(each, expected)
 
 
 def test_scores_are_taken_on_observed_values_only(name):

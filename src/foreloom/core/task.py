@@ -35,7 +35,7 @@ class Task(Settings):
     """Whether the target's past is hidden. The horizon is then the one row whose known columns give its target."""
     quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
     point: Literal["median", "mean"] = "median"
-    seasons: tuple[int, ...] = ()
+    seasons: tuple[int, ...] = Field((), max_length=32)
     """Seasonal periods in steps, the main one first."""
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
     columns: tuple[Column, ...] = ()

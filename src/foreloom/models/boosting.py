@@ -14,6 +14,7 @@ from foreloom.core.scaling import Statistics, error_units
 from foreloom.core.task import Task
 from foreloom.core.windows import Framing, Windows
 from foreloom.models.tree_features import TreeDesign
+from foreloom.models.tree_text import checked_trees
 from foreloom.models.trees import LightGBM
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS_A_SECOND = 200_000, 2_000, 1_000_000
@@ -188,10 +189,7 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
 
 def restore_trees(spec: LightGBM, state: State, task: Task) -> "FittedTrees":
     names: list[str] = [name for name in ("centre", "size", "recent") if name in state]
-    try:
-        boosters = {name: lightgbm.Booster(model_str=state[name].tobytes().decode()) for name in names}
-    except (lightgbm.basic.LightGBMError, ValueError) as error:
-        raise RuntimeError(error) from None
+    boosters = {name: lightgbm.Booster(model_str=checked_trees(state[name].tobytes().decode())) for name in names}
     return FittedTrees(spec, spec.restore_framing(state, task), state["base"], state["shape"], boosters)
 
 

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,9 @@ from foreloom.core.scaling import Scale, Statistics, error_units
 from foreloom.core.storage import digest
 from foreloom.core.task import Task
 from foreloom.core.windows import Batch, Framing, Windows
+from foreloom.models.custom import Custom
 from foreloom.models.neural_spec import NeuralSpec
+from foreloom.networks.allowance import Allowance
 from foreloom.networks.shape import Shape
 from foreloom.training.checkpoint import Checkpoint
 from foreloom.training.devices import find_device, has_bfloat16, seeded
@@ -142,8 +145,13 @@ def _describe(spec: NeuralSpec, history: History) -> str:
 
 def restore_network(spec: NeuralSpec, state: State, task: Task, device: str) -> "FittedNetwork":
     framing = spec.restore_framing(state, task)
-    network = _build(spec, framing, 0)
-    network.load_state_dict({name: torch.from_numpy(array) for name, array in unnest("network", state).items()})
+    _refuse_oversize(spec, framing)
+    weights = {name: torch.from_numpy(array) for name, array in unnest("network", state).items()}
+    # A file's settings may not build far more than its arrays fill. What a user's factory builds is the user's affair.
+    allowance = Allowance(2 * sum(each.numel() for each in weights.values()) + 2**16)
+    with nullcontext() if isinstance(spec, Custom) else allowance:
+        network = _build(spec, framing, 0)
+    network.load_state_dict(weights)
     return FittedNetwork(
         spec, framing, network.to(find_device(device)).eval(), History.from_state(unnest("history", state))
     )
