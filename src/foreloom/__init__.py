@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from foreloom.api.exporting import Export
     from foreloom.api.fitting import fit, forecast
     from foreloom.api.inspecting import inspect
+    from foreloom.api.loss_comparing import compare
     from foreloom.api.model import Model, load
     from foreloom.api.tuning import tune
     from foreloom.core.errors import DataError, FileError, ForeloomError, ForeloomWarning, SettingError
@@ -20,7 +21,8 @@ __version__ = "0.1.0"
 __all__ = [
     "Backtest", "DataError", "Explanation", "Export", "FileError", "ForeloomError", "ForeloomWarning", "Model",
     "SettingError",
-    "audit", "backtest", "components", "decompose", "fit", "forecast", "inspect", "load", "models", "search", "tune",
+    "audit", "backtest", "compare", "components", "decompose", "fit", "forecast", "inspect", "load", "models",
+    "search", "tune",
 ]  # fmt: skip
 
 _PACKAGES = ("decompose", "models", "search")
@@ -32,6 +34,7 @@ _HOMES = {
     "api.exporting": ("Export",),
     "api.fitting": ("fit", "forecast"),
     "api.inspecting": ("inspect",),
+    "api.loss_comparing": ("compare",),
     "api.model": ("Model", "load"),
     "api.tuning": ("tune",),
     "core.errors": ("DataError", "FileError", "ForeloomError", "ForeloomWarning", "SettingError"),

@@ -4,16 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from foreloom.core.errors import DataError, SettingError, suggest
 from foreloom.decompose.arrays import Floats
-from foreloom.decompose.checks import as_signal, require_room
+from foreloom.decompose.checks import as_signal
+from foreloom.decompose.many import causal_of_each
 from foreloom.decompose.methods import METHODS, Method
-from foreloom.decompose.threads import partition
-
-_BATCH_VALUES = 2**22  # Components held at once: 32 MB.
 
 
 def causal(
@@ -38,15 +35,7 @@ def causal(
             f"The signal has {len(signal):,} samples, fewer than one window of {window:,}. "
             f"Add {window - len(signal):,} earlier samples, or use a shorter window."
         )
-    require_room("Use fewer modes, or a shorter signal.", channels=splitter.channels, samples=len(signal))
-    windows = sliding_window_view(signal, window)
-    result = np.full((splitter.channels, len(signal)), np.nan)
-    ends = result[:, window - 1 :]
-    for batch in partition(len(windows), _BATCH_VALUES // (splitter.channels * splitter.window)):
-        ends[:, batch] = splitter(windows[batch], workers)[:, :, -1].T
-        if progress is not None:
-            progress(batch.stop, len(windows))
-    return result
+    return causal_of_each(signal, np.array([0, len(signal)]), splitter, workers, progress)
 
 
 def choose_method(method: str | Method, settings: dict[str, Any]) -> Method:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from foreloom.core.errors import DataError
 from foreloom.decompose.arrays import Floats
 from foreloom.decompose.checks import as_floats, require_finite
+from foreloom.decompose.many import summaries
 
 
 class Summary(NamedTuple):
@@ -29,16 +30,5 @@ def summarise(components: ArrayLike) -> Summary:
     if not rows.size:
         raise DataError("The components have no column without a missing value. Decompose a longer signal.")
     require_finite(rows, "array of components", np.finfo(np.float64).max)
-    rows = rows - rows[:, :1]  # Makes a constant row exactly zero, which subtracting its mean might not.
-    rows /= np.abs(rows).max() or 1.0
-    rows -= rows.mean(axis=1, keepdims=True)
-    variances = rows.var(axis=1)
-    return Summary(np.array([_period(row) for row in rows]), variances / (variances.sum() or 1.0))
-
-
-def _period(centred: Floats) -> float:
-    signed = np.flatnonzero(centred)
-    crossings = signed[1:][np.diff(centred[signed] > 0)]
-    if len(crossings) < 2:
-        return np.nan
-    return float(2 * (crossings[-1] - crossings[0]) / (len(crossings) - 1))
+    periods, shares = summaries(rows, np.array([0, rows.shape[1]]))
+    return Summary(periods[0], shares[0])
