@@ -145,13 +145,13 @@ def _header_row(grid: Grid, kinds: Ints, usual: Ints, above: list[int], asked: f
 def _names_columns(grid: Grid, row: int, usual: Ints, asked: frozenset[str]) -> bool:
     """Whether a row of numbers is a header: 0, 1, 2, …, a run of years or dates, or what the user named."""
     cells = [cell.strip() for cell in grid[row]]
-    if {name for name in asked.intersection(map(folded, cells)) if not name.isdecimal() or int(name) > len(cells)}:
+    if {name for name in asked.intersection(map(folded, cells)) if not name.isdecimal() or float(name) > len(cells)}:
         return True
     places = [i for i in np.flatnonzero(usual == NUMBER) if i < len(cells) and cells[i]]
     if TIME in usual or not places or not all(cells[i].isdecimal() for i in places):
         return False
-    run, steps = [int(cells[i]) for i in places], np.diff([float(cells[i]) for i in places])
-    if len(run) >= 4 and (steps > 0).all() and re.fullmatch(r"(19|20)\d\d((0\d|1[012])([0-3]\d)?)?", str(run[0])):
+    steps = np.diff(run := [float(cells[i]) for i in places])
+    if len(run) >= 4 and (steps > 0).all() and re.fullmatch(r"(19|20)\d\d((0\d|1[012])([0-3]\d)?)?", f"{run[0]:.0f}"):
         return bool(np.median(steps) in (1, 7, 100))
     fractions = all(
         any(i < len(below) and not below[i].strip().isdecimal() for below in grid[row + 1 :][:20]) for i in places
