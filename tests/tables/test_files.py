@@ -163,6 +163,12 @@ def test_one_accented_word_is_not_taken_for_chinese(name, tmp_path):
         assert opening.open_source(saved(tmp_path, text.replace("load", name), encoding="cp1252")).find(name)
 
 
+def test_utf8_is_never_taken_for_another_encoding(tmp_path):
+    name = "Sië Täné-Luçnälö"
+    text = "\n".join([f"shop,{HEADER}", *(f"{name},{line}" for line in BODY)])
+    assert set(read(saved(tmp_path, text), id="shop", target="load").shop) == {name}
+
+
 def zipped(**members):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
