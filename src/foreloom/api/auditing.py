@@ -22,7 +22,6 @@ from foreloom.report.page import Fact, Report, Summary
 from foreloom.report.sections import leaderboard
 from foreloom.report.text import percent, printable
 from foreloom.report.verdict import gain_in_words
-from foreloom.tables.roles import infer_schema
 
 _MODEL = "ceemdan-ridge"
 
@@ -105,7 +104,7 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     spec, *baselines = configure(with_baselines(options.models, options.regression), options.set)
     job = Job.read(data, options)
     rows, cutoffs = job.rows, choose_cutoffs(job)
-    schema = infer_schema(rows, options.roles)
+    schema = job.schema()
     panel = history_panel(rows, schema)
     task = job.task(schema, panel)
     # A row of an issued column holds its last issue, which no forecast read. A regression is meant to read the

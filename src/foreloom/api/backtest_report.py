@@ -11,7 +11,7 @@ import pyarrow as pa
 from foreloom.api.job import Job
 from foreloom.api.provenance import (
     given_options,
-    job_panel,
+    read_panel,
     reading_section,
     repeat_section,
     settings_block,
@@ -77,8 +77,8 @@ class BacktestReport(Evidenced):
         ]
         sections = [
             *self.sections(evidence),
-            reading_section(self.notes, options),
-            repeat_section(verb, options, rows, job_panel(self._job), chosen),
+            reading_section(self.notes, dict(self._job.options)),
+            repeat_section(verb, options, rows, read_panel(rows, self._job.schema()), chosen),
         ]
         return Report(summary, source_line(rows, evidence.timeline), sections)
 

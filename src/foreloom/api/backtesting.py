@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from foreloom.api.backtest_result import Backtest
+from foreloom.api.config import read_config
+from foreloom.api.fitted_job import FittedJob
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
-from foreloom.api.scheduling import choose_cutoffs
+from foreloom.api.scheduling import choose_cutoffs, schedule
 from foreloom.core.errors import listing
 from foreloom.core.model import Context, Spec
 from foreloom.core.panel import Panel
@@ -28,7 +30,6 @@ from foreloom.tables.destinations import check_length
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names
-from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
 from foreloom.tables.summing import summing
 from foreloom.tables.writing import write_table
@@ -48,13 +49,26 @@ def backtest(data: Any, **options: Any) -> Backtest:
     - `seeds` for each score's mean and deviation over several fits;
     - `report` for one HTML page, and `figures` for a folder of its figures, in `figure_format`;
     - `out` to write the forecasts, `scores` to write the scores, and `frame` to choose the kind of frame.
+
+    `fitted`, a model or its file, is tested as it is in place of `models`; see `Model.backtest`.
     """
+    if options.get("fitted") is not None or "fitted" in read_config(options.get("config") or {}):
+        return _backtest_fitted(FittedJob.of(data, options))
     given = BacktestOptions.gather(options, data)
     models = with_baselines(given.models, given.regression)
     specs, labels = configure(models, given.set), labels_of(models)
     job = Job.read(data, given)
     result = run_backtest(job, specs, choose_cutoffs(job), labels)
     given.write_report(result.report)
+    return result
+
+
+def _backtest_fitted(job: FittedJob) -> Backtest:
+    model = job.model
+    specs = [find(each) for each in with_baselines([model.spec], model.task.regression)]
+    result = run_backtest(job, specs, schedule(job, None, model.forecaster.seen_until), labels_of(specs))
+    model._report_surprises(job.rows)
+    job.options.write_report(result.report)
     return result
 
 
@@ -73,7 +87,8 @@ def check_column_names(job: Job[BacktestOptions]) -> None:
 def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str]) -> Backtest:
     options, rows = job.options, job.rows
     check_column_names(job)
-    specs = [for_regression(spec) for spec in specs] if options.regression else specs
+    fitted = job if isinstance(job, FittedJob) else None
+    specs = [for_regression(spec) for spec in specs] if options.regression and not fitted else specs
     last = rows.extent(rows.observed)[1] + job.steps.reach
     totals, keys = summing(rows, options.total, int(last.max())) if options.total else (None, rows.index.columns)
     notes: list[str] = []
@@ -81,10 +96,10 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
     fit_count = len(cutoffs.ticks) if options.refit else 1
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
-        schema = infer_schema(rows, options.roles, cutoff)
+        schema = job.schema(cutoff)
         if not notes:
             notes.extend([*digest(rows, schema), *_foresight(schema, options.regression)])
-        panel = encode(rows, schema, last)
+        panel = encode(rows, schema, last, warn=bool(fitted))
         return panel, job.task(schema, panel.until(cutoff))
 
     def within_limit(folds: Iterable[loop.Fold]) -> Iterator[loop.Fold]:
@@ -99,7 +114,7 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
         elsewhere = options.ray is not None or (options.workers or 1) > 1
         lent = Context(Plan(0), options.seed, options.device, keep_interrupted=False)
         lent = lent if elsewhere or not options.progress else replace(lent, progress=options.progress)
-        with open_pool((lent, options.budget), options.workers, options.ray) as pool:
+        with open_pool((lent, options.budget, fitted), options.workers, options.ray) as pool:
             for made, told, record in pool.map(_forecast_fold, within_limit(folds)):
                 notes.extend([] if options.refit else told)
                 if record and len(records) < len(specs):
@@ -112,12 +127,13 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
     )
     series, ticks = np.unique(results.outcomes[0].series), np.unique(results.cutoffs)
     fits = "refitting at each" if options.refit else "fitting once at the first"
+    fits = "with the model as it was fitted" if fitted else fits
     notes.append(
         f"Scored {len(series):,} of {len(last):,} series at {len(ticks):,} cutoff(s) from "
         f"{rows.when(series[0], ticks[0])}, {fits}."
     )
     if skipped := len(cutoffs.ticks) - len(ticks):
-        causes = ["nothing to score", *["no issue that reaches far enough"] * bool(options.issued)]
+        causes = ["nothing to score", *["no issue that reaches far enough"] * bool(rows.reading.issued)]
         causes += ["stale data"] * (options.max_age is not None)
         notes.append(f"{skipped:,} more cutoff(s) had {' or '.join(causes)}.")
     if options.tuned_until:
@@ -132,9 +148,11 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
 
 
 def _forecast_fold(
-    shared: tuple[Context, float | None], fold: loop.Fold
+    shared: tuple[Context, float | None, FittedJob | None], fold: loop.Fold
 ) -> tuple[loop.Made, list[str], FitRecord | None]:
-    lent, budget = shared
+    lent, budget, fitted = shared
+    if fitted and fold.spec is fitted.model.spec:
+        return fitted.forecast(fold), [], FitRecord.of_earlier(fitted.model.forecaster, fold.panel.count)
     deadline = budget and time.monotonic() + budget
     context = replace(lent, plan=fold.plan, seed=lent.seed + fold.repeat, deadline=deadline, notes=[])
     # Cleaning would change the baselines too, and a model must be compared with the real ones.

@@ -20,7 +20,6 @@ from foreloom.models.registry import configure
 from foreloom.tables.digest import digest
 from foreloom.tables.frames import check_key_names, to_frame
 from foreloom.tables.origins import as_of, is_dated
-from foreloom.tables.roles import infer_schema
 from foreloom.tables.schema import Schema
 from foreloom.tables.summing import summing
 from foreloom.tables.writing import write_table
@@ -96,7 +95,7 @@ class Fit:
             job = replace(job, rows=Asked(origin=options.origin, max_age=options.max_age).seen(job.rows))
         elif options.origin and is_dated(options.origin):
             job = replace(job, rows=as_of(job.rows, options.origin))
-        return cls(options, spec, job, infer_schema(job.rows, options.roles))
+        return cls(options, spec, job, job.schema())
 
     def run(self) -> Model:
         options, rows = self.options, self.job.rows

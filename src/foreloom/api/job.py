@@ -21,6 +21,7 @@ from foreloom.tables.encoding import encode
 from foreloom.tables.history import to_history
 from foreloom.tables.known import open_known
 from foreloom.tables.loading import join_known, open_table, to_grid
+from foreloom.tables.roles import infer_schema
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
@@ -91,6 +92,10 @@ class Job(Generic[Given]):
     @property
     def frame(self) -> FrameKind:
         return self.options.frame or self.rows.source.kind
+
+    def schema(self, cutoff: int | None = None) -> Schema:
+        """As the rows up to the cutoff show it."""
+        return infer_schema(self.rows, self.options.roles, cutoff)
 
     def task(self: "Job[Options]", schema: Schema, history: Panel) -> Task:
         """`history` is what the fit may see, and shows which seasons there are beside the calendar's."""

@@ -63,7 +63,7 @@ class Keywords(Settings):
 
     def check_paths(self, *inputs: Any) -> None:
         """Refuse, before any work, an output that cannot be written or that would replace an input or another."""
-        given, read = dict(self), (*INPUT_FILES, "future")
+        given, read = dict(self), (*INPUT_FILES, "future", "fitted")
         paths = {name: path for name, path in given.items() if isinstance(path, Path) and name not in read}
         outputs = {name.replace("_", "-"): path for name, path in paths.items()}
         refuse_replacing(outputs, [*inputs, *map(given.get, read)])

@@ -34,6 +34,7 @@ from foreloom.tables.template import future_template
 from foreloom.tables.writing import write_table
 
 if TYPE_CHECKING:
+    from foreloom.api.backtest_result import Backtest
     from foreloom.api.explaining import Explanation
     from foreloom.api.exporting import Export
 
@@ -215,6 +216,15 @@ class Model(Rereading, ForecastReport):
         if others:
             raise SettingError("Weights belong to one forecast; give a future table with a single scenario.")
         return tft_weights(self.forecaster.model, replace(request, horizon=self.task.horizon, gap=0))
+
+    def backtest(self, data: Any, **options: Any) -> "Backtest":
+        """Score this model as it is, beside the baselines, at cutoffs after the last row that it has learned from.
+
+        Takes `windows`, `step`, `units`, `intervals`, the outputs of `fl.backtest`, and what `predict` can restate.
+        """
+        from foreloom.api.backtesting import backtest
+
+        return backtest(data, fitted=self, **options)
 
     def explain(self, data: Any, **options: Any) -> "Explanation":
         """Which inputs the forecasts depend on, measured on held-out windows; for a TFT, also what it attends to.

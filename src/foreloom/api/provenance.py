@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 import foreloom
-from foreloom.api.job import Job
 from foreloom.api.report_options import ReportOptions
 from foreloom.api.table_options import TableOptions
 from foreloom.core.model import Spec
@@ -24,7 +23,6 @@ from foreloom.report.page import Block, Code, Notes, Section, Terms
 from foreloom.report.text import counted
 from foreloom.report.timeline import Timeline
 from foreloom.tables.encoding import encode
-from foreloom.tables.roles import infer_schema
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 
@@ -48,10 +46,6 @@ def fingerprint(rows: Rows, panel: Panel) -> str:
 def read_panel(rows: Rows, schema: Schema) -> Panel:
     """With the rows that have no target yet."""
     return encode(rows, schema, rows.extent(np.ones(len(rows.ticks), dtype=np.bool_))[1])
-
-
-def job_panel(job: Job[Any]) -> Panel:
-    return read_panel(job.rows, infer_schema(job.rows, job.options.roles))
 
 
 def source_line(rows: Rows, timeline: Timeline) -> str:

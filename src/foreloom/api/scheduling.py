@@ -29,8 +29,11 @@ def choose_cutoffs(job: Job[BacktestOptions]) -> Cutoffs:
     return replace(cutoffs, ticks=later)
 
 
-def schedule(job: Job[BacktestOptions], shares: tuple[float, ...] | None) -> Cutoffs:
-    """Rolling cutoffs, or those in the last of some shares. An origin is the last of them, or their time of day."""
+def schedule(job: Job[BacktestOptions], shares: tuple[float, ...] | None, since: int | None = None) -> Cutoffs:
+    """Rolling cutoffs, or those in the last of some shares. An origin is the last of them, or their time of day.
+
+    Rolling ones start no earlier than `since`, and by default then fill all the time after it.
+    """
     options, rows, reach = job.options, job.rows, job.steps.reach
     starts, ends = rows.extent(rows.observed)
     first, last, day = int(starts.min()), int(ends.max()), steps_a_day(rows.calendar) or 1
@@ -43,7 +46,10 @@ def schedule(job: Job[BacktestOptions], shares: tuple[float, ...] | None) -> Cut
     if shares:
         cutoffs = split(first, last, reach, shares, step)
     else:
-        cutoffs = rolling(first, max(latest + reach, first), reach, options.windows, step)
+        windows = options.windows
+        if since is not None:
+            windows = _windows_since(rows, since, (latest - max(since, first + reach + 2)) // step + 1, windows)
+        cutoffs = rolling(first, max(latest + reach, first), reach, windows, step)
     seen, ticks = int(cutoffs.ticks[0]), cutoffs.ticks
     if shares and options.origin:
         ticks = np.arange(latest, seen - 1, -step)[::-1]
@@ -51,10 +57,21 @@ def schedule(job: Job[BacktestOptions], shares: tuple[float, ...] | None) -> Cut
         clock = clock_after(rows, stated if options.origin else int(ticks[0 if shares else -1]))
         ticks = _at_one_time_of_day(rows, ticks, clock)
         ticks = ticks[ticks >= seen] if shares else ticks
+    if since is not None and not len(ticks := ticks[ticks >= since]):  # A clock change can move one back.
+        _windows_since(rows, since, 0, None)
     if not len(ticks):
         raise DataError(f"The test part of the split holds no --origin {options.origin}; give it a larger share.")
     validating = cutoffs.validation_steps
     return Cutoffs(ticks, None if validating is None else validating + int(ticks[0]) - seen)
+
+
+def _windows_since(rows: Rows, since: int, room: int, wanted: int | None) -> int:
+    seen = f"The model has learned from the rows up to {rows.when(0, since)}, and {rows.source.title} has"
+    if room < 1:
+        raise DataError(f"{seen} no later cutoff with history before it and a horizon after it; add rows.")
+    if wanted and wanted > room:
+        raise DataError(f"{seen} room for {room} windows after that, not {wanted}; use --windows {room} or fewer.")
+    return wanted or room
 
 
 def _at_one_time_of_day(rows: Rows, ticks: Ints, clock: int) -> Ints:

@@ -29,7 +29,6 @@ from foreloom.search.study import open_study
 from foreloom.search.trial import Outcome, Problem
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
-from foreloom.tables.roles import infer_schema
 from foreloom.tables.summing import summing
 
 
@@ -47,7 +46,7 @@ class SearchRun:
         starts, ends = rows.extent(rows.observed)
         self.cutoffs = _cutoffs(job, int(ends.max() - starts.min()) + 1)
         seen = int(self.cutoffs.ticks[0])
-        schema = infer_schema(rows, options.roles, seen)
+        schema = job.schema(seen)
         panel = encode(rows, schema, ends).until(seen)
         plan = self.cutoffs.plan(panel, seen, reach)
         require_history(plan.training(panel), reach)

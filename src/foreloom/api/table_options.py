@@ -122,13 +122,13 @@ def _for_other_verbs() -> set[str]:
     return {"space", "model", *Options.model_fields}
 
 
-_RESTATABLE = ("sheet", "encoding", "separator", "header", "decimal", "missing", "date_order", "duplicates")
+RESTATABLE = ("sheet", "encoding", "separator", "header", "decimal", "missing", "date_order", "duplicates")
 
 
 def restated(saved: Reading, keywords: Mapping[str, Any]) -> Reading:
     """A model's reading, changed in the ways that a later file may differ from the first."""
-    if unknown := [name for name in keywords if name not in _RESTATABLE]:
-        raise SettingError(f"A forecast from a model has no option {unknown[0]!r}; {suggest(unknown[0], _RESTATABLE)}")
+    if unknown := [name for name in keywords if name not in RESTATABLE]:
+        raise SettingError(f"A forecast from a model has no option {unknown[0]!r}; {suggest(unknown[0], RESTATABLE)}")
     changes = TableOptions(**keywords).model_dump(include=set(keywords))
     format = {name: changes.pop(name) for name in Format.model_fields if name in changes}
     if "sheet" in format or "encoding" in format:

@@ -13,7 +13,7 @@ from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, Options
 from foreloom.api.provenance import (
     given_options,
-    job_panel,
+    read_panel,
     reading_section,
     repeat_section,
     settings_block,
@@ -30,7 +30,6 @@ from foreloom.report.text import amount, counted, percent, printable
 from foreloom.report.timeline import Timeline
 from foreloom.report.verdict import gain_in_words, trust_in_words
 from foreloom.tables.frames import join_columns, to_frame
-from foreloom.tables.roles import infer_schema
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,7 +78,7 @@ class Tuning(Evidenced):
         shared = {name: getattr(given, name) for name in given.model_fields_set & set(Options.model_fields)}
         options = FitOptions(**shared | {"set": {}, "budget": budget, "tuned_until": self.config["tuned_until"]})
         job = Job(self._job.rows, options)
-        return Fit(options, self.spec, job, infer_schema(job.rows, options.roles)).run()
+        return Fit(options, self.spec, job, job.schema()).run()
 
     def plot(self) -> "Figure":
         """The convergence curve and the settings' importance."""
@@ -103,7 +102,7 @@ class Tuning(Evidenced):
             Section("Search", search),
             *test,
             reading_section(self.notes, options),
-            repeat_section("tune", options, rows, job_panel(self._job)),
+            repeat_section("tune", options, rows, read_panel(rows, self._job.schema())),
         ]
         return Report(self._answer(), source_line(rows, Timeline.of(rows)), sections)
 

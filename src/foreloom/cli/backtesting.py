@@ -1,5 +1,6 @@
 """The command `backtest`."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -21,6 +22,7 @@ INTERVALS = {
         "model": option(
             list[str], "[LABEL=]NAME", "A model to test. Repeats. Naive and seasonal naive are always added."
         ),
+        "fitted": option(Path, "MODEL", "Test this saved model as it is, on the rows that are new to it."),
     },
     SCORES,
     CUTOFFS,

@@ -58,6 +58,12 @@ class FitRecord:
             separate_windows(panel, origins, model.task.delivered),
         )
 
+    @classmethod
+    def of_earlier(cls, model: Forecaster, series: int) -> Self:
+        """Of a fit that was no part of this run, so that nothing is said of its training or validation."""
+        spec, unknown = model.spec, np.full(series, np.nan)
+        return cls(spec.label, spec.settings(), model.standings, (), True, model.seen_values, unknown, 0.0)
+
 
 def networks_in(model: Fitted, weight: float = 1.0) -> Iterator[Network]:
     """Found by their attributes, as naming their class would import PyTorch."""
