@@ -43,7 +43,7 @@ def from_numbers(data: Any, title: str) -> pa.Table:
         raise DataError(
             f"As {title}, an array or a list must be numbers, in one column or in rows; pass a frame instead."
         )
-    columns = np.atleast_2d(values.filled(np.nan).T)
+    columns = np.atleast_2d(np.ma.filled(values, np.nan).T)
     check_shape(len(values), len(columns), title)
     return pa.table(list(columns), [str(i + 1) for i in range(len(columns))])
 
@@ -123,7 +123,10 @@ def _possible_times(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     unit = "day" if pa.types.is_date32(kind) else "ms" if pa.types.is_date64(kind) else getattr(kind, "unit", "")
     if unit not in _MICROSECONDS:
         return None
-    counts = column.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
     low, high = -(-EARLIEST // _MICROSECONDS[unit]), LATEST // _MICROSECONDS[unit]
-    possible = pc.and_(pc.greater_equal(counts, low), pc.less_equal(counts, high))
-    return possible if pc.all(possible).as_py() is False else None
+    counts = pa.chunked_array(
+        [chunk.view(pa.int32() if kind.bit_width == 32 else pa.int64()) for chunk in column.chunks]
+    )
+    if all(low <= (end or 0) <= high for end in pc.min_max(counts).as_py().values()):
+        return None
+    return pc.and_(pc.greater_equal(counts, low), pc.less_equal(counts, high))

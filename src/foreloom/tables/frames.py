@@ -51,4 +51,4 @@ def to_frame(table: pa.Table, kind: FrameKind) -> Any:
         import polars
 
         return polars.from_arrow(table)
-    return table.to_pandas(date_as_object=False) if kind == "pandas" else table
+    return table.to_pandas(date_as_object=False, use_threads=False) if kind == "pandas" else table

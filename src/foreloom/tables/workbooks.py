@@ -30,10 +30,10 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
         is_open_document = b"opendocument.spreadsheet" in data[:200]  # It cannot report its merged cells.
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
         merged = None if is_open_document else sheet.merged_cell_ranges
-        rows, columns = (last + 1 for last in sheet.end or (0, 0))
-        if rows * columns > max(_FEWEST_REFUSED_CELLS, _CELLS_A_BYTE * len(data)):
+        height, width = (last + 1 for last in sheet.end or (0, 0))
+        if height * width > max(_FEWEST_REFUSED_CELLS, _CELLS_A_BYTE * len(data)):
             raise DataError(
-                f"The sheet {name!r} of {title} reaches to row {rows:,} and column {columns:,}, and is nearly all "
+                f"The sheet {name!r} of {title} reaches to row {height:,} and column {width:,}, and is nearly all "
                 "empty; delete the stray cells that lie far from its table."
             )
         grid = _as_text(sheet.to_python(skip_empty_area=False))
