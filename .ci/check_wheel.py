@@ -18,7 +18,8 @@ JOB = "shops.csv --id shop --target sales --known promo --horizon 14 --set membe
 
 
 def files_of(package: Path) -> set[Path]:
-    return {path.relative_to(package) for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    files = (path.relative_to(package) for path in package.rglob("*") if path.is_file())
+    return {path for path in files if "__pycache__" not in path.parts}
 
 
 def check(folder: Path) -> None:
