@@ -114,3 +114,13 @@ def test_steps_with_few_errors_borrow_and_unobserved_steps_grow():
     errors[:, :2] = [[1, 2], [3, 4], [5, 6]]
     offsets = error_quantiles(errors, (0.5,))
     assert offsets[[0, 1, 7], 0].tolist() == [3.5, 3.5, 7]
+
+
+def test_a_bias_seen_on_few_windows_widens_the_interval_rather_than_moving_it():
+    """The last tenth runs 30 higher, as a holiday would, and the level is then back where it was."""
+    table = series(400)
+    table.loc[360:, "y"] += 30
+    later = pd.concat([table, series(800).iloc[400:]])
+    forecast = fl.fit(table, horizon=14, model="mean").predict(later)
+    assert (forecast["0.1"] < 50).all() and (forecast["0.9"] > 50).all()
+    assert forecast.forecast.between(forecast["0.1"], forecast["0.9"]).all()

@@ -21,6 +21,8 @@ _MOST_ORIGINS, _MOST_ERRORS = 1536, 400_000
 _FACTOR_LIMITS = (0.3, 20.0)
 _PRIOR_WINDOWS, _PRIOR_FOR_STEPS = 10, 20
 """A model's own quantiles count for as much as this many separate validation windows; so do all steps for one."""
+_PRIOR_FOR_BIAS = 60
+"""With this many separate windows, half of a mean forecast's bias on them is expected to last."""
 _STEP_GROUPS = 8
 _CAUTION = 0.2
 _CERTAIN = 0.2
@@ -111,6 +113,14 @@ def _factors(scores: Floats, levels: tuple[float, ...], windows: float) -> Float
     return np.exp(logs)
 
 
+def _with_either_bias(errors: Floats, windows: float) -> Floats:
+    """(2N, H) The errors, and the same with their bias turned round as far as few windows leave its sign in doubt."""
+    if np.count_nonzero(~np.isnan(errors)) < _FEWEST:
+        return errors
+    doubtful = error_quantiles(errors, (0.5,))[:, 0] * _PRIOR_FOR_BIAS / (windows + _PRIOR_FOR_BIAS)
+    return np.concatenate([errors, errors - 2 * doubtful])
+
+
 def _caution(panel: Panel, origins: Origins, horizon: int) -> float:
     """Errors differ from one period to the next, so widths that were measured on few periods need a margin."""
     return 1 + _CAUTION / np.sqrt(len(np.unique(panel.ticks_at(origins) // horizon)))
@@ -194,11 +204,12 @@ class Intervals:
                 zeros *= np.concatenate([[False], (centre == "mean") | (sides(levels) < 0)])
             return replace(plain, zeros=zeros)
 
+        windows = separate_windows(panel, origins, task.horizon)
         if prediction.quantiles is not None:
             issued = finished(np.zeros(len(levels))).apply(prediction, panel, origins, task)
-            windows = separate_windows(panel, origins, task.horizon)
             return finished(caution * _factors(conformity(issued, actual, levels), levels, windows) - 1)
         errors = ratio(actual - prediction.point, scales * measured)
+        errors = _with_either_bias(errors, windows) if centre == "mean" else errors
         offsets, middle = error_quantiles(errors, levels), error_quantiles(errors, (0.5,))
         offsets = middle + caution * (offsets - middle)
         if centre == "median":  # The point forecast is the median, so no quantile may pass it.
