@@ -1,6 +1,6 @@
 """Scaled model inputs, gathered by index for the origins asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -22,7 +22,7 @@ LIMIT = 12.0
 """Scaled inputs are held within this, so that one wild reading cannot throw a model far."""
 CYCLES = (1, 4)
 """How many cycles each seasonal input averages."""
-_CHUNK_CELLS = 4_000_000
+_CHUNK_CELLS = 1_000_000
 
 
 class Batch(NamedTuple, Generic[Array]):
@@ -171,7 +171,7 @@ class _Source:
             weights = (present / present.sum(axis=1, keepdims=True))[:, None]  # (B, 1, L)
             values = self._reissue(self.relative.take(rows), self._relative, issued, np.inf)
             values -= weights @ values[:, :lookback]
-            values /= np.sqrt(weights @ values[:, :lookback] ** 2 + self.floor)
+            values *= (weights @ np.square(values[:, :lookback]) + self.floor) ** -0.5
             parts.append(values)
         return parts
 
@@ -180,18 +180,23 @@ class Windows:
     """A panel made ready for gathering. No window is stored: each batch is cut when it is asked for."""
 
     def __init__(self, panel: Panel, framing: Framing) -> None:
-        self.panel, self.framing = panel, framing
         self._past, self._known, self._static = (_Source(panel, framing, role) for role in _ROLES)
+        panel = replace(panel, columns=())  # The sources hold them now, so the caller's copy can be freed.
+        self.panel, self.framing = panel, framing
         line = interpolated(panel.target, panel.first) if framing.task.interpolate else None
         self._target = Recall(panel.filled[:, None], [(0, each) for each in (line, panel.revision) if each])
         self._profiles = [
             (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in CYCLES
         ]
 
-    def chunks(self, origins: Origins, most: int) -> list[Origins]:
-        """Origins that will all be gathered, in groups of at most `most` that take modest memory."""
+    def prepare(self, origins: Origins) -> None:
+        """A hint that all these origins will be gathered."""
         if self.panel.components:
             self.panel.components.prepare(self.panel, origins, self.framing.lookback)
+
+    def chunks(self, origins: Origins, most: int) -> list[Origins]:
+        """Origins that will all be gathered, in groups of at most `most` that take modest memory."""
+        self.prepare(origins)
         return origins.chunks(max(1, min(most, _CHUNK_CELLS // self.framing.cells)))
 
     def gather(

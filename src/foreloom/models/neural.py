@@ -35,7 +35,7 @@ from foreloom.training.schedule import Pacer
 
 _FEWEST_JUDGED, _MOST_JUDGED, _JUDGED_NUMBERS = 64, 1536, 400_000_000
 _MOST_BATCH_NUMBERS, _MOST_WEIGHTS = 2**31, 500_000_000
-_CHUNK_NUMBERS = 2**25
+_CHUNK_NUMBERS = 2**24
 _ROUNDS, _REFRESH_ROUNDS = 20, 4
 _PASSES = 20
 """By default, training stops at this many passes over the windows..."""
@@ -119,11 +119,14 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
             data["components"] = panel.components.gather(panel, panel.last_observed()[:1], framing.lookback)
         checkpoint = Checkpoint(context.checkpoint, digest(f"{spec!r}{task!r}{context.plan}{context.seed}", data))
     refreshing = spec.refresh if context.plan.refresh else 0.0
+    validation = _feed(spec, panel, framing, judged, device).everything(_chunk_size(spec, framing))
+    feed = _feed(spec, training, framing, origins, device)
+    del training
     history = Training(
         label=spec.label,
         learner=Learner(network, spec, output_levels(spec, task)),
-        feed=_feed(spec, training, framing, origins, device),
-        validation=_feed(spec, panel, framing, judged, device).everything(_chunk_size(spec, framing)),
+        feed=feed,
+        validation=validation,
         pacer=Pacer(spec.max_steps, spec.rounds, context.share(1 / (1 + refreshing)).deadline, spec.steps_taken),
         context=context,
         checkpoint=checkpoint,

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from foreloom.core.arrays import Floats, State, nest
+from foreloom.core.arrays import Floats, Ints, State, nest
 from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
@@ -25,6 +25,8 @@ _MOST_TARGETS = 600_000
 _MOST_WINDOWS, _FEWEST_WINDOWS = 50_000, 3_000
 _FEWEST_IN_A_HURRY, _WORK_A_SECOND, _WORK_PER_CELL = 500, 3e9, 200
 """A cautious pace, in products summed, that leaves time to solve three times: to fit, to judge and to refresh."""
+_CHOOSING_WORK, _FEWEST_STEPS = 4e9, 3
+"""Penalties are compared on as many steps as this many products allow, which is all unless the table is wide."""
 _GRAM_CELLS = 10_000_000
 """Steps are solved in blocks whose Gram matrices hold about this many numbers."""
 
@@ -52,15 +54,19 @@ class Ridge(WindowedSpec):
             for penalty, factor in itertools.product([self.penalty] if self.penalty else _PENALTIES, _COVARIATE_FACTORS)
         ]
         candidates = list(dict.fromkeys(candidates))[::-1]
-        affordable = context.rough_seconds() * _WORK_A_SECOND / (task.horizon * Design(framing).size ** 3 / 3)
+        work = Design(framing).size ** 3 / 3
+        tried = int(np.clip(_CHOOSING_WORK / work / len(candidates), min(_FEWEST_STEPS, task.horizon), task.horizon))
+        steps = ((np.arange(tried) + 0.5) * task.horizon / tried).astype(np.int64)
+        affordable = context.rough_seconds() * _WORK_A_SECOND / (tried * work)
         if (count := int(np.clip(affordable, 1, len(candidates)))) < len(candidates):
             candidates = [candidates[int((i + 0.5) * len(candidates) / count)] for i in range(count)]
-        weights = learning.solve(candidates)
-        losses = judging.losses(weights)
+        weights = learning.solve(candidates, steps)
+        losses = judging.losses(weights, steps)
         # The strongest penalty that is within chance of the best, as few validation rows would pick a lucky one.
         best = int(np.argmax(losses <= losses.min() * (1 + _CHANCE / max(len(judging.origins), 50)) + 1e-12))
         penalty, covariate_penalty = candidates[best]
-        return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, weights[best])
+        chosen = weights[best] if tried == task.horizon else learning.solve_all(penalty, covariate_penalty)
+        return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, chosen)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
         return FittedRidge(self, self.restore_framing(state, task), state["weights"])
@@ -90,7 +96,7 @@ class FittedRidge(Fitted):
         task = self.framing.task
         framing = replace(self.framing, statistics=Statistics.of(panel, task))
         problem = _Problem(panel, framing, training_origins(panel, task.horizon), self.spec)
-        return FittedRidge(self.spec, framing, problem.solve([(self.spec.penalty, self.spec.covariate_penalty)])[0])
+        return FittedRidge(self.spec, framing, problem.solve_all(self.spec.penalty, self.spec.covariate_penalty))
 
     def state(self) -> State:
         return {"weights": self.weights} | nest("statistics", self.framing.statistics.state())
@@ -111,43 +117,51 @@ class _Problem:
         self.windows, self.design, self.units = Windows(panel, framing), Design(framing), error_units(panel)
         self.horizon = framing.task.horizon
         self.origins = origins.sample(spec.windows)
+        self.windows.prepare(self.origins)
 
-    def solve(self, candidates: list[tuple[float, float]]) -> Floats:
-        """(candidates, H, features) The weights under each pair of penalties."""
+    def solve_all(self, penalty: float, covariate_penalty: float) -> Floats:
+        """(H, features)"""
+        return self.solve([(penalty, covariate_penalty)], np.arange(self.horizon))[0]
+
+    def solve(self, candidates: list[tuple[float, float]], steps: Ints) -> Floats:
+        """(candidates, steps, features) The weights under each pair of penalties."""
         size = self.design.size
-        weights = np.empty((len(candidates), self.horizon, size))
-        for steps, products in self._products():
+        weights = np.empty((len(candidates), len(steps), size))
+        for block, products in self._products(steps):
             gram, moments = products[:, :size, :size], products[:, :size, size:]
             # The first feature is the constant 1, so its square is the rows' total weight. A few rows' worth is
             # added, which keeps a step that was hardly observed near the last value.
-            mass = gram[:, :1, :1]
+            index = np.arange(size)
+            mass, squares = gram[:, 0, :1].copy(), gram[:, index, index]
             for i, (penalty, covariate_penalty) in enumerate(candidates):
-                diagonal = np.diag(
-                    np.where(self.design.is_covariate, covariate_penalty, penalty) * ~self.design.is_anchor
-                )
-                weights[i, steps] = np.linalg.solve(gram + mass * diagonal + np.eye(size), moments)[..., 0]
+                penalties = np.where(self.design.is_covariate, covariate_penalty, penalty) * ~self.design.is_anchor
+                gram[:, index, index] = squares + mass * penalties + 1
+                weights[i, block] = np.linalg.solve(gram, moments)[..., 0]
         return weights
 
-    def losses(self, weights: Floats) -> Floats:
+    def losses(self, weights: Floats, steps: Ints) -> Floats:
         """(candidates,) The sum of squared errors of each candidate's weights."""
         extended = np.concatenate([weights, np.full((*weights.shape[:2], 1), -1.0)], axis=-1).transpose(1, 0, 2)
         return sum(
-            (((extended[steps] @ products) * extended[steps]).sum(axis=(0, 2)) for steps, products in self._products()),
+            (((extended[at] @ products) * extended[at]).sum(axis=(0, 2)) for at, products in self._products(steps)),
             start=np.zeros(len(weights)),
         )
 
-    def _products(self) -> Iterator[tuple[slice, Floats]]:
+    def _products(self, steps: Ints) -> Iterator[tuple[slice, Floats]]:
         """For each block of steps, (steps, features + 1, features + 1) [X y]ᵀ[X y]."""
-        size, panel = self.design.size + 1, self.windows.panel
-        for start in range(0, self.horizon, block := max(1, _GRAM_CELLS // size**2)):
-            steps = range(start, min(start + block, self.horizon))
-            products = np.zeros((len(steps), size, size))
-            for chunk in self.windows.chunks(self.origins, self.design.chunk_size):
-                batch, scale = self.windows.gather(chunk)
-                units = self.units[chunk.series, None]
-                last = scale.level + scale.scale * batch.past[:, -1, 0]
-                change = (panel.actuals(chunk, self.horizon) - last[:, None]) / units
-                change[~scale.measured] = np.nan
-                gains = np.where(np.isnan(change), 0.0, scale.scale[:, None] / units)
-                self.design.accumulate(products, batch, steps, gains, np.nan_to_num(change))
-            yield slice(steps.start, steps.stop), products
+        size = self.design.size + 1
+        for start in range(0, len(steps), most := max(1, _GRAM_CELLS // size**2)):
+            block = slice(start, start + most)
+            products = np.zeros((len(steps[block]), size, size))
+            for group in self.origins.chunks(self.design.chunk_size):
+                parts = (self._rows(chunk) for chunk in self.windows.chunks(group, len(group)))
+                self.design.accumulate(products, steps[block], *map(np.concatenate, zip(*parts, strict=True)))
+            yield block, products
+
+    def _rows(self, origins: Origins) -> tuple[Floats, ...]:
+        """The features, the (N,) gains, and the (N, H) changes from the last value."""
+        (batch, scale), units = self.windows.gather(origins), self.units[origins.series]
+        last = scale.level + scale.scale * batch.past[:, -1, 0]
+        change = (self.windows.panel.actuals(origins, self.horizon) - last[:, None]) / units[:, None]
+        change[~scale.measured] = np.nan
+        return *self.design.features(batch), scale.scale * scale.measured / units, change

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreloom.core.arrays import Floats
+from foreloom.core.arrays import Floats, Ints
 from foreloom.core.windows import Batch, Framing
 
 _RECENT, _BLOCKS = 32, 24
@@ -56,16 +56,17 @@ class Design:
         """The last value and the level against the background, which say how far a series reverts."""
         if framing.scaling == "window":
             self.is_anchor[own + len(_SPANS) * (len(self.past.reals) - 1)] = True
-        self.chunk_size = 2_000_000 // (self.horizon * (self.size - self.shared + 1))
+        self.chunk_size = max(1, 2_000_000 // (self.shared + self.horizon * (self.size - self.shared + 1)))
 
     def features(self, batch: Batch[np.ndarray]) -> tuple[Floats, Floats]:
         """The (N, ·) shared features and the (N, H, ·) features of each step."""
         count, lookback = batch.present.shape
+        last = slice(max(lookback - max(_SPANS), 0), lookback)
         shared = [
             np.ones((count, 1)),
             batch.past[..., 0] @ self.blocks,
-            (self.recent.T @ batch.known[:, :lookback]).reshape(count, -1),
-            (self.recent.T @ batch.past[..., 1:]).reshape(count, -1),
+            (self.recent[last].T @ batch.known[:, last]).reshape(count, -1),
+            (self.recent[last].T @ batch.past[:, last, 1:]).reshape(count, -1),
             batch.static,
             *_one_hot(batch.past_codes[:, -1], self.past.levels),
             *_one_hot(batch.static_codes, self.static.levels),
@@ -79,12 +80,19 @@ class Design:
         change = shared @ weights[:, : self.shared].T + np.einsum("nhf,hf->nh", each, weights[:, self.shared :])
         return batch.past[:, -1, :1] + change
 
-    def accumulate(self, products: Floats, batch: Batch[np.ndarray], steps: range, gains: Floats, y: Floats) -> None:
-        """Add each step's [X y]ᵀ[X y], where a row of X is that window's features times its (N, H) gain."""
-        shared, each = self.features(batch)
-        rows = np.empty((len(shared), self.size + 1))
+    def accumulate(self, products: Floats, steps: Ints, shared: Floats, each: Floats, gains: Floats, y: Floats) -> None:
+        """Add each step's [X y]ᵀ[X y], where a row of X is that window's features times its (N,) gain.
+
+        A row counts where the (N, H) `y` is not NaN. So the shared features' product is taken once for all steps,
+        and each step takes out the few rows that it lacks.
+        """
+        shared, split = shared * gains[:, None], self.shared
+        whole = shared.T @ shared
         for product, step in zip(products, steps, strict=True):
-            np.multiply(shared, gains[:, step, None], out=rows[:, : self.shared])
-            np.multiply(each[:, step], gains[:, step, None], out=rows[:, self.shared : -1])
-            rows[:, -1] = y[:, step]
-            product += rows.T @ rows
+            own = np.column_stack([each[:, step] * gains[:, None], y[:, step]])
+            own[lacking := np.isnan(y[:, step])] = 0.0
+            absent, cross = shared[lacking], shared.T @ own
+            product[:split, :split] += whole - absent.T @ absent if len(absent) else whole
+            product[:split, split:] += cross
+            product[split:, :split] += cross.T
+            product[split:, split:] += own.T @ own

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from foreloom.networks.dropout import Dropout
-from foreloom.networks.operations import Linear, add_to, attend, recur
+from foreloom.networks.operations import Linear, attend, recur
 
 Activation = Callable[[Tensor], Tensor]
 
@@ -26,7 +26,7 @@ class EncoderLayer(nn.Module):
     """
 
     def __init__(
-        self, width: int, heads: int, expansion: int, dropout: float, activation: Activation = torch.relu_
+        self, width: int, heads: int, expansion: int, dropout: float, activation: Activation = torch.relu
     ) -> None:
         super().__init__()
         self.heads, self.activation = heads, activation
@@ -64,7 +64,7 @@ class TransformerEncoder(nn.Module):
         expansion: int,
         dropout: float,
         positions: Literal["fixed", "learned"],
-        activation: Activation = torch.relu_,
+        activation: Activation = torch.relu,
     ) -> None:
         super().__init__()
         self.project = Linear(features, width)
@@ -76,7 +76,8 @@ class TransformerEncoder(nn.Module):
         self.layers = nn.ModuleList(EncoderLayer(width, heads, expansion, dropout, activation) for _ in range(layers))
 
     def forward(self, rows: Tensor, present: Tensor) -> Tensor:
-        x = self.norm(add_to(self.project(rows), self.positions))  # (B, T, D)
+        x = self.project(rows)
+        x = self.norm(x + self.positions.to(x.dtype))  # (B, T, D)
         for layer in self.layers:
             x = layer(x, present)
         return x

@@ -45,7 +45,7 @@ class GatedResidual(nn.Module):
         self.gate = Gate(width, width, dropout)
 
     def forward(self, x: Tensor, context: Tensor | None = None) -> Tensor:
-        hidden = self.first(x) if self.context is None else add_to(self.first(x), self.context(context))
+        hidden = self.first(x) if self.context is None else self.first(x) + self.context(context)
         return self.gate(F.elu(hidden), x, self.second)
 
 

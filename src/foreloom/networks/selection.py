@@ -100,6 +100,7 @@ class TemporalSelection(_Selection):
     def __init__(self, reals: int, levels: tuple[int, ...], width: int, dropout: float) -> None:
         super().__init__(reals + len(levels), width, dropout, 0.0)
         self.context = nn.Linear(width, width, bias=False)
+        self._kept: Tensor | None = None
         self.rows = max(KNOTS, *levels) if levels else KNOTS
         evenly = (torch.arange(self.rows) + 0.5) * (2 / self.rows) - 1
         self.register_buffer("knots", _BEND * evenly / (1 - evenly.abs()), persistent=False)
@@ -136,6 +137,11 @@ class TemporalSelection(_Selection):
 
     def _tabulate(self, embeddings: Embeddings) -> Tensor:
         """(variables × rows, D) Each variable's GRN at every knot, or for every code."""
+        final = torch.is_inference_mode_enabled()  # Only a fitted model runs so, and its weights no longer change.
+        if final and (table := self._kept) is not None:
+            return table
         lines = torch.addcmul(embeddings.intercepts[:, None], self.knots[:, None], embeddings.slopes[:, None])
         tables = [F.pad(table, (0, 0, 0, self.rows - len(table)))[None] for table in embeddings.tables]
-        return self.own(torch.cat([lines, *tables])).flatten(0, 1)
+        table = self.own(torch.cat([lines, *tables])).flatten(0, 1)
+        self._kept = table if final else None
+        return table
