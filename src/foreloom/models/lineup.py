@@ -29,9 +29,9 @@ class Cost(NamedTuple):
 
 
 def candidates() -> tuple[Spec, ...]:
-    """Cheapest first."""
+    """Cheapest first, but for the trees: they are so often the best that a short budget must reach them."""
     networks = (DLinear(head_layers=2), TFT(), TransformerLSTM())
-    return (SeasonalNaive(), Naive(), Ridge(), Theta(), ETS(), LightGBM(), Chronos2(past_inputs=0), *networks)
+    return (SeasonalNaive(), Naive(), Ridge(), LightGBM(), Theta(), ETS(), Chronos2(past_inputs=0), *networks)
 
 
 def cost(spec: Spec, horizon: int) -> Cost:

@@ -1,6 +1,8 @@
 """From features to forecasts."""
 
+from collections.abc import Iterable
 from statistics import NormalDist
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -84,7 +86,7 @@ class StepHead(nn.Module):
         hidden = add_to(
             hidden * self.step_gains.to(hidden.dtype), self.steps.to(known.dtype) + known, static
         )  # (B, H, ·)
-        for i, layer in enumerate(self.layers.values(), 1):
+        for i, layer in enumerate(cast(Iterable[nn.Linear], self.layers.values()), 1):
             hidden, weight = hidden.relu(), layer.weight
             if i == len(self.layers):
                 hidden, weight = self.dropout.mask(hidden), self.dropout.amplify(weight)
