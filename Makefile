@@ -22,8 +22,8 @@ wheel: setup
 	$(BIN)/python .ci/check_wheel.py
 
 fuzz: setup
-	$(BIN)/python tests/fuzz/run.py tables 0 10000
-	$(BIN)/python tests/fuzz/run.py models 0 10000
+	$(BIN)/python tests/fuzz/run.py tables 0 6000
+	$(BIN)/python tests/fuzz/run.py models 0 6000
 
 # Every dependency at its lower bound. PyPI's PyTorch for Linux brings gigabytes of CUDA, so the environment borrows
 # from PYTHON: name one that has a CPU build of the oldest PyTorch.

@@ -163,14 +163,10 @@ def arrow(rng):
             values = pa.array(values.to_pylist(), values.type, mask=counts % 3 == 1)
         case _ if pa.types.is_temporal(kind):
             values = pa.array(counts.astype(f"int{kind.bit_width}")).view(kind)
+        case _ if "string" in str(kind) or "binary" in str(kind):
+            values = pa.array(map(str, counts % 100), kind)
         case _ if not pa.types.is_null(kind):
-            values = pa.array(counts % 100, pa.int8())
-            values = (
-                values.cast(pa.string())
-                if "string" in str(kind) or "binary" in str(kind)
-                else values.cast(pa.float32())
-            )
-            values = values.cast(kind)
+            values = pa.array(counts % 100, pa.float32()).cast(kind)
     return columns.set_column(i, rng.choice([columns.column_names[i]] * 9 + CELLS[:3]), values)
 
 
