@@ -131,6 +131,13 @@ def test_dropout_keeps_the_mean_and_leaves_the_global_generator_alone():
     assert (dropout.eval()(torch.ones(99)) == 1).all()
 
 
+def test_dropouts_masks_are_unrelated_from_step_to_step():
+    dropout = Dropout(0.5)
+    masks = torch.stack([dropout.mask(torch.ones(2000)) for _ in range(60)])
+    assert (torch.corrcoef(masks) - torch.eye(60)).abs().max() < 0.12
+    assert masks.mean(dim=0).std() == pytest.approx(0.5 / 60**0.5, rel=0.1)
+
+
 def test_a_gate_that_folds_in_dropouts_gain_matches_one_that_applies_it():
     block, z, skip = Gate(8, 8, 0.5), torch.randn(20, 8), torch.randn(20, 8)
     assert_close(block(z, skip), plain.gate(block, Dropout(0.5)(z), skip))

@@ -1,21 +1,28 @@
 """Dropout that draws from a stream of its own."""
 
+from typing import Self
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+_SHIFTS = 2**16
+
 
 class Dropout(nn.Module):
-    """Masks cut from random 64-bit words, a byte each, so the rate is rounded to 256ths.
+    """Each mask is a random stretch of one long mask, which is drawn again whenever `seed_dropout` sets the stream.
 
-    That is several times faster on a CPU than drawing a float for each value, and leaves PyTorch's
-    global generator alone. `seed_dropout` sets the stream.
+    So a step draws one number, and PyTorch's global generator is left alone. The rate is rounded to 256ths.
     """
 
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.threshold = min(round(rate * 256), 255)
-        self.bits = np.random.SFC64(0)
+        self.restart(np.random.SFC64(0))
+
+    def restart(self, bits: np.random.BitGenerator) -> None:
+        self.bits = bits
+        self._pool: Tensor | None = None
 
     @property
     def gain(self) -> float:
@@ -26,14 +33,16 @@ class Dropout(nn.Module):
         """Zero some of `x`, without applying the gain."""
         if not self.training or not self.threshold:
             return x
-        if x.device.type == "cpu":
-            draws = self.bits.random_raw(-(-x.numel() // 8)).view(np.uint8)[: x.numel()]
-            keep = torch.from_numpy((draws >= self.threshold).view(np.uint8)).view(x.shape)
-        else:
-            generator = torch.Generator(x.device).manual_seed(self.bits.random_raw() >> 1)
-            keep = torch.randint(256, x.shape, generator=generator, device=x.device, dtype=torch.uint8)
-            keep = keep >= self.threshold
-        return x * keep.to(x.dtype)
+        count = x.numel()
+        if self._pool is None or len(self._pool) < count + _SHIFTS:
+            draws = self.bits.random_raw((count + _SHIFTS) // 8 + 1).view(np.uint8)
+            self._pool = torch.from_numpy(draws >= self.threshold).to(x.device, x.dtype)
+        start = self.bits.random_raw() % _SHIFTS
+        return x * self._pool[start : start + count].view(x.shape).to(x.dtype)
+
+    def train(self, mode: bool = True) -> Self:
+        self._pool = None
+        return super().train(mode)
 
     def amplify(self, x: Tensor) -> Tensor:
         return x if self.gain == 1 else x * self.gain
@@ -47,4 +56,4 @@ def seed_dropout(network: nn.Module, seed: int) -> None:
     bits = np.random.SFC64(seed)
     for module in network.modules():
         if isinstance(module, Dropout):
-            module.bits = bits
+            module.restart(bits)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreloom.networks.dropout import Dropout
-from foreloom.networks.operations import Linear, add_to, linear
+from foreloom.networks.operations import Linear, add_to, in_float32, linear
 
 
 class Gate(nn.Module):
@@ -27,7 +27,8 @@ class Gate(nn.Module):
         weight: Tensor = self.linear.weight
         bias: Tensor = self.linear.bias
         if before is not None:
-            weight, bias = weight @ before.weight, bias + weight @ before.bias
+            with in_float32(weight):
+                weight, bias = weight @ before.weight, torch.addmv(bias, weight, before.bias)
         # Two products, as the halves of one would be strided, and a strided sigmoid is many times slower.
         z, halves = self.dropout.mask(z), zip(self.dropout.amplify(weight).chunk(2), bias.chunk(2), strict=True)
         value, gate = (linear(z, *half) for half in halves)
@@ -70,4 +71,4 @@ class GatedResiduals(nn.Module):
         hidden = self.dropout(torch.baddbmm(self.second_bias, hidden, self.second))
         value, gate = torch.baddbmm(self.gate_bias, hidden, self.gate).chunk(2, dim=-1)
         gated = torch.addcmul(x, value, gate.contiguous().sigmoid())
-        return torch.addcmul(self.norm_bias, F.layer_norm(gated, gated.shape[-1:]), self.norm_weight).to(value.dtype)
+        return torch.addcmul(self.norm_bias, F.layer_norm(gated, gated.shape[-1:]), self.norm_weight)

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from foreloom.core.windows import Batch
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.inputs import Embedding
-from foreloom.networks.operations import add_to, linear
+from foreloom.networks.operations import add_to, in_float32, linear
 from foreloom.networks.shape import Shape
 
 
@@ -38,7 +38,7 @@ class OrderedQuantiles(nn.Module):
         raw = raw.float()  # (B, H, Q)
         if len(self.start) == 1:
             return raw
-        with torch.autocast(raw.device.type, enabled=False):
+        with in_float32(raw):
             return torch.where(self.is_median, raw, F.softplus(raw + self.start)) @ self.ladder
 
 
@@ -95,5 +95,5 @@ class StepHead(nn.Module):
         if self.residual is None:
             return forecast
         last_row = torch.cat([batch.past[:, -1], batch.known[:, lookback - 1]], dim=-1)
-        with torch.autocast(last_row.device.type, enabled=False):  # It carries the level, which needs all its digits.
+        with in_float32(last_row):  # It carries the level, which needs all its digits.
             return forecast + self.residual(last_row)[..., None]

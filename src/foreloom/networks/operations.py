@@ -31,6 +31,11 @@ class Linear(nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
+def in_float32(like: Tensor) -> torch.autocast:
+    """A block whose products stay in float32. Small ones gain nothing from bfloat16, and pay for the conversions."""
+    return torch.autocast(like.device.type, enabled=False)
+
+
 def add_to(x: Tensor, *others: Tensor) -> Tensor:
     """Add in place, and in the type of `x`. A plain sum with a float32 weight would undo bfloat16."""
     for other in others:
@@ -48,12 +53,31 @@ def recur(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[list[Tensor],
     return outputs, state
 
 
+def dot_rows(first: Tensor, second: Tensor) -> Tensor:
+    """(B, M, N) The product of each row of (B, M, D) with each row of (B, N, D)."""
+    return _RowGradients.apply(first, second) if torch.is_grad_enabled() else torch.bmm(first, second.transpose(1, 2))
+
+
+class _RowGradients(torch.autograd.Function):
+    """The stock gradient of `second` comes transposed, and adding it to another then costs more than the product."""
+
+    @staticmethod
+    def forward(context: Any, first: Tensor, second: Tensor) -> Tensor:
+        context.save_for_backward(first, second)
+        return dot_rows(first, second)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+        (gradient,), (first, second) = gradients, (each.to(gradients[0].dtype) for each in context.saved_tensors)
+        return torch.bmm(gradient, second), torch.bmm(gradient.transpose(1, 2), first)
+
+
 def attend(query: Tensor, key: Tensor, value: Tensor, visible: Tensor) -> Tensor:
     """Scaled dot-product attention of (B, heads, T, ·) parts, over the keys that the (B, T) mask shows."""
     if query.device.type != "cpu":
         return F.scaled_dot_product_attention(query, key, value, visible[:, None, None])
     steps, size = query.shape[2:]
-    with torch.autocast("cpu", enabled=False):
+    with in_float32(query):
         if steps > _PLAIN_STEPS or size < _BFLOAT16_HEAD:
             query, key, value = (
                 each.to(torch.float32, memory_format=torch.contiguous_format) for each in (query, key, value)

@@ -16,7 +16,7 @@ from foreloom.core.windows import Channels
 from foreloom.networks.gating import Gate, GatedResiduals
 from foreloom.networks.inputs import code_offsets, sum_rows
 from foreloom.networks.mixing import mix_rows
-from foreloom.networks.operations import add_to
+from foreloom.networks.operations import add_to, in_float32
 
 KNOTS = 64
 _BEND = 2.0
@@ -113,27 +113,32 @@ class TemporalSelection(_Selection):
         """From (T, B, ·) inputs and a (B, D) context, the (T, B, D) result and the (T, B, variables) weights."""
         steps, size = reals.shape[:2]
         reals, codes = reals.flatten(0, 1), codes.flatten(0, 1)
-        weights, numbers = self._select(embeddings, reals, codes, context), reals.T.contiguous()
+        hidden, skip = self._read(embeddings, reals, codes, context)
+        weights, numbers = self._weights(hidden, skip), reals.T.contiguous()
         place = ((numbers / (_BEND + numbers.abs()) + 1) * (self.rows / 2) - 0.5).clamp(0, self.rows - 1)
         below = place.floor().clamp_max(self.rows - 2)
         upper, below = place - below, below.int()
         rows = torch.cat([below, codes.T.int(), below + 1]) + self.starts
         parts = torch.cat([1 - upper, torch.ones_like(codes.T, dtype=upper.dtype), upper])
         shares = weights.index_select(0, self.owners) * parts
-        mixed = mix_rows(self._tabulate(embeddings), rows.T.contiguous(), shares.T.contiguous())
+        mixed = mix_rows(self._tabulate(embeddings).to(hidden.dtype), rows.T.contiguous(), shares.T.contiguous())
         return mixed.view(steps, size, -1), weights.view(-1, steps, size).permute(1, 2, 0)
 
-    def _select(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> Tensor:
-        count = reals.shape[-1]
-        lines = torch.stack([embeddings.slopes, embeddings.intercepts], dim=1) @ self.read[:count]
-        slopes, bias = lines[:, 0], lines[:, 1].sum(dim=0) + self.read_bias
-        hidden, skip = reals @ slopes[:, : self.width], F.linear(reals, slopes[:, self.width :].T, bias[self.width :])
-        if embeddings.tables:
-            table = torch.cat([table @ read for table, read in zip(embeddings.tables, self.read[count:], strict=True)])
-            rows = sum_rows(table, codes + self.offsets).split([self.width, self.count], dim=-1)
+    def _read(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+        """The selecting GRN's (N, D) first layer and (N, variables) skip connection."""
+        count, sizes = reals.shape[-1], [self.width, self.count]
+        with in_float32(reals):
+            lines = torch.stack([embeddings.slopes, embeddings.intercepts], dim=1) @ self.read[:count]
+            slopes, intercepts = lines.unbind(1)
+            bias, skip_bias = (intercepts.sum(dim=0) + self.read_bias).split(sizes)
+            context = F.linear(context, self.context.weight, bias)
+            tables = [table @ read for table, read in zip(embeddings.tables, self.read[count:], strict=True)]
+        slopes, skip_slopes = slopes.split(sizes, dim=-1)
+        hidden, skip = reals @ slopes, torch.addmm(skip_bias, reals, skip_slopes)
+        if tables:
+            rows = sum_rows(torch.cat(tables), codes + self.offsets).split(sizes, dim=-1)
             hidden, skip = add_to(hidden, rows[0]), add_to(skip, rows[1])
-        context = F.linear(context, self.context.weight, bias[: self.width])
-        return self._weights((hidden.view(-1, *context.shape) + context).flatten(0, 1), skip)
+        return (hidden.view(-1, *context.shape) + context.to(hidden.dtype)).flatten(0, 1), skip
 
     def _tabulate(self, embeddings: Embeddings) -> Tensor:
         """(variables × rows, D) Each variable's GRN at every knot, or for every code."""
@@ -142,6 +147,7 @@ class TemporalSelection(_Selection):
             return table
         lines = torch.addcmul(embeddings.intercepts[:, None], self.knots[:, None], embeddings.slopes[:, None])
         tables = [F.pad(table, (0, 0, 0, self.rows - len(table)))[None] for table in embeddings.tables]
-        table = self.own(torch.cat([lines, *tables])).flatten(0, 1)
+        with in_float32(lines):
+            table = self.own(torch.cat([lines, *tables])).flatten(0, 1)
         self._kept = table if final else None
         return table

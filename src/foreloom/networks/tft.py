@@ -11,7 +11,7 @@ from foreloom.core.windows import Batch
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.gating import Gate, GatedResidual, GatedResiduals
 from foreloom.networks.heads import OrderedQuantiles
-from foreloom.networks.operations import Linear, hiding, recur
+from foreloom.networks.operations import Linear, dot_rows, hiding, in_float32, recur
 from foreloom.networks.selection import StaticSelection, TemporalSelection, Variables
 from foreloom.networks.shape import Shape
 
@@ -43,17 +43,17 @@ class InterpretableAttention(nn.Module):
         self.key = Linear(width, width, bias=False)
         self.value = Linear(width, width // heads, bias=False)
 
-    def forward(self, x: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        """The (H, B, D / heads) result and the (B, H, L + H) weights."""
+    def forward(self, x: Tensor, ahead: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        """From all steps and the last H of them, the (H, B, D / heads) result and the (B, H, L + H) weights."""
         size, lookback = present.shape
         horizon, (inner, width) = len(x) - lookback, self.value.weight.shape
         rows = x.transpose(0, 1).contiguous()  # (B, L + H, D)
-        query = self.query(rows[:, lookback:]).view(-1, self.heads, inner).transpose(0, 1)
+        query = self.query(ahead).view(-1, self.heads, inner).transpose(0, 1)
         keys = self.key.weight.view(self.heads, inner, width) / math.sqrt(inner)
-        probes = torch.bmm(query, keys).view(self.heads, size, horizon, width).transpose(0, 1).flatten(1, 2)
+        probes = torch.bmm(query, keys).view(-1, size, width).transpose(0, 1).contiguous()  # (B, heads × H, D)
         visible = torch.ones(horizon, len(x), dtype=torch.bool, device=x.device).tril(lookback)
         unseen = hiding(nn.functional.pad(present, (0, horizon), value=True), rows)[:, None] + hiding(visible, rows)
-        scores = torch.bmm(probes, rows.transpose(-1, -2)).view(size, self.heads, horizon, -1) + unseen[:, None]
+        scores = dot_rows(probes, rows).view(size, self.heads, horizon, -1) + unseen[:, None]
         weights = reduce(torch.add, scores.softmax(dim=-1).unbind(1)) / self.heads
         return self.value(torch.bmm(weights, rows)).transpose(0, 1), weights
 
@@ -91,11 +91,12 @@ class TemporalFusionTransformer(nn.Module):
 
     def forecast_with_weights(self, batch: Batch[Tensor]) -> tuple[Tensor, Weights]:
         size, lookback = batch.present.shape
-        if self.select_static is None:
-            static, static_weights = self.absent[0].expand(size, -1), batch.static
-        else:
-            static, static_weights = self.select_static(self.static(), batch.static, batch.static_codes)
-        selection, enrichment, hidden, cell = self.contexts(static.expand(4, -1, -1))
+        with in_float32(batch.static):
+            if self.select_static is None:
+                static, static_weights = self.absent[0].expand(size, -1), batch.static
+            else:
+                static, static_weights = self.select_static(self.static(), batch.static, batch.static_codes)
+            selection, enrichment, hidden, cell = self.contexts(static.expand(4, -1, -1))
 
         known, known_codes = batch.known.transpose(0, 1), batch.known_codes.transpose(0, 1)
         reals = torch.cat([batch.past.transpose(0, 1), known[:lookback]], dim=-1).contiguous()
@@ -113,8 +114,9 @@ class TemporalFusionTransformer(nn.Module):
         local = self.after_lstm(torch.cat(encoded + decoded), torch.cat([past, future]))
         enriched = self.enrich(local, enrichment)
 
-        attended, attention = self.attention(enriched, batch.present)
-        x = self.after_attention(self.attention_output(self.head_dropout(attended)), enriched[lookback:])
+        ahead = enriched[lookback:]
+        attended, attention = self.attention(enriched, ahead, batch.present)
+        x = self.after_attention(self.attention_output(self.head_dropout(attended)), ahead)
         x = self.before_output(self.positionwise(x), local[lookback:])
         weights = Weights(static_weights, past_weights.transpose(0, 1), future_weights.transpose(0, 1), attention)
         return self.order(self.output(x).transpose(0, 1)), weights
