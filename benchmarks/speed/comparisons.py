@@ -1,6 +1,5 @@
 """Each comparison yields rows of (work, unit, target, foreloom's cost, the others' costs). Lower costs are better."""
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,15 +11,14 @@ import pandas as pd
 from libraries import HERE, PEERS
 from work import Work, generated
 
-TFT = Work("tft", width=64, lookback=168, horizon=24, steps=23, inputs=5)
+TFT = Work("tft", width=64, lookback=168, horizon=24, steps=15, inputs=5)
 DEFAULT_TFT = replace(TFT, width=32, heads=2, lookback=48)
 CUTOFFS = 5000
 PEER_SECONDS, BUDGETS = 120, (2, 4, 8, 16, 24, 48, 120)
 
 
 def _training(libraries, title, target, work, peers):
-    others = libraries.in_each_precision(peers, "training", work)
-    return title, "windows/s", target, libraries.ask("foreloom", "training", work), others
+    return title, "windows/s", target, *libraries.contest(peers, "training", work)
 
 
 def tft(libraries):
@@ -47,8 +45,7 @@ def presets(libraries):
         Work("transformer-lstm", width=128, layers=3, lookback=48, horizon=1, steps=23, inputs=23, preset="paper"),
         Work("cnn-transformer", width=512, layers=2, lookback=96, horizon=1, steps=15, inputs=23, preset="paper"),
     ]:
-        ours, stock = (libraries.ask(library, "training", work) for library in ("foreloom", "stock_torch"))
-        yield f"{work.model} training, paper preset", "windows/s", 2, ours, {"stock_torch": stock}
+        yield _training(libraries, f"{work.model} training, paper preset", 2, work, ["stock_torch"])
 
 
 def accuracy(libraries):
@@ -72,8 +69,7 @@ def accuracy(libraries):
 
 def _in_use(libraries, title, unit, measurement, *arguments):
     for work in (replace(DEFAULT_TFT, steps=3), replace(TFT, steps=3)):
-        others = libraries.in_each_precision(PEERS, measurement, work, *arguments)
-        ours = libraries.ask("foreloom", measurement, work, *arguments)
+        ours, others = libraries.contest(PEERS, measurement, work, *arguments)
         yield f"{title}, width {work.width}, look-back {work.lookback}", unit, 10, ours, others
 
 
@@ -94,12 +90,13 @@ def memory(libraries):
 
 
 def _process_seconds(*command):
-    """The median of three runs, after one that fills the caches."""
-    clock = []
-    for _ in range(4):
+    """The best of up to four runs, so that the caches are warm. No further run starts after 15 s."""
+    seconds = []
+    while len(seconds) < 4 and sum(seconds) < 15:
+        started = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True)
-        clock.append(time.perf_counter())
-    return statistics.median(pd.Series(clock).diff()[1:])
+        seconds.append(time.perf_counter() - started)
+    return min(seconds)
 
 
 def start(libraries):
@@ -110,7 +107,8 @@ def start(libraries):
     peer = {"import neuralforecast": _process_seconds(libraries.peer_python, "-c", "import neuralforecast")}
     with tempfile.TemporaryDirectory() as folder:
         generated(1, 1, 100_000).table.to_csv(table := Path(folder) / "generated.csv", index=False)
-        for verb, *options in (["forecast", "--model", "ridge", "--horizon", "24"], ["inspect"], ["decompose"]):
+        ridge, capped = ["forecast", "--model", "ridge", "--horizon", "24"], ["decompose", "--set", "sifts=10"]
+        for verb, *options in (ridge, ["inspect"], capped, ["decompose"]):
             title = " ".join([verb, *options[:2], "on 100,000 rows"])
             yield title, "s", 2, _process_seconds(command, verb, table, *options), peer
 

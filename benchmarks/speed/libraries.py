@@ -1,6 +1,7 @@
 """The processes that run each library, one request at a time."""
 
 import json
+import statistics
 import subprocess
 import sys
 from dataclasses import asdict, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PEERS = ["darts", "pytorch_forecasting", "neuralforecast"]
+TURNS = 3
 
 
 class Libraries:
@@ -30,16 +32,27 @@ class Libraries:
             raise RuntimeError(f"{library}: {answer['error']}")
         return answer["result"]
 
-    def in_each_precision(self, peers, measurement, work, *arguments):
-        """Each peer's figure in float32, and in bfloat16 where it runs so."""
-        figures = {}
-        for peer in peers:
-            figures[peer] = self.ask(peer, measurement, replace(work, bfloat16=False), *arguments)
+    def contest(self, others, measurement, work, *arguments):
+        """foreloom's cost and the others'. A peer runs in float32, and in bfloat16 where it can.
+
+        foreloom and the two best then take further turns, and each has the median of its own.
+        """
+        entries = {name: (name, measurement, work, *arguments) for name in ("foreloom", *others)}
+        for peer in sorted(set(others) & set(PEERS)):
+            entries[f"{peer}, bfloat16"] = (peer, measurement, replace(work, bfloat16=True), *arguments)
+        costs = {}
+        for name, request in entries.items():
             try:
-                figures[f"{peer}, bfloat16"] = self.ask(peer, measurement, replace(work, bfloat16=True), *arguments)
+                costs[name] = [self.ask(*request)]
             except RuntimeError as error:
+                if not name.endswith("bfloat16"):
+                    raise
                 print(f"No bfloat16 in {error}"[:200], file=sys.stderr)
-        return figures
+        finalists = sorted(costs.keys() - {"foreloom"}, key=costs.get)[:2]
+        for name in ["foreloom", *finalists] * (TURNS - 1):
+            costs[name].append(self.ask(*entries[name]))
+        medians = {name: statistics.median(each) for name, each in costs.items()}
+        return medians.pop("foreloom"), medians
 
     def close(self):
         while self._running:

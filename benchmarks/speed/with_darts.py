@@ -5,9 +5,7 @@ import pandas as pd
 import pytorch_lightning
 from darts import TimeSeries, models
 from darts.utils.likelihood_models import QuantileRegression
-from work import BATCH, DROPOUT, EXPANSION, HEAD_WIDTH, QUANTILES
-
-INFERENCE_BATCH = 128
+from work import BATCH, DROPOUT, EXPANSION, HEAD_WIDTH, INFERENCE_BATCH, QUANTILES
 
 
 def network(work):
@@ -54,7 +52,7 @@ class Library:
 
     def backtest(self, table, cutoffs):
         (made,) = self.fitted.historical_forecasts(
-            **self._inputs(table, table), forecast_horizon=self.horizon, start=-(cutoffs + self.horizon - 1),
+            **self._inputs(table, table), forecast_horizon=self.horizon, start=len(table) - cutoffs - self.horizon + 1,
             start_format="position", retrain=False, last_points_only=False, predict_likelihood_parameters=True,
             predict_kwargs={"batch_size": INFERENCE_BATCH},
         )  # fmt: skip

@@ -7,11 +7,9 @@ import numpy as np
 import pytorch_lightning
 from neuralforecast import NeuralForecast, models
 from neuralforecast.losses.pytorch import MQLoss
-from work import BATCH, DROPOUT, EXPANSION, HEAD_WIDTH, LIGHTNING, QUANTILES
+from work import BATCH, DROPOUT, EXPANSION, HEAD_WIDTH, INFERENCE_BATCH, LIGHTNING, QUANTILES
 
 WAVES = (np.sin, np.cos)
-INFERENCE_BATCH = 128
-"""Its fastest of 32 to 1,024."""
 
 
 def network(data, work):
@@ -50,7 +48,7 @@ class Library:
     def reload(self):
         self.fitted.models[0].hparams.pop("callbacks", None)
         with tempfile.TemporaryDirectory() as folder:
-            self.fitted.save(folder, overwrite=True, save_dataset=False)
+            self.fitted.save(folder, overwrite=True)
             self.fitted = NeuralForecast.load(folder)
 
     def forecast(self, history, future):

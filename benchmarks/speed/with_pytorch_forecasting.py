@@ -3,9 +3,7 @@
 import lightning.pytorch as lightning
 import pandas as pd
 from pytorch_forecasting import QuantileLoss, RecurrentNetwork, TemporalFusionTransformer, TimeSeriesDataSet
-from work import BATCH, DROPOUT, QUANTILES
-
-INFERENCE_BATCH = 128
+from work import BATCH, DROPOUT, INFERENCE_BATCH, QUANTILES
 
 
 def numbered(table):
@@ -30,7 +28,8 @@ class Library:
     def _quantiles(self, table, cutoffs):
         table = numbered(table.tail(self.work.lookback + self.work.horizon + cutoffs - 1))
         trainer = {name: value for name, value in self.work.lightning(lightning, None).items() if name != "callbacks"}
-        made = self.fitted.predict(table, mode="quantiles", batch_size=INFERENCE_BATCH, trainer_kwargs=trainer)
+        windows = TimeSeriesDataSet.from_parameters(self.fitted.dataset_parameters, table)
+        made = self.fitted.predict(windows, mode="quantiles", batch_size=INFERENCE_BATCH, trainer_kwargs=trainer)
         return pd.DataFrame(made.float().flatten(0, 1).numpy())
 
     def reload(self):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-BATCH, DROPOUT = 64, 0.1
+BATCH, INFERENCE_BATCH, DROPOUT = 64, 128, 0.1
 QUANTILES = [0.1, 0.5, 0.9]
 HEAD_WIDTH, EXPANSION = 96, 2
 LIGHTNING = {

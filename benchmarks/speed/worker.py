@@ -60,7 +60,7 @@ def backtest(side, work, cutoffs):
     model, data = fitted_on_history(side, work, cutoffs + work.horizon - 1)
     model.backtest(data.table, 100)
     seconds, rows = timed(lambda: model.backtest(data.table, cutoffs), 1)
-    assert rows == cutoffs * work.horizon
+    assert rows == cutoffs * work.horizon, rows
     return seconds
 
 
