@@ -1,5 +1,6 @@
 """How a table was understood. Saved with a model, so that later tables are read as the first was."""
 
+from operator import itemgetter
 from typing import Self
 
 from pydantic import model_validator
@@ -37,8 +38,8 @@ class Schema(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        ids = len(self.keys.ids) + (len(self.keys.targets) > 1)
         features = {*FEATURES, *([HOLIDAY, NEAR_HOLIDAY] if self.holidays else [])}
+        ids = self._id_count
         if not (
             self.keys.targets
             and all(len(label) == ids for label in self.series)
@@ -47,6 +48,10 @@ class Schema(Settings):
         ):
             raise DataError("The series or the calendar inputs are not those of the table's columns.")
         return self
+
+    @property
+    def _id_count(self) -> int:
+        return len(self.keys.ids) + (len(self.keys.targets) > 1)
 
     def named(self, role: Role) -> list[str]:
         return [covariate.name for covariate in self.covariates if covariate.role == role]
@@ -64,7 +69,7 @@ class Schema(Settings):
 
     def id_codes(self) -> dict[int, dict[str, int]]:
         """For each id column that tells series apart, by its position, the code of each label."""
-        distinct = (dict.fromkeys(labels) for labels in zip(*self.series, strict=True))
+        distinct = (dict.fromkeys(map(itemgetter(i), self.series)) for i in range(self._id_count))
         return {
             i: {label: code for code, label in enumerate(each, 1)} for i, each in enumerate(distinct) if len(each) > 1
         }
