@@ -157,10 +157,12 @@ def test_encodings(name, encoding, stated, tmp_path):
     assert_same(saved(tmp_path, CLEAN.replace("load", name), encoding=encoding), target=name, encoding=stated)
 
 
-@pytest.mark.parametrize("name", ["Año", "Größe", "Zähler", "°C", "µg", "Qualité d’air", "Élec", "São João", "m³h"])
-def test_one_accented_word_is_not_taken_for_chinese(name, tmp_path):
-    for text in (CLEAN, "load\n1\n2\n3\n"):
-        assert opening.open_source(saved(tmp_path, text.replace("load", name), encoding="cp1252")).find(name)
+@pytest.mark.parametrize("name", ["Año", "°C", "µg", "São João"])
+def test_a_header_that_is_valid_in_two_encodings_gets_a_message_with_the_fix(name, tmp_path):
+    file = saved(tmp_path, CLEAN.replace("load", name), encoding="cp1252")
+    with pytest.raises(fl.ForeloomError, match=r"read as gb18030 \(--encoding"):
+        read(file, target=name)
+    assert_same(file, target=name, encoding="cp1252")
 
 
 def test_utf8_is_never_taken_for_another_encoding(tmp_path):

@@ -32,7 +32,7 @@ def answer(
         made = [each.predict(request.panel, request.origins) for each in forecasters]
         made = [each.steps(request.gap, request.gap + request.horizon) for each in made]
         points = [each.point for each in made]
-        prediction = Prediction(np.mean(points, axis=0), np.mean([np.asarray(each.quantiles) for each in made], axis=0))
+        prediction = Prediction.mean(made)
         if total and dependence:
             layout = totals.layout(request.origins.series, request.starts, request.horizon)
             prediction, points = dependence.add(layout, prediction, levels), [layout.add(each) for each in points]

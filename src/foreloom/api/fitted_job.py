@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
-
 from foreloom.api.job import Job
 from foreloom.api.model import Model, load
 from foreloom.api.options import BacktestOptions
@@ -77,9 +75,8 @@ class FittedJob(Job[BacktestOptions]):
         """As `predict` would at each origin. Totals that the fit was not given are calibrated before the first."""
         first, panel, origins = self.model.forecaster, fold.panel, fold.origins
         made = [each.predict(panel, origins) for each in (first, *self.model.others)]
-        mean = Prediction(*(np.mean(parts, axis=0) for parts in zip(*made, strict=True))) if made[1:] else made[0]
-        dependence = first.dependence if set(self.options.total) == set(self.model.options.get("total", ())) else None
+        dependence = self.model.dependence_within(self.options.total)
         if fold.totals and not dependence:
             held = fold.plan.validation(fold.history, fold.task.horizon)
             dependence = first.dependence_in(fold.totals, fold.history, held)
-        return Made(mean, first.limits(panel, origins), dependence)
+        return Made(Prediction.mean(made), first.limits(panel, origins), dependence)

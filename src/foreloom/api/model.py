@@ -20,6 +20,7 @@ from foreloom.core.errors import ForeloomWarning, SettingError
 from foreloom.core.model import Context, Progress, Spec
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
+from foreloom.evaluation.totals import Dependence
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import describe
 from foreloom.tables.destinations import check_outputs
@@ -173,10 +174,11 @@ class Model(Rereading, ForecastReport):
 
     def answer(self, requests: list[Request], total: tuple[str, ...]) -> pa.Table:
         """The forecast table for requests that have been checked already."""
-        calibrated = set(total) == set(self.options.get("total", ()))
-        return answer(
-            (self.forecaster, *self.others), requests, total, self.forecaster.dependence if calibrated else None
-        )
+        return answer((self.forecaster, *self.others), requests, total, self.dependence_within(total))
+
+    def dependence_within(self, total: tuple[str, ...]) -> Dependence | None:
+        """How the errors within these totals move together, if they are those that the fit measured."""
+        return self.forecaster.dependence if set(total) == set(self.options.get("total", ())) else None
 
     def future(
         self,

@@ -3,10 +3,12 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from foreloom.core.arrays import Floats, State
 from foreloom.core.panel import Origins, Panel
@@ -22,6 +24,11 @@ class Prediction(NamedTuple):
     """(N, H)"""
     quantiles: Floats | None = None
     """(N, H, Q) at the task's levels; None from a model that leaves its intervals to calibration."""
+
+    @classmethod
+    def mean(cls, several: Sequence["Prediction"]) -> "Prediction":
+        """Of predictions that all have quantiles."""
+        return cls(*(np.mean(parts, axis=0) for parts in zip(*several, strict=True)))
 
     def steps(self, start: int, stop: int | None = None) -> "Prediction":
         return Prediction(self.point[:, start:stop], None if self.quantiles is None else self.quantiles[:, start:stop])

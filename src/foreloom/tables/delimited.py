@@ -6,7 +6,6 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -21,9 +20,7 @@ from foreloom.tables.numerals import matches
 from foreloom.tables.source import Format, Source, folded
 from foreloom.tables.values import SHOWS_POINT
 
-_ENCODINGS = ("utf_16", "utf_32", "gb18030", "cp1252")
-_CHINESE = re.compile(rb"[\x80-\xff](?:[\x80-\xff]{3}|(?<![a-z\x80-\xff].)[\x80-\xff](?![a-z]))", re.DOTALL)
-"""Two Chinese characters, or one that is in no Latin word. An accent and the letter after it are valid GBK too."""
+_ENCODINGS = ("utf_8", "utf_16", "utf_32", "gb18030", "cp1252")
 _NO_SEPARATOR = "\x1f"
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces", _NO_SEPARATOR: "nothing"}
 LARGE = 2**20
@@ -79,15 +76,12 @@ def _as_utf8(data: bytes, title: str, format: Format) -> tuple[bytes, str]:
             raise FileError(f"{title} is not {format.encoding} text; name another --encoding, or none.") from None
     if data.isascii():
         return data, "utf-8"
-    with suppress(UnicodeError):  # Accents in UTF-8 are valid GBK too, but other text is hardly ever valid UTF-8.
-        return data.decode().lstrip("\ufeff").encode(), "utf-8"
     from charset_normalizer import from_bytes
 
-    choices = _ENCODINGS if format.encoding in (None, "utf-8") else (*_ENCODINGS[:2], str(format.encoding))
-    match = from_bytes(data, cp_isolation=list(choices), threshold=1.0).best()
-    if match and match.encoding == "gb18030" and "cp1252" in choices and not _CHINESE.search(data):
-        match = from_bytes(data, cp_isolation=["cp1252"], threshold=1.0).best() or match
-    if match is None:
+    choices = _ENCODINGS if format.encoding in (None, "utf-8") else (*_ENCODINGS[:3], str(format.encoding))
+    matches = from_bytes(data, cp_isolation=list(choices), threshold=1.0)
+    # Accents in UTF-8 are valid GBK too, but other text is hardly ever valid UTF-8.
+    if (match := min(matches, key=lambda each: each.encoding != "utf_8", default=None)) is None:
         raise FileError(f"{title} is not a table in a known format; save it as CSV, or name its --encoding.")
     return str(match).lstrip("\ufeff").encode(), codecs.lookup(match.encoding).name
 
