@@ -1,9 +1,10 @@
 import numpy as np
 from samples import panel_of
 
+from foreloom.core.framing import Framing
 from foreloom.core.scaling import Statistics
 from foreloom.core.task import Column, Task
-from foreloom.core.windows import Framing, Windows
+from foreloom.core.windows import Windows
 
 
 def test_a_cut_panel_gives_the_same_windows_whatever_the_gaps():

@@ -9,7 +9,8 @@ from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from foreloom.core.windows import Batch, Channels
+from foreloom.core.framing import Channels
+from foreloom.core.windows import Batch
 from foreloom.networks.cnn_transformer import Convolutions
 from foreloom.networks.dropout import Dropout
 from foreloom.networks.encoders import EncoderLayer, sinusoids

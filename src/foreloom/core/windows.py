@@ -1,18 +1,17 @@
 """Scaled model inputs, gathered by index for the origins asked for."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Generic, Literal, NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, Ints, carry, ratio
 from foreloom.core.cleaning import Recall, interpolated
+from foreloom.core.framing import CYCLES, ROLES, Framing
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.recent import recent
-from foreloom.core.scaling import BACKGROUND_STEPS, Scale, Statistics, window_scale
+from foreloom.core.scaling import Scale, window_scale
 from foreloom.core.seasons import at_same_phase, phase_mean
-from foreloom.core.task import Role, Task
+from foreloom.core.task import Role
 
 Array = TypeVar("Array")
 Issued = dict[int, Floats]
@@ -20,8 +19,6 @@ Issued = dict[int, Floats]
 
 LIMIT = 12.0
 """Scaled inputs are held within this, so that one wild reading cannot throw a model far."""
-CYCLES = (1, 4)
-"""How many cycles each seasonal input averages."""
 _CHUNK_CELLS = 1_000_000
 
 
@@ -39,77 +36,6 @@ class Batch(NamedTuple, Generic[Array]):
     static_codes: Array
     present: Array
     """(B, L) False on the padding before a short series."""
-
-
-class Channels(NamedTuple):
-    """The inputs of one role: the name of each number, and the name and code count of each category."""
-
-    reals: tuple[str, ...]
-    categories: tuple[str, ...]
-    levels: tuple[int, ...]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.reals + self.categories
-
-
-@dataclass(frozen=True, eq=False)
-class Framing:
-    """How a model sees a panel. Fixed at fitting, and applied alike in training and forecasting."""
-
-    task: Task
-    statistics: Statistics
-    lookback: int
-    scaling: Literal["window", "series"] = "window"
-    periods: tuple[int, ...] = ()
-    """The seasons whose earlier cycles are offered as inputs."""
-    calendar: bool = True
-
-    @cached_property
-    def cells(self) -> int:
-        """At most how many numbers one window holds."""
-        return sum(len(self.channels(role).names) for role in _ROLES) * (self.lookback + self.task.horizon)
-
-    @property
-    def seasonal_channels(self) -> int:
-        """How many of the known numbers, from the first, are earlier cycles of the target."""
-        return len(self.periods) * len(CYCLES)
-
-    def near(self, panel: Panel, origins: Origins) -> tuple[Panel, Origins]:
-        """Only as much of a long panel as the windows at these origins depend on."""
-        reach = self.lookback + max(BACKGROUND_STEPS, max(self.periods, default=0))
-        return recent(panel, origins, reach, self.periods, max(CYCLES))
-
-    def columns(self, role: Role, *, categorical: bool) -> list[int]:
-        """The positions in the task's columns of one kind of input."""
-        chosen = self.task.select(role, categorical=categorical)
-        return [i for i in chosen if self.calendar or self.task.columns[i].source != "calendar"]
-
-    def relative(self, role: Role) -> list[int]:
-        """The columns that are scaled by their own window, as the target is."""
-        reals = self.columns(role, categorical=False)
-        return [i for i in reals if self.statistics.continuous[i]] if self.scaling == "window" else []
-
-    def absolute(self, role: Role) -> list[int]:
-        """The columns scaled by the training rows. A known number is given both ways: frost is frost at any level."""
-        dropped = self.relative(role) if role == "past" else []
-        return [i for i in self.columns(role, categorical=False) if i not in dropped]
-
-    def channels(self, role: Role) -> Channels:
-        """What `Windows.gather` returns for a role, in order. One column may fill several channels."""
-        columns = self.task.columns
-        leading = {
-            "past": ["(target)", "(observed)", *self.task.components],
-            "known": [f"(season {period})" for period in self.periods for _ in CYCLES],
-            "static": ["(level)", "(spread)"] if self.scaling == "window" else [],
-        }[role]
-        reals = self.absolute(role) + ([] if role == "static" else self.relative(role))
-        codes = [columns[i] for i in self.columns(role, categorical=True)]
-        return Channels(
-            (*leading, *(columns[i].name for i in reals)),
-            tuple(column.name for column in codes),
-            tuple(column.levels for column in codes),
-        )
 
 
 class _Source:
@@ -180,7 +106,7 @@ class Windows:
     """A panel made ready for gathering. No window is stored: each batch is cut when it is asked for."""
 
     def __init__(self, panel: Panel, framing: Framing) -> None:
-        self._past, self._known, self._static = (_Source(panel, framing, role) for role in _ROLES)
+        self._past, self._known, self._static = (_Source(panel, framing, role) for role in ROLES)
         panel = replace(panel, columns=())  # The sources hold them now, so the caller's copy can be freed.
         self.panel, self.framing = panel, framing
         line = interpolated(panel.target, panel.first) if framing.task.interpolate else None
@@ -246,9 +172,6 @@ class Windows:
         level = ratio(scale.level - scale.background_level, scale.background_scale, 0.0)
         spread = ratio(scale.scale, scale.background_scale, 1.0) - 1
         return [level[:, None], spread[:, None]]
-
-
-_ROLES: tuple[Role, ...] = ("past", "known", "static")
 
 
 def _join(parts: list[np.ndarray]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from foreloom.core.windows import Framing
+from foreloom.core.framing import Framing
 from foreloom.tables.schema import Schema
 
 

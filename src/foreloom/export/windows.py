@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from foreloom.core import scaling, windows
+from foreloom.core.framing import CYCLES, Framing
 from foreloom.core.task import Role
-from foreloom.core.windows import Batch, Framing
+from foreloom.core.windows import Batch
 from foreloom.export.rows import bridged, carried, constant, moments, newest, ratio, shifted, zeroed
 
 
@@ -31,7 +32,7 @@ def background_rows(span: int) -> int:
 
 def rows_read(framing: Framing) -> int:
     """How many rows of a history without gaps have a bearing on a window."""
-    cycles = max(windows.CYCLES) * max(framing.periods, default=0)
+    cycles = max(CYCLES) * max(framing.periods, default=0)
     return max(background_rows(framing.lookback), framing.lookback + cycles)
 
 
@@ -144,9 +145,7 @@ def gather(
     leading: dict[Role, list[Tensor]] = {
         "past": [torch.zeros_like(each) for each in own] if task.regression else own,
         "known": [
-            scaled(_same_phase(target, period, cycles, framing))
-            for period in framing.periods
-            for cycles in windows.CYCLES
+            scaled(_same_phase(target, period, cycles, framing)) for period in framing.periods for cycles in CYCLES
         ],
         "static": context if framing.scaling == "window" else [],
     }

@@ -7,12 +7,13 @@ import lightgbm
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints, State, nest
+from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Prediction, Progress
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import recent_heavy, training_origins
 from foreloom.core.scaling import Statistics, error_units
 from foreloom.core.task import Task
-from foreloom.core.windows import Framing, Windows
+from foreloom.core.windows import Windows
 from foreloom.models.tree_features import TreeDesign
 from foreloom.models.tree_text import checked_trees
 from foreloom.models.trees import LightGBM

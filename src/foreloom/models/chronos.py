@@ -12,13 +12,14 @@ from transformers.utils import logging
 
 from foreloom.core.arrays import Floats, Ints, State, nest, ratio
 from foreloom.core.errors import FileError, SettingError
+from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Judged, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
 from foreloom.core.quantiles import interpolate, mean_of
 from foreloom.core.scaling import Statistics
 from foreloom.core.task import Task
-from foreloom.core.windows import Batch, Framing, Windows
+from foreloom.core.windows import Batch, Windows
 from foreloom.models.pretrained import Chronos2
 from foreloom.training.devices import find_device, has_bfloat16, seeded
 from foreloom.training.heap import keeping_heap

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from foreloom.core.windows import Framing
+from foreloom.core.framing import Framing
 from foreloom.models.neural_spec import AttentionSpec, StepHeadSpec
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """Fitting a network, and forecasting with it."""
 
 import copy
-import math
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.errors import SettingError
+from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import recent_heavy, training_origins
@@ -19,13 +19,14 @@ from foreloom.core.quantiles import mean_of
 from foreloom.core.scaling import Scale, Statistics, error_units
 from foreloom.core.storage import digest
 from foreloom.core.task import Task
-from foreloom.core.windows import Batch, Framing, Windows
+from foreloom.core.windows import Batch, Windows
 from foreloom.models.custom import Custom
+from foreloom.models.neural_sizing import chunk_size, judged_windows, refuse_oversize, sized
 from foreloom.models.neural_spec import NeuralSpec
 from foreloom.networks.allowance import Allowance
 from foreloom.networks.shape import Shape
 from foreloom.training.checkpoint import Checkpoint
-from foreloom.training.devices import find_device, has_bfloat16, seeded
+from foreloom.training.devices import find_device, seeded
 from foreloom.training.feed import Feed, to_device
 from foreloom.training.heap import keeping_heap
 from foreloom.training.history import History
@@ -33,15 +34,7 @@ from foreloom.training.learner import Learner
 from foreloom.training.loop import Training
 from foreloom.training.schedule import Pacer
 
-_FEWEST_JUDGED, _MOST_JUDGED, _JUDGED_NUMBERS = 64, 1536, 400_000_000
-_MOST_BATCH_NUMBERS, _MOST_WEIGHTS = 2**31, 500_000_000
-_CHUNK_NUMBERS = 2**24
-_ROUNDS, _REFRESH_ROUNDS = 20, 4
-_PASSES = 20
-"""By default, training stops at this many passes over the windows..."""
-_FEWEST_STEPS, _MOST_STEPS, _MOST_BUDGETED_STEPS = 300, 3000, 100_000
-"""...held between these step counts. A budget lifts the upper one, since the clock then bounds the run."""
-_REFRESH_RATE = 0.3
+_REFRESH_RATE, _REFRESH_ROUNDS = 0.3, 4
 _MEAN_LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 """The quantiles that a mean is integrated from."""
 
@@ -60,43 +53,6 @@ def _build(spec: NeuralSpec, framing: Framing, seed: int) -> nn.Module:
         )
 
 
-def _chunk_size(spec: NeuralSpec, framing: Framing) -> int:
-    """How many windows go through the network at once when it is not learning."""
-    return min(256, _CHUNK_NUMBERS // spec.footprint(framing))
-
-
-def _judged_windows(spec: NeuralSpec, framing: Framing) -> int:
-    """How many held-out windows judge a network: fewer for a costly one, or judging would outlast training."""
-    return min(max(_JUDGED_NUMBERS // spec.footprint(framing), _FEWEST_JUDGED), _MOST_JUDGED)
-
-
-def _refuse_oversize(spec: NeuralSpec, framing: Framing) -> None:
-    if 12 * spec.width**2 * spec.layers > _MOST_WEIGHTS:
-        raise SettingError(f"{spec.layers} layers of width {spec.width} are too many weights to train; lower either.")
-    if (fitting := _MOST_BATCH_NUMBERS // spec.footprint(framing)) < spec.batch_size:
-        fix = f"use --set batch_size={fitting}, or " if fitting else ""
-        raise SettingError(
-            f"A batch of {spec.batch_size} windows of {framing.lookback:,} + {framing.task.horizon:,} steps would take "
-            f"{spec.label} over 8 GB; {fix}shorten --lookback or --horizon."
-        )
-
-
-def _sized(spec: NeuralSpec, training: Panel, task: Task, context: Context, windows: int) -> NeuralSpec:
-    """The spec with every open choice made."""
-    pass_steps = math.ceil(windows / spec.batch_size)
-    most = _MOST_STEPS if context.deadline is None else _MOST_BUDGETED_STEPS
-    steps = spec.epochs * pass_steps if spec.epochs else min(max(_PASSES * pass_steps, _FEWEST_STEPS), most)
-    steps = spec.max_steps or steps
-    gains = spec.width >= spec.bfloat16_width and has_bfloat16(find_device(context.device))
-    fastest = "bfloat16" if gains else "float32"
-    return spec.replace(
-        lookback=spec.choose_lookback(training, task),
-        max_steps=steps,
-        rounds=spec.rounds or max(1, min(spec.epochs or _ROUNDS, steps // 10)),
-        precision=fastest if spec.precision == "auto" else spec.precision,
-    )
-
-
 def _feed(spec: NeuralSpec, panel: Panel, framing: Framing, origins: Origins, device: torch.device) -> Feed:
     return Feed(Windows(panel, framing), origins, error_units(panel), device, getattr(spec, "random_lengths", False))
 
@@ -106,12 +62,12 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
         raise SettingError("The loss 'mae' learns the median, not the mean; use loss=mse or drop --point mean.")
     training, device = context.plan.training(panel), find_device(context.device)
     origins = training_origins(training, task.horizon)
-    spec = _sized(given, training, task, context, len(origins))
+    spec = sized(given, training, task, context, len(origins))
     assert spec.max_steps and spec.rounds
     framing = spec.framing(task, Statistics.of(training, task))
-    _refuse_oversize(spec, framing)
+    refuse_oversize(spec, framing)
     network = _build(spec, framing, context.seed).to(device)
-    judged = context.plan.validation(panel, task.horizon).sample(_judged_windows(spec, framing))
+    judged = context.plan.validation(panel, task.horizon).sample(judged_windows(spec, framing))
     checkpoint = None
     if context.checkpoint:
         data = {"target": panel.target, "offsets": panel.offsets} | {str(i): c for i, c in enumerate(panel.columns)}
@@ -119,7 +75,7 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
             data["components"] = panel.components.gather(panel, panel.last_observed()[:1], framing.lookback)
         checkpoint = Checkpoint(context.checkpoint, digest(f"{spec!r}{task!r}{context.plan}{context.seed}", data))
     refreshing = spec.refresh if context.plan.refresh else 0.0
-    validation = _feed(spec, panel, framing, judged, device).everything(_chunk_size(spec, framing))
+    validation = _feed(spec, panel, framing, judged, device).everything(chunk_size(spec, framing))
     feed = _feed(spec, training, framing, origins, device)
     del training
     history = Training(
@@ -148,7 +104,7 @@ def _describe(spec: NeuralSpec, history: History) -> str:
 
 def restore_network(spec: NeuralSpec, state: State, task: Task, device: str) -> "FittedNetwork":
     framing = spec.restore_framing(state, task)
-    _refuse_oversize(spec, framing)
+    refuse_oversize(spec, framing)
     weights = {name: torch.from_numpy(array) for name, array in unnest("network", state).items()}
     # A file's settings may not build far more than its arrays fill. What a user's factory builds is the user's affair.
     allowance = Allowance(2 * sum(each.numel() for each in weights.values()) + 2**16)
@@ -173,7 +129,7 @@ class FittedNetwork(Fitted):
 
     @property
     def most_judged(self) -> int:
-        return _judged_windows(self.spec, self.framing)
+        return judged_windows(self.spec, self.framing)
 
     @property
     def device(self) -> torch.device:
@@ -182,7 +138,7 @@ class FittedNetwork(Fitted):
     def batches(self, panel: Panel, origins: Origins) -> Iterator[tuple[Batch[Tensor], Scale]]:
         panel, origins = self.framing.near(panel, origins)
         windows = Windows(panel, self.framing)
-        for chunk in windows.chunks(origins, _chunk_size(self.spec, self.framing)):
+        for chunk in windows.chunks(origins, chunk_size(self.spec, self.framing)):
             batch, scale = windows.gather(chunk)
             yield to_device(batch, self.device), scale
 

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from foreloom.core.arrays import State
 from foreloom.core.errors import SettingError
+from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.core.windows import Framing
 from foreloom.models.windowed import WindowedSpec
 from foreloom.training.settings import TrainingSettings
 

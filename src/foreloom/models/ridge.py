@@ -9,12 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from foreloom.core.arrays import Floats, Ints, State, nest
+from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
 from foreloom.core.scaling import Statistics, error_units
 from foreloom.core.task import Task
-from foreloom.core.windows import Framing, Windows
+from foreloom.core.windows import Windows
 from foreloom.models.ridge_features import Design
 from foreloom.models.windowed import WindowedSpec
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints
-from foreloom.core.windows import Batch, Framing
+from foreloom.core.framing import Framing
+from foreloom.core.windows import Batch
 
 _RECENT, _BLOCKS = 32, 24
 """The target's newest values enter one by one, and the rest of the look-back as this many block means."""

@@ -3,7 +3,8 @@
 import numpy as np
 
 from foreloom.core.arrays import Ints
-from foreloom.core.windows import Batch, Framing
+from foreloom.core.framing import Framing
+from foreloom.core.windows import Batch
 
 _LAGS, _CYCLES, _LATELY = 4, 7, 6
 _MOST_LEVELS = 128

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from foreloom.core.windows import Batch, Channels
+from foreloom.core.framing import Channels
+from foreloom.core.windows import Batch
 from foreloom.networks.shape import Shape
 
 

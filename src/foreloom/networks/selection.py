@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from foreloom.core.windows import Channels
+from foreloom.core.framing import Channels
 from foreloom.networks.gating import Gate, GatedResiduals
 from foreloom.networks.inputs import code_offsets, sum_rows
 from foreloom.networks.mixing import mix_rows

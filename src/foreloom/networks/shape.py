@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from foreloom.core.windows import Channels
+from foreloom.core.framing import Channels
 
 
 @dataclass(frozen=True)
