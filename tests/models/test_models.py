@@ -104,7 +104,7 @@ def test_a_tfts_weights_name_the_inputs_and_find_the_driver():
 def test_the_mean_lies_above_the_median_of_a_skewed_target():
     table = pd.DataFrame({"y": np.random.default_rng(0).exponential(size=4000)})
     result = fl.backtest(
-        table, horizon=1, model="lstm", point="mean", set=quick("lstm", max_steps=300, learning_rate=0.01)
+        table, horizon=1, model="lstm", point="mean", seeds=3, set=quick("lstm", max_steps=300, learning_rate=0.01)
     )
     rows = result.forecasts.query("model == 'lstm'")
     assert rows.forecast.mean() == pytest.approx(1, abs=0.12)

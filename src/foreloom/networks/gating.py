@@ -28,7 +28,7 @@ class Gate(nn.Module):
         bias: Tensor = self.linear.bias
         if before is not None:
             with in_float32(weight):
-                weight, bias = weight @ before.weight, torch.addmv(bias, weight, before.bias)
+                weight, bias = weight @ before.weight, bias + weight @ before.bias
         # Two products, as the halves of one would be strided, and a strided sigmoid is many times slower.
         z, halves = self.dropout.mask(z), zip(self.dropout.amplify(weight).chunk(2), bias.chunk(2), strict=True)
         value, gate = (linear(z, *half) for half in halves)
