@@ -41,7 +41,7 @@ def table(study: Study) -> pd.DataFrame:
     rows = pd.read_csv(study.data / "szeged_weather.csv.gz")
     rows["time"] = pd.to_datetime(rows["Formatted Date"], utc=True, format="ISO8601").dt.tz_localize(None)
     rows = rows.drop_duplicates("time").sort_values("time").replace({PRESSURE: {0: np.nan}})
-    return rows[["time", WIND, *PAST]].tail(study.sized(tiny=1500, short=len(rows), full=len(rows)))
+    return rows[["time", WIND, *PAST]].head(study.sized(tiny=1500, short=len(rows), full=len(rows)))
 
 
 def networks(study: Study) -> tuple[dict[str, Any], Any]:
@@ -91,7 +91,7 @@ def breakdown(runs: Runs) -> pd.DataFrame:
     groupings = [
         pd.cut(first.time.dt.month % 12, [0, 3, 6, 9, 12], right=False, labels=SEASONS).where(real),
         pd.cut(first.actual, [*STRENGTHS.values(), np.inf], right=False, labels=list(STRENGTHS)).where(real),
-        real.map({True: "All of these", False: "Filled days"}),
+        real.map({True: "Before 3 Nov", False: "From 3 Nov"}),
     ]
 
     def errors(run: pd.DataFrame) -> pd.Series:
