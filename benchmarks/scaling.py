@@ -28,7 +28,7 @@ import pandas as pd
 import foreloom as fl
 
 HERE = Path(__file__).resolve().parent
-MOST_SECONDS = 120
+MOST_SECONDS = 60
 SHAPES = {
     "tiny": [(1, 200, 0)],
     "long": [(1, 100_000, 0), (1, 1_000_000, 0)],
