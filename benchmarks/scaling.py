@@ -1,6 +1,6 @@
 """Every verb and model on generated tables of extreme shapes, and on a tenth of each.
 
-    python benchmarks/scaling.py [--via python] [--via command] [--shape NAME] [CASE ...]
+    python benchmarks/scaling.py [--via python] [--via command] [--shape NAME] [--no-tenths] [CASE ...]
 
 A case is `verbs`, `models` or one name from either. Each runs in a process of its own. Through Python it starts from a
 frame, with the libraries imported, and memory is what it adds. Through the command line it is the whole process, from a
@@ -131,7 +131,9 @@ def main():
     parser.add_argument("cases", nargs="*", default=["verbs", "models"])
     parser.add_argument("--via", action="append", choices=["python", "command"])
     parser.add_argument("--shape", action="append", choices=SHAPES)
+    parser.add_argument("--no-tenths", action="store_true", help="Only the full size of each shape.")
     arguments = parser.parse_args()
+    sizes = {shape: SHAPES[shape][-1 if arguments.no_tenths else 0 :] for shape in arguments.shape or SHAPES}
     names = [name for each in arguments.cases for name in {"verbs": VERBS, "models": MODELS}.get(each, [each])]
     routes = {via: globals()[f"through_{via}"] for via in arguments.via or ["python", "command"]}
     for module in ("foreloom.api.fitting", "foreloom.models.neural", "matplotlib.figure", "numba", "optuna"):
@@ -141,7 +143,7 @@ def main():
     lines = []
     with tempfile.TemporaryDirectory() as folder, (HERE / "results" / "scaling.jsonl").open("a") as log:
         os.chdir(folder)
-        for shape, size in [(each, size) for each in arguments.shape or SHAPES for size in SHAPES[each]]:
+        for shape, size in [(each, size) for each in sizes for size in sizes[each]]:
             apart(write_table, size, list(routes))
             for name, via in itertools.product(names, routes):
                 result = apart(measured, routes[via], *(VERBS | MODELS)[name])
@@ -150,6 +152,7 @@ def main():
                     print(json.dumps(lines[-1]), file=stream, flush=True)
     table = pd.DataFrame(lines).set_index(["tenth", "via", "case", "shape"])[["seconds", "megabytes"]]
     full, tenth = table.loc[False], table[table.index.get_level_values("tenth")].droplevel("tenth")
+    # Smaller costs than these are mostly noise.
     print(full.join((full / tenth.clip(lower=[0.05, 20])).add_suffix(" growth")).round(1).to_string())
 
 
