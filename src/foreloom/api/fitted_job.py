@@ -50,8 +50,7 @@ class FittedJob(Job[BacktestOptions]):
         reading = {name: getattr(given, name) for name in stated.intersection(_READING)}
         given.check_paths(model.path, model._known_file(reading))
         task, asked = model.task, {name: getattr(given, name) for name in stated.intersection(_ASKED)}
-        if task.regression and asked:
-            raise SettingError(f"The model was fitted with --horizon 0, so it takes no {min(asked)}; leave that out.")
+        model._refuse_in_regression(set(asked))
         rows, schema = model._read(data, given.static_file, reading)
         settings: dict[str, Any] = dict(model._completed(Asked(**asked), rows)) | {
             "horizon": 0 if task.regression else task.delivered,

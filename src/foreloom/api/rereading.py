@@ -31,10 +31,7 @@ class Rereading(ABC):
         self, data: Any, future: Any, asked: Asked, static_file: Any, reading: dict[str, Any]
     ) -> tuple[list[Request], Asked]:
         task = self.task
-        if task.regression and (
-            given := sorted(asked.model_fields_set - ({"horizon"} if asked.horizon == 0 else set()))
-        ):
-            raise SettingError(f"The model was fitted with --horizon 0, so it takes no {given[0]}; leave that out.")
+        self._refuse_in_regression(asked.model_fields_set - ({"horizon"} if asked.horizon == 0 else set()))
         rows, schema = self._read(data, static_file, reading, history=not task.regression)
         asked = self._completed(asked, rows)
         if task.regression:
@@ -43,6 +40,10 @@ class Rereading(ABC):
             requests = forecast_requests(asked.seen(rows), schema, future, asked, task.delivered, task.gap)
         self._report_surprises(rows)
         return requests, asked
+
+    def _refuse_in_regression(self, given: set[str]) -> None:
+        if self.task.regression and given:
+            raise SettingError(f"The model was fitted with --horizon 0, so it takes no {min(given)}; leave that out.")
 
     def _completed(self, asked: Asked, rows: Rows) -> Asked:
         """With the fit's options for those not given. Of a dated origin, only the time of day that a gap needs."""

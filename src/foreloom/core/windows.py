@@ -123,7 +123,11 @@ class Windows:
     def chunks(self, origins: Origins, most: int) -> list[Origins]:
         """Origins that will all be gathered, in groups of at most `most` that take modest memory."""
         self.prepare(origins)
-        return origins.chunks(max(1, min(most, _CHUNK_CELLS // self.framing.cells)))
+        return origins.chunks(max(1, min(most, self.most_at_once)))
+
+    @property
+    def most_at_once(self) -> int:
+        return max(1, _CHUNK_CELLS // self.framing.cells)
 
     def gather(
         self, origins: Origins, lookback: int | None = None, horizon: int | None = None

@@ -155,7 +155,7 @@ class _Problem:
             block = slice(start, start + most)
             products = np.zeros((len(steps[block]), size, size))
             for group in self.origins.chunks(self.design.chunk_size):
-                parts = (self._rows(chunk) for chunk in self.windows.chunks(group, len(group)))
+                parts = map(self._rows, group.chunks(self.windows.most_at_once))
                 self.design.accumulate(products, steps[block], *map(np.concatenate, zip(*parts, strict=True)))
             yield block, products
 

@@ -134,7 +134,7 @@ class TemporalSelection(_Selection):
             context = F.linear(context, self.context.weight, bias)
             tables = [table @ read for table, read in zip(embeddings.tables, self.read[count:], strict=True)]
         slopes, skip_slopes = slopes.split(sizes, dim=-1)
-        hidden, skip = reals @ slopes, torch.addmm(skip_bias, reals, skip_slopes)
+        hidden, skip = reals @ slopes, F.linear(reals, skip_slopes.T, skip_bias)
         if tables:
             rows = sum_rows(torch.cat(tables), codes + self.offsets).split(sizes, dim=-1)
             hidden, skip = add_to(hidden, rows[0]), add_to(skip, rows[1])
