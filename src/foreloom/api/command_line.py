@@ -1,8 +1,33 @@
 """Keywords written out as a command line."""
 
 import os
-from collections.abc import Mapping
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+
+def shell_line(words: Iterable[str]) -> str:
+    """Join words into a line for this system's shell. On Windows, cmd and PowerShell both take double quotes."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(map(_quoted_for_windows, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    if re.fullmatch(r"[\w./\\:+-]+", word):
+        return word
+    # Backslashes are literal, except that those before a quote must be doubled.
+    return '"' + re.sub(r'(\\*)("|$)', lambda found: 2 * found[1] + 2 * found[2], word) + '"'
+
+
+def as_flag(name: str, value: str | None) -> str:
+    """Spell one option of a notice as the command line takes it."""
+    if value in ("True", "False"):
+        return shell_line(as_arguments({name: value == "True"}))
+    flag = f"--{name.replace('_', '-')}"
+    return flag if value is None else shell_line([flag, value])
 
 
 def as_path(data: Any) -> str:

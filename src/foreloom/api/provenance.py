@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import foreloom
+from foreloom.api.command_line import shell_line
 from foreloom.api.report_options import ReportOptions
 from foreloom.api.table_options import TableOptions
 from foreloom.core.model import Spec
@@ -115,7 +115,7 @@ def repeat_section(
 ) -> Section:
     files = {name: Path(value) for name, value in config.items() if _names_a_file(name, value)}
     text = _as_toml({name: value for name, value in {**config, **files}.items() if name != "set" or value})
-    command = shlex.join(["foreloom", verb, _file_name(rows) or "DATA", "--config", "run.toml"])
+    command = shell_line(["foreloom", verb, _file_name(rows) or "DATA", "--config", "run.toml"])
     loaded = [f"{name} {sys.modules[name].__version__}" for name in _LIBRARIES if name in sys.modules]
     terms = {
         "Seed": str(config.get("seed", 0)) if verb != "inspect" else "",

@@ -6,4 +6,5 @@ __all__ = ["app", "main"]
 
 
 def main() -> None:
-    app(prog_name="foreloom")
+    # On Windows, Typer would otherwise replace a pattern such as --target 'client*' with the files that match it.
+    app(prog_name="foreloom", windows_expand_args=False)
