@@ -5,13 +5,14 @@ from typing import Literal
 from pydantic import Field
 
 from foreloom.core.settings import Settings
+from foreloom.tables.anchors import Anchor
 from foreloom.tables.dates import DateOrder
 from foreloom.tables.source import Format
 from foreloom.tables.zones import Zone
 
 TimeFormat = Literal["number", "digits", "years", "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns"]
 Aggregate = Literal["mean", "sum", "last", "min", "max"]
-Duplicates = Literal["mean", "sum", "last", "spread"]
+Duplicates = Literal["mean", "sum", "last", "drop", "spread"]
 Gaps = Literal["interpolate", "carry", "zero"]
 
 
@@ -23,8 +24,14 @@ class Reading(Settings):
     freq: str | None = None
     closed: str | None = None
     aggregate: Aggregate | None = None
+    anchor: Anchor | None = None
+    """Where the bins begin, if the table is resampled and `freq` says. Without one, they begin on Monday or the 1st."""
     duplicates: Duplicates | None = None
     gaps: Gaps | None = None
+    is_log: bool = False
+    """Whether the first file listed events, such as sales, so that a time without a row is one without an event."""
+    resumed: tuple[str, ...] = ()
+    """The times at which the rows really go on after a long gap, so that they are not taken for typing errors."""
     missing: tuple[str, ...] = ()
     open: str | None = None
     issued: str | None = None
