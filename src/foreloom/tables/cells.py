@@ -8,6 +8,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints, ratio
 from foreloom.tables.missing import equals, find_codes, stated_codes, stated_for
 from foreloom.tables.reading import Aggregate, Reading
+from foreloom.tables.series import SeriesIndex
 from foreloom.tables.source import Source
 from foreloom.tables.values import not_a_number, numbers_and_strays
 
@@ -60,6 +61,8 @@ class Cells:
     searching: bool
     """Whether to look for codes, beyond those stated or saved."""
     merges: tuple[Merge, ...] = ()
+    index: SeriesIndex | None = None
+    """The ids that `series` numbers, by which a saved code finds its series."""
     coded: dict[str, dict[float, Coded]] = field(default_factory=dict)
     """The codes met in each column that has been read so far."""
     strays: dict[str, Ints] = field(default_factory=dict)
