@@ -9,7 +9,7 @@ import foreloom as fl
 from foreloom.cli import app
 from foreloom.evaluation.adaptive import adapt
 from foreloom.evaluation.metrics import Outcomes
-from foreloom.evaluation.significance import compare, diebold_mariano, holm, overlap
+from foreloom.evaluation.significance import compare, diebold_mariano, holm, holm_levels, overlap
 
 
 def test_without_overlap_the_corrected_statistic_is_a_paired_t_test():
@@ -49,6 +49,46 @@ def test_equally_good_models_are_rarely_told_apart_even_when_windows_overlap():
         covered += found.gain_low < 0 < found.gain_high
     assert findings <= 20
     assert covered >= 172
+
+
+def test_the_interval_ends_where_a_paired_t_test_starts_to_reject():
+    rng = np.random.default_rng(0)
+    other = rng.gamma(6, size=30)
+    own = 0.8 * other + rng.gamma(2, size=30) / 4
+    [found] = compare(np.array([own, other]), [(0, 1)], 1)
+    for end in (found.gain_low, found.gain_high):
+        assert stats.ttest_rel(own, (1 - end) * other).pvalue == pytest.approx(0.05)
+
+
+def test_holm_levels_reject_what_statsmodels_rejects():
+    np.testing.assert_allclose(holm_levels(np.array([0.04, 0.001, 0.03])), [0.025, 0.05 / 3, 0.025])
+    for p_values in np.random.default_rng(0).random((5, 6)) ** 5:
+        assert (p_values < holm_levels(p_values)).tolist() == multipletests(p_values, method="holm")[0].tolist()
+
+
+def test_the_interval_leaves_out_zero_exactly_when_the_test_finds_a_difference():
+    rng, verdicts = np.random.default_rng(0), set()
+    for _ in range(400):
+        lags = int(rng.integers(1, 5))
+        count = int(rng.integers(5 * lags, 12 * lags))
+        noise = rng.lognormal(0, rng.choice([0.01, 0.2, 1]), (3, count))
+        losses = rng.lognormal(0, rng.uniform(0, 2), count) * rng.uniform(0.5, 1.5, (3, 1)) * noise
+        for found in compare(losses, [(0, 1), (0, 2), (1, 2)], lags):
+            assert -np.inf < found.gain_low <= found.gain <= found.gain_high <= 1
+            assert (found.gain_low > 0, found.gain_high < 0) == (found.verdict == "better", found.verdict == "worse")
+            verdicts.add(found.verdict)
+    assert len(verdicts) == 3
+
+
+@pytest.mark.parametrize("gain", [-1.0, 0.0, 0.4])
+@pytest.mark.parametrize("lags", [1, 4])
+def test_the_interval_covers_the_true_gain(gain, lags):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        shared, *own = (np.convolve(rng.gamma(2, size=79 + lags), np.ones(lags), "valid") for _ in range(3))
+        [found] = compare(np.array([(1 - gain) * (shared + own[0]), shared + own[1]]), [(0, 1)], lags)
+        covered += found.gain_low < gain < found.gain_high
+    assert 0.91 <= covered / 400 <= 0.98
 
 
 def test_a_backtest_tells_a_real_gain_from_none():
