@@ -45,7 +45,7 @@ class Anchor(Settings):
 
 
 def split_anchor(freq: str) -> tuple[str, Anchor | None]:
-    """The plain step and the anchor of an alias such as W-SAT, ME, QS-FEB or Y-JUN, which mean what they do in pandas."""
+    """The plain step and the anchor of one of the aliases of pandas, such as W-SAT, ME, QS-FEB or Y-JUN."""
     if freq.strip().endswith("ms") or not (match := _ALIAS.fullmatch(freq.upper())):
         return freq, None
     count, week, business, unit, edge, name = match.groups()
