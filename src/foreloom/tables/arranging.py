@@ -40,7 +40,7 @@ def arrange(
     positions = np.arange(len(series)) if isinstance(order, slice) else order
     series, times = series[order], times._replace(instants=times.instants[order])
     repeats = settle_repeats(source, keys, reading, index, positions, series, times)
-    cells = Cells(source, reading, positions, series, with_target)
+    cells = Cells(source, reading, positions, series, with_target, index=index)
     if repeats is not None:
         cells = replace(cells, merges=(repeats.merge,))
         positions, series = repeats.merge.survivors, series[repeats.kept]

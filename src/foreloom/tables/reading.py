@@ -10,7 +10,11 @@ from foreloom.tables.dates import DateOrder
 from foreloom.tables.source import Format
 from foreloom.tables.zones import Zone
 
-TimeFormat = Literal["number", "digits", "years", "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns"]
+TimeFormat = Literal[
+    "number", "digits", "yymmdd", "ddmmyyyy", "mmddyyyy", "yyyyddd", "yyyyq", "years", "mid-months", "decimal-years",
+    "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns",
+    "iso-weeks", "mmwr-weeks", "sunday-weeks", "monday-weeks", "jan1-sunday-weeks", "jan1-monday-weeks",
+]  # fmt: skip
 Aggregate = Literal["mean", "sum", "last", "min", "max"]
 Duplicates = Literal["mean", "sum", "last", "drop", "spread"]
 Gaps = Literal["interpolate", "carry", "zero"]
@@ -20,6 +24,8 @@ class Reading(Settings):
     format: Format = Field(default_factory=Format)
     date_order: DateOrder | None = None
     time_format: TimeFormat | None = None
+    years: tuple[int, int] | None = None
+    """The first and last years of the first file, which give a later file's two-digit years their century."""
     timezone: Zone | None = None
     freq: str | None = None
     closed: str | None = None
@@ -37,6 +43,8 @@ class Reading(Settings):
     issued: str | None = None
     known_timezone: Zone | None = None
     codes: dict[str, tuple[float, ...]] = Field(default_factory=dict)
-    """The missing-value codes that the first file was found to use, by column."""
+    """Codes for whole columns, as files of format 1 hold them."""
+    series_codes: dict[str, tuple[tuple[float, tuple[tuple[str, ...], ...]], ...]] = Field(default_factory=dict)
+    """By column, each missing-value code that the first file used, with the ids of the series that used it."""
     attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The static file's cells for the series in training, by column."""
