@@ -9,6 +9,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints, State, nest
 from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Prediction, Progress
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import recent_heavy, training_origins
 from foreloom.core.scaling import Statistics, error_units
@@ -183,7 +184,8 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
     if len(check.targets):  # Trees fit their own rows too well, so the held-out ones say how large errors really are.
         missed = np.abs(check.targets - centre.predict(check.rows)) / size.predict(check.rows)
         shape *= max(1.0, float(np.quantile(missed, 0.7) / (np.quantile(np.abs(ratios), 0.7) + 1e-9)))
-    context.notes.append(f"{spec.label} kept {spec.trees_taken:,} trees, grown on {len(sample.targets):,} rows.")
+    grown = {"model": spec.label, "trees": spec.trees_taken, "rows": len(sample.targets)}
+    context.notes.append(Notice("trees_grown", "{model} kept {trees:,} trees, grown on {rows:,} rows.", **grown))
     shape = shape[1:] - (shape[0] if task.point == "median" else 0.0)
     return FittedTrees(spec, framing, table.base, shape, {"centre": centre, "size": size})
 

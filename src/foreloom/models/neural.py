@@ -13,6 +13,7 @@ from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.errors import SettingError
 from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Prediction
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import recent_heavy, training_origins
 from foreloom.core.quantiles import mean_of
@@ -26,7 +27,7 @@ from foreloom.models.neural_spec import NeuralSpec
 from foreloom.networks.allowance import Allowance
 from foreloom.networks.shape import Shape
 from foreloom.training.checkpoint import Checkpoint
-from foreloom.training.devices import find_device, seeded
+from foreloom.training.devices import exact_cudnn, find_device, seeded
 from foreloom.training.feed import Feed, to_device
 from foreloom.training.heap import keeping_heap
 from foreloom.training.history import History
@@ -78,7 +79,7 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
     validation = _feed(spec, panel, framing, judged, device).everything(chunk_size(spec, framing))
     feed = _feed(spec, training, framing, origins, device)
     del training
-    history = Training(
+    run = Training(
         label=spec.label,
         learner=Learner(network, spec, output_levels(spec, task)),
         feed=feed,
@@ -86,7 +87,9 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
         pacer=Pacer(spec.max_steps, spec.rounds, context.share(1 / (1 + refreshing)).deadline, spec.steps_taken),
         context=context,
         checkpoint=checkpoint,
-    ).run()
+    )
+    with exact_cudnn(device):
+        history = run.run()
     context.notes.append(_describe(spec, history))
     spec = spec.replace(steps_taken=history.steps)
     if history.outcome == "interrupted":
@@ -94,12 +97,19 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
     return FittedNetwork(spec, framing, network.eval(), history)
 
 
-def _describe(spec: NeuralSpec, history: History) -> str:
-    text = f"{spec.label} trained for {sum(history.steps):,} steps ({history.outcome})"
-    text += f" and kept the weights of step {history.steps_to_best:,}"
+def _describe(spec: NeuralSpec, history: History) -> Notice:
+    template = "{model} trained for {steps:,} steps ({outcome}) and kept the weights of step {best:,}"
     if history.recoveries:
-        text += f"; a non-finite loss made it go back and lower the learning rate {history.recoveries} time(s)"
-    return text + "."
+        template += "; a non-finite loss made it go back and lower the learning rate {recoveries} time(s)"
+    return Notice(
+        "network_trained",
+        template + ".",
+        model=spec.label,
+        steps=sum(history.steps),
+        outcome=history.outcome,
+        best=history.steps_to_best,
+        recoveries=history.recoveries,
+    )
 
 
 def restore_network(spec: NeuralSpec, state: State, task: Task, device: str) -> "FittedNetwork":
@@ -144,7 +154,7 @@ class FittedNetwork(Fitted):
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         task = self.framing.task
-        with torch.inference_mode(), keeping_heap():
+        with torch.inference_mode(), keeping_heap(), exact_cudnn(self.device):
             values = np.concatenate([
                 scale.level[:, None, None] + scale.scale[:, None, None] * self.network(batch).cpu().numpy()
                 for batch, scale in self.batches(panel, origins)
@@ -162,16 +172,19 @@ class FittedNetwork(Fitted):
         steps = round(spec.refresh * self.history.steps_to_best)
         if not steps or not len(origins := recent_heavy(panel, context.plan, task.horizon)):
             return self
-        network = copy.deepcopy(self.network)
+        # A copy's recurrent weights lie apart, and `to` puts them back in the one block that cuDNN needs.
+        network = copy.deepcopy(self.network).to(self.device)
         gentle = spec.replace(learning_rate=spec.learning_rate * _REFRESH_RATE, schedule="cosine")
-        history = Training(
+        run = Training(
             label=f"{spec.label}, newest rows",
             learner=Learner(network, gentle, output_levels(spec, task)),
             feed=_feed(spec, panel, self.framing, origins, self.device),
             validation=[],
             pacer=Pacer(steps, _REFRESH_ROUNDS, context.deadline, spec.refresh_steps_taken),
             context=context,
-        ).run()
+        )
+        with exact_cudnn(self.device):
+            history = run.run()
         return replace(self, spec=spec.replace(refresh_steps_taken=history.steps), network=network.eval())
 
     def state(self) -> State:

@@ -10,6 +10,7 @@ from foreloom.core.model import Context, Fitted
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.models.windowed import WindowedSpec
+from foreloom.training.openmp import load_lightgbm
 
 
 class LightGBM(WindowedSpec):
@@ -37,11 +38,13 @@ class LightGBM(WindowedSpec):
         return max(super().choose_lookback(training, task), min(7 * task.season, 336, typical // 2))
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
+        load_lightgbm()
         from foreloom.models.boosting import fit_trees
 
         return fit_trees(self, panel, task, context)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
+        load_lightgbm()
         from foreloom.models.boosting import restore_trees
 
         return restore_trees(self, state, task)
