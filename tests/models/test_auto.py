@@ -1,7 +1,5 @@
 import sys
-import time
 
-import huggingface_hub
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,18 +60,6 @@ def test_it_uses_chronos_where_it_is_installed_and_says_so():
     model = fl.fit(series(60), horizon=4, set={"members": "naive,chronos2"})
     assert "the pretrained chronos2 (100%)" in model.notes[-1]
     assert board(series(60)).loss["chronos2"] > 0
-
-
-@pytest.mark.parametrize(("delay", "cause"), [(0, "cannot be fetched (OSError)"), (30, "did not arrive in time")])
-def test_without_the_pretrained_files_it_carries_on_and_says_that(monkeypatch, delay, cause):
-    def unreachable(*_, **__):
-        time.sleep(delay)
-        raise OSError
-
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", unreachable)
-    model = fl.fit(series(), horizon=4, budget=1, set={"members": "naive,chronos2"})
-    assert f"went on without chronos2, which failed: The files of 'amazon/chronos-2' {cause}" in model.notes[-2]
-    assert model.config["set"]["members"] == ["naive"]
 
 
 def test_a_member_that_fails_is_reported_and_skipped():

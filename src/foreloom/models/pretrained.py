@@ -1,7 +1,5 @@
 """The spec of Chronos-2, and where its files come from. Importing it imports neither PyTorch nor the extra."""
 
-import threading
-from concurrent.futures import Future
 from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
@@ -68,29 +66,7 @@ class Chronos2(WindowedSpec):
             if missing := [name for name in _FILES if not (local / name).is_file()]:
                 raise FileError(f"The folder {self.source!r} has no {missing[0]}; copy the whole model into it.")
             return local.resolve()
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from foreloom.models.hub import fetch
 
-        found: Future[Path] = Future()
-
-        def fetch() -> None:
-            try:
-                for name in _FILES:
-                    cached = try_to_load_from_cache(self.source, name, revision=self.revision)
-                    path = (
-                        cached
-                        if isinstance(cached, str)
-                        else hf_hub_download(self.source, name, revision=self.revision)
-                    )
-                found.set_result(Path(path).parent)
-            except Exception as error:  # The hub's client raises its transport's own errors too.
-                found.set_exception(error)
-
-        threading.Thread(target=fetch, daemon=True).start()
-        try:
-            return found.result(None if not context or context.deadline is None else max(context.seconds_left(), 1.0))
-        except Exception as error:
-            cause = "did not arrive in time" if not found.done() else f"cannot be fetched ({type(error).__name__})"
-            raise FileError(
-                f"The files of {self.source!r} {cause}; run --model chronos2 once online with no budget, "
-                "or name a local copy with --set chronos2.source=FOLDER."
-            ) from None
+        seconds = None if not context or context.deadline is None else max(context.seconds_left(), 1.0)
+        return fetch(self.source, self.revision, _FILES, seconds)
