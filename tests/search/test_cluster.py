@@ -33,6 +33,31 @@ second = cluster.add_node(num_cpus=1)
 print("ready", cluster.address, second.all_processes["raylet"][0].process.pid, flush=True)
 sys.stdin.read()
 """
+BYSTANDER = """
+import pathlib, sys, time
+from foreloom.search.pools import open_pool
+
+with open_pool(None, None, sys.argv[1]):
+    import ray
+
+    pathlib.Path("joined").touch()
+    while all(node["Alive"] for node in ray.nodes()):
+        time.sleep(0.2)
+    time.sleep(1)  # The notice of the death is sent just after it is recorded.
+"""
+OTHER_VERSIONS = """
+import sys, ray, foreloom as fl
+from foreloom.search.pools import open_pool
+
+for owner, name, version in [(ray, "__version__", "2.0.1"), (sys, "version_info", (3, 11, 99))]:
+    real = getattr(owner, name)
+    setattr(owner, name, version)
+    try:
+        open_pool(None, None, sys.argv[1]).__enter__()
+    except fl.SettingError as error:
+        print(error)
+    setattr(owner, name, real)
+"""
 
 
 def family(process):
@@ -62,7 +87,7 @@ def wait_for(condition, *processes):
         time.sleep(0.05)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def cluster():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, contextlib.ExitStack() as cleanup:
         # Without this file, a head node asks cloud metadata services where it is, even with usage reports off.
@@ -74,6 +99,7 @@ def cluster():
             "RAY_AUTH_TOKEN": secrets.token_hex(16),
         }
         on_loopback = user | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        on_loopback["RAY_memory_monitor_refresh_ms"] = "0"  # Or other programs' memory could get a worker killed.
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         nodes = cleanup.enter_context(subprocess.Popen([sys.executable, "-c", NODES], env=on_loopback, **pipes))
         cleanup.callback(kill, nodes)
@@ -93,14 +119,25 @@ def test_a_search_loses_no_trial_when_a_node_is_killed_and_refits_run_there_too(
         with contextlib.suppress(psutil.NoSuchProcess):
             return any("ray::_work" in "".join(member.cmdline()) for member in family(second))
 
-    with subprocess.Popen(FORELOOM + line.split(), **options) as search:
-        wait_for(
-            lambda: study.exists() and study.read_bytes().count(b'"outcome"') >= 2 and second_is_training(), search
-        )
+    with contextlib.ExitStack() as cleanup:
+
+        def start(command, **more):
+            process = cleanup.enter_context(subprocess.Popen(command, **options, **more))
+            cleanup.callback(kill, process)
+            return process
+
+        bystander = start([sys.executable, "-c", BYSTANDER, address], stderr=subprocess.STDOUT)
+        wait_for((tmp_path / "joined").exists, bystander)
+        search = start(FORELOOM + line.split())
+        wait_for(lambda: study.exists() and b'"outcome"' in study.read_bytes() and second_is_training(), search)
+        psutil.Process(search.pid).suspend()  # Or a busy machine could finish the search before the node is killed.
         addresses = listening(search, nodes)
         kill(second)
         ended_before = study.read_bytes().count(b'"outcome"')
+        psutil.Process(search.pid).resume()
         search.communicate(timeout=240)
+        printed = bystander.communicate(timeout=240)[0]
+    assert (bystander.returncode, printed) == (0, "")
     assert search.returncode == 0
     assert ended_before < 30
     assert pd.read_csv(tmp_path / "trials.csv").outcome.tolist() == ["finished"] * 30
@@ -111,6 +148,18 @@ def test_a_search_loses_no_trial_when_a_node_is_killed_and_refits_run_there_too(
     there = pd.read_csv(io.StringIO(subprocess.run(FORELOOM + line.split(), check=True, **options).stdout))
     here = fl.backtest(tmp_path / "data.csv", horizon=2, models="ridge", windows=2, refit=True).scores
     assert there.mae.tolist() == pytest.approx(here.mae.tolist())
+
+
+def test_another_version_of_ray_or_python_is_a_clear_error(cluster):
+    address, environment, *_ = cluster
+    environment = environment | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    command = [sys.executable, "-c", OTHER_VERSIONS, address]
+    ran = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    of_ray, of_python = ran.stdout.splitlines()
+    assert "Ray: 2.0.1" in of_ray
+    assert "Python: 3.11.99" in of_python
+    assert "use the cluster's own versions of Ray and Python" in of_ray
 
 
 def test_an_absent_cluster_is_refused_at_once():

@@ -1,5 +1,6 @@
 """A pool on a Ray cluster."""
 
+import logging
 import os
 import socket
 import uuid
@@ -33,6 +34,17 @@ def _set_default(name: str, value: str, cleanup: ExitStack) -> None:
         cleanup.callback(os.environ.pop, name, None)
 
 
+def _silence(cleanup: ExitStack) -> None:
+    """Keep Ray from printing. It writes its notice of a dead node to stdout, whatever `log_to_driver` says."""
+    from ray._private import worker
+
+    cleanup.callback(setattr, worker, "_worker_logs_enabled", getattr(worker, "_worker_logs_enabled", True))
+    worker._worker_logs_enabled = False
+    logger = logging.getLogger("ray")
+    cleanup.callback(logger.setLevel, logger.level)
+    logger.setLevel(logging.CRITICAL)
+
+
 def _connect(address: str, cleanup: ExitStack) -> None:
     """Join a running cluster. None is ever started here, so nothing new listens but Ray's driver."""
     host, _, port = address.removeprefix("ray://").rpartition(":")
@@ -48,12 +60,19 @@ def _connect(address: str, cleanup: ExitStack) -> None:
     try:
         # Ray itself would keep trying an absent cluster for many minutes.
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-        ray.init(address, log_to_driver=False, configure_logging=False)
     except (OSError, ValueError, OverflowError) as error:
         raise SettingError(
             f"Cannot join a Ray cluster at {address!r} ({error}); start it, and give its HOST:PORT."
         ) from None
+    _silence(cleanup)
     cleanup.callback(ray.shutdown)
+    try:
+        ray.init(address, log_to_driver=False, configure_logging=False)
+    except Exception as error:  # Ray reports another version, like much else, as a plain RuntimeError.
+        raise SettingError(
+            f"Cannot join the Ray cluster at {address!r} ({' '.join(str(error).split())}); "
+            "use the cluster's own versions of Ray and Python here, and its token if it has one."
+        ) from None
 
 
 class RayPool(Pool):

@@ -1,13 +1,13 @@
 """Running jobs here, in local processes, or on a Ray cluster, behind one interface."""
 
+import multiprocessing
 import os
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from foreloom.core.errors import SettingError
@@ -16,6 +16,8 @@ from foreloom.decompose.threads import available_cores
 Result = TypeVar("Result")
 Work = Callable[[Any, Any], Result]
 """A module-level function of the pool's shared value and one job."""
+_MOST_AHEAD = 64
+"""For each worker, how many results may wait for that of an earlier job."""
 
 
 class Pool(ABC):
@@ -38,15 +40,19 @@ class Pool(ABC):
         """End all workers' jobs now."""
 
     def map(self, work: Work[Result], jobs: Iterable[Any]) -> Iterator[Result]:
-        """Results in order. Jobs are drawn only as workers come free."""
-        running: deque[Future[Result]] = deque()
+        """Yield the results in order. A job is drawn whenever any worker comes free, until one has failed."""
+        pending: deque[Future[Result]] = deque()
         try:
             for job in jobs:
-                running.append(self.submit(work, job))
-                if len(running) >= self.size:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+                pending.append(self.submit(work, job))
+                if len(running := [each for each in pending if not each.done()]) >= self.size:
+                    wait(running, return_when=FIRST_COMPLETED)
+                if any(each.done() and each.exception() for each in pending):
+                    break
+                while pending and (pending[0].done() or len(pending) >= _MOST_AHEAD * self.size):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
         except self.lost:
             raise SettingError("A worker died, probably for lack of memory; use fewer --workers.") from None
 
@@ -72,10 +78,11 @@ _held: list[Any] = []
 """In a worker process, the shared value."""
 
 
-def _start_worker(shared: Any, parent: int) -> None:
-    def follow_parent() -> None:  # A parent that is killed cannot tell its workers to stop.
-        while os.getppid() == parent:
-            time.sleep(0.5)
+def _start_worker(shared: Any, lifeline: Any) -> None:
+    def follow_parent() -> None:
+        """A parent that is killed cannot tell its workers to stop, but every system closes its end of a pipe."""
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     _held.append(shared)
@@ -96,6 +103,7 @@ class _Processes(Pool):
         self.shared = shared
         threads = str(max(1, available_cores() // workers))
         self.environment = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), threads)
+        self.lifeline, self.parents_end = multiprocessing.Pipe(duplex=False)
         self.executors = [self._executor() for _ in range(workers)]
         self.futures: list[Future[Any] | None] = [None] * workers
 
@@ -103,7 +111,7 @@ class _Processes(Pool):
         from loky import ProcessPoolExecutor
 
         return ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=(self.shared, os.getpid()), env=self.environment
+            1, initializer=_start_worker, initargs=(self.shared, self.lifeline), env=self.environment
         )
 
     @property
@@ -123,6 +131,8 @@ class _Processes(Pool):
     def close(self) -> None:
         for executor in self.executors:
             executor.shutdown(kill_workers=True)
+        self.lifeline.close()
+        self.parents_end.close()
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,8 @@ def _locked(path: Path) -> Iterator[None]:
         with held:
             yield
     finally:
-        marker.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows refuses if another search has just opened it.
+            marker.unlink()
 
 
 def _mend(path: Path) -> None:
