@@ -6,7 +6,7 @@ OLDEST_TESTS ?= tests/tables tests/cli tests/core tests/networks tests/test_stor
 
 .PHONY: demo test lint wheel fuzz oldest setup
 
-demo: setup
+demo: .venv/.product
 	$(BIN)/foreloom backtest examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --model auto --model ridge --budget 15
 	$(BIN)/foreloom forecast examples/generated_shops.csv --id shop --target sales --known promo --horizon 14 --budget 15
 
@@ -37,8 +37,12 @@ oldest:
 setup: .venv/.installed
 
 # PyTorch goes in first, so that development always has the pinned release.
-.venv/.installed: pyproject.toml
+.venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -qq torch==2.13.0
+	$(BIN)/python .ci/install_torch.py
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/.installed: .venv/.product
 	$(BIN)/pip install -qq -e ".[dev]"
 	touch $@
