@@ -14,7 +14,7 @@ import pytest
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 from pandas.testing import assert_frame_equal
-from samples import quick, series
+from samples import quick, series, turbine, weather_runs
 
 import foreloom as fl
 from foreloom.models.registry import MODELS, find
@@ -291,3 +291,27 @@ def test_workers_share_the_cores_and_one_that_dies_takes_only_its_own_job():
         assert isinstance(dying.exception(), pool.lost)
         assert living.result() == ("shared", "1")
         assert list(pool.map(lambda _, job: job + 1, range(5))) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("change", ["known", "past", "known table", "issues", "intervals", "nothing"])
+def test_resumed_test_scores_follow_all_that_the_test_reads(change, tmp_path):
+    table = turbine(12)
+    late = table.ds >= table.ds.iloc[-20]
+
+    def scores(changed, **more):
+        wind = table.assign(wind=table.wind.mask(late & changed, 1.0))
+        plain, runs = table.drop(columns="wind"), weather_runs(table)
+        runs.loc[(runs.issued == runs.issued.max()) & changed, "nwp"] = 1.0
+        data, options = {
+            "past": (wind, {}),
+            "known": (wind, {"known": "wind"}),
+            "known table": (plain, {"known_file": wind.drop(columns="y")}),
+            "issues": (plain, {"known_file": runs, "issued": "issued"}),
+            "intervals": (plain, {"intervals": "adaptive" if changed else "fixed", "adaptive_rate": 0.1}),
+            "nothing": (plain, {}),
+        }[change]
+        return tune(data, trials=1, **options, **more).scores
+
+    before, resumed = (scores(changed, study=tmp_path / "a.study") for changed in (False, True))
+    assert_frame_equal(resumed, scores(True))
+    assert resumed.equals(before) == (change == "nothing")

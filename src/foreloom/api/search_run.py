@@ -31,6 +31,9 @@ from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
 from foreloom.tables.summing import summing
 
+_SCORING_OPTIONS = {"units", "seeds", "total", "max_age", "origin", "step", "intervals", "adaptive_rate"}
+"""The options that change the test's scores, beside those that show in the task or in a study's identity."""
+
 
 class SearchRun:
     def __init__(self, job: Job[TuneOptions], spec: Spec, space: Space) -> None:
@@ -46,7 +49,7 @@ class SearchRun:
         starts, ends = rows.extent(rows.observed)
         self.cutoffs = _cutoffs(job, int(ends.max() - starts.min()) + 1)
         seen = int(self.cutoffs.ticks[0])
-        schema = job.schema(seen)
+        self.schema = schema = job.schema(seen)
         panel = encode(rows, schema, ends).until(seen)
         plan = self.cutoffs.plan(panel, seen, reach)
         require_history(plan.training(panel), reach)
@@ -106,8 +109,7 @@ class SearchRun:
             number = _winner(finals)
             best, trials = search.spec_of(number), search.trials
             # The test period is scored once for a winner, however often the command is repeated.
-            scoring = f"{options.units}{options.seeds}{options.total}{options.max_age}"
-            key = f"test {number} {checksum(scoring, {'target': self.job.rows.target, 'at': self.cutoffs.ticks})[:16]}"
+            key = f"test {number} {self.test_checksum()[:16]}"
             if key not in study.user_attrs:
                 study.set_user_attr(key, list(self.test(best).to_pydict().items()))
             scores, ranking = pa.table(dict(study.user_attrs[key])), importance(trials, self.space)
@@ -127,6 +129,22 @@ class SearchRun:
             self.deadline(1),
             self.tested,
         )
+
+    def test_checksum(self) -> str:
+        """Return a checksum of all that the test reads: every row and issue, as a model gets them, and the options."""
+        job, rows, options = self.job, self.job.rows, self.job.options
+        last = rows.extent(rows.observed)[1] + job.steps.reach
+        panel = encode(rows, self.schema, last)
+        arrays = {name: getattr(panel, name) for name in ("target", "offsets", "starts", "identities")}
+        arrays |= {f"column {i}": values for i, values in enumerate(panel.columns)}
+        arrays["cutoffs"] = self.cutoffs.ticks
+        for i, issues in panel.issues.items():
+            arrays |= {f"issues {i} {name}": np.asarray(part) for name, part in vars(issues).items()}
+        if options.total:
+            totals = summing(rows, options.total, int(last.max())).totals
+            arrays |= {f"totals {name}": part for name, part in vars(totals).items() if part is not None}
+        scoring = options.model_dump_json(include=_SCORING_OPTIONS)
+        return checksum(scoring + self.problem.task.model_dump_json(), arrays)
 
     def test(self, best: Spec) -> pa.Table:
         """Both models are fitted afresh on all that the search saw, validation rows included."""
