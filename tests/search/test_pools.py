@@ -74,7 +74,8 @@ def test_no_job_starts_after_one_has_failed():
 
 
 def test_workers_end_with_a_killed_parent_where_their_parent_id_never_changes():
-    with subprocess.Popen([sys.executable, "-c", ORPHANING], stdout=subprocess.PIPE, text=True) as parent:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen([sys.executable, "-c", ORPHANING], **pipes) as parent:
         workers = [psutil.Process(int(pid)) for pid in parent.stdout.readline().split()]
         parent.kill()
 
