@@ -6,9 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreloom.core.arrays import Bools, Ints
+from foreloom.core.arrays import Bools, Floats, Ints
+from foreloom.tables.centuries import Years, full_years
 from foreloom.tables.numerals import matches, simplified
-from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, WEEK, month_start, months_of, weekday_of
+from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, date_of, months_of
+from foreloom.tables.weeks import likeliest_numberings, week_start
 
 DateOrder = Literal["ymd", "dmy", "mdy"]
 
@@ -62,10 +64,17 @@ _RESPELLINGS = (
         (rf"^(?:(\d{{4}})[-/年 ]*(?:q{q}|第?{q}季度)|(?:q{q}|{q}q)[- /]?(\d{{4}}))$", rf"\1\2-{3 * q - 2}")
         for q in (1, 2, 3, 4)
     ),
+    *(
+        (rf"^(?:(\d\d)[- ]?q{q}|(?:q{q}|{q}q)[-/ ']*(\d\d))$", rf"{month} \1\2")
+        for q, month in enumerate(("jan", "apr", "jul", "oct"), 1)
+    ),
 )
 _ANY_RESPELLING = "|".join(pattern for pattern, _ in _RESPELLINGS)
 _TIME_OF_DAY = rf"^{_CLOCK}$"
-_WEEK = r"^(?P<year>\d{4})[- ]?w(?P<week>\d\d?)$"
+_WEEK_MARK = r"(?:[kc]?w|wk|week) ?"
+_YEAR_THEN_WEEK = rf"^(?:(\d{{4}})[-/_ 年]*|(\d\d)-)(?:{_WEEK_MARK}(\d\d?)|s(\d\d)|第?(\d\d?)[周週])$"
+_WEEK_THEN_YEAR = rf"^{_WEEK_MARK}(\d\d?)[-/_., ]+(\d{{4}})$"
+_YEAR_AND_NUMBER = r"^(?P<year>\d{4}|\d\d)[-/_ ](?P<week>\d\d?)$"
 
 
 class Written(NamedTuple):
@@ -77,10 +86,15 @@ class Written(NamedTuple):
     offsets: np.ndarray
     """From UTC; NaN where none is written."""
     has_clock: bool
+    short_years: Ints = np.empty(0, dtype=np.int64)
+    """The years that were written with two digits, as they were written."""
 
 
-def readings(text: pa.Array, order: DateOrder | None = None) -> list[Written]:
-    """The text, trimmed and in lower case, read in each order of day, month and year, or in the one given."""
+def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None = None) -> list[Written]:
+    """The text, trimmed and in lower case, read in each order of day, month and year, or in the one given.
+
+    Two-digit years are placed `near` some years, where those are known.
+    """
     try:
         wall = pc.utf8_upper(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
         has_clock = pc.max(pc.utf8_length(text)).as_py() > len("2000-01-01")
@@ -88,16 +102,46 @@ def readings(text: pa.Array, order: DateOrder | None = None) -> list[Written]:
     except pa.ArrowInvalid:
         pass
     text = simplified(text)
-    if (weekly := matches(text, _WEEK)).any():
-        year, week = (
-            np.asarray(each.fill_null("1").cast(pa.int64())) for each in pc.extract_regex(text, _WEEK).flatten()
-        )
-        return [Written("ymd", *week_start(year, week * weekly), np.full(len(text), np.nan), False)]
+    if weeks := written_weeks(text):
+        year, week = with_centuries(weeks[0], weeks[0] < 100, near), weeks[1]
+        start, valid = week_start(year, week, likeliest_numberings(year, week)[0])
+        return [Written("ymd", start, valid, np.full(len(text), np.nan), False)]
     if matches(text, _ANY_RESPELLING).any():
         for pattern, plain in _RESPELLINGS:
             text = pc.replace_substring_regex(text, pattern, plain)
     fields = _Fields(pc.extract_regex(text, _DATE))
-    return [fields.read(each) for each in ([order] if order else ("ymd", "dmy", "mdy"))]
+    return [fields.read(each, near) for each in ([order] if order else ("ymd", "dmy", "mdy"))]
+
+
+def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats] | None:
+    """Return the years and the weeks of text such as 2024-W05, or None if it holds no weeks. NaN marks other text.
+
+    Text such as 2024-05 holds weeks if that is `stated`, or if many of its numbers are too high for months.
+    """
+    first = simplified(text[:1000])
+    if not matches(first, f"{_YEAR_THEN_WEEK}|{_WEEK_THEN_YEAR}|{_YEAR_AND_NUMBER}").any():
+        return None
+    text = simplified(text)
+    bare = pc.replace_substring_regex(text, _YEAR_THEN_WEEK, r"\1\2-\3\4\5")
+    bare = pc.replace_substring_regex(bare, _WEEK_THEN_YEAR, r"\2-\1")
+    fields = pc.extract_regex(bare, _YEAR_AND_NUMBER).flatten()
+    year, week = (each.cast(pa.float64()).to_numpy(zero_copy_only=False) for each in fields)
+    is_marked = not bare.equals(text)
+    # Financial years such as 2019-20 have one number each.
+    high = np.unique((year * 100 + week)[(year >= 1000) & (week > 12) & (week <= 54)])
+    runs_on = np.count_nonzero(np.diff(high) <= 2) > 0.1 * len(text.unique())
+    return (year, week) if stated or is_marked or runs_on else None
+
+
+def with_centuries(year: np.ndarray, is_short: Bools, near: Years | None) -> np.ndarray:
+    """Return the years in full. Two-digit ones go with the four-digit ones beside them, or else with those `near`."""
+    if not is_short.any():
+        return year
+    if near is None and len(full := year[~is_short & (year >= 1000)]):
+        near = int(full.min()), int(full.max())
+    year = year.copy()
+    year[is_short] = full_years(year[is_short].astype(np.int64), near)
+    return year
 
 
 def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
@@ -113,21 +157,6 @@ def month_named(name: str) -> float | None:
     """From 1, for a name such as Jan, März or 3月."""
     plain = simplified(pa.array([name.lower()]))[0].as_py().rstrip(".")
     return _MONTHS.get(plain) or {f"{month}月": month for month in range(1, 13)}.get(plain)
-
-
-def date_of(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[Ints, Bools]:
-    """Midnight of each date, and whether there is such a date."""
-    valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
-    date = month_start(months) + (np.where(valid, day, 1).astype(np.int64) - 1) * DAY
-    return date, valid & (months_of(date) == months)
-
-
-def week_start(year: np.ndarray, week: np.ndarray) -> tuple[Ints, Bools]:
-    """The Monday of each ISO week, and whether there is such a week."""
-    fourth, valid = date_of(year, np.ones_like(year), np.full_like(year, 4))
-    valid &= (week >= 1) & (week <= 53)
-    return fourth - weekday_of(fourth) * DAY + (np.where(valid, week, 1).astype(np.int64) - 1) * WEEK, valid
 
 
 class _Fields:
@@ -159,7 +188,7 @@ class _Fields:
         encoded = self.text["offset"].dictionary_encode()
         return np.array([parse(text) for text in encoded.dictionary.to_pylist()], dtype=float)[encoded.indices]
 
-    def read(self, order: DateOrder) -> Written:
+    def read(self, order: DateOrder, near: Years | None) -> Written:
         a, b, c = (self._number(name) for name in "abc")
         a_name, b_name = (
             pa.array(_MONTHS.values()).take(pc.index_in(self.text[name], pa.array(list(_MONTHS)))).to_numpy(False)
@@ -176,9 +205,10 @@ class _Fields:
         day = np.where(c_digits == 0, 1, np.where(year_first, c, np.where(month_first, b, a)))
         valid = self.matched & (settled | (order != "ymd"))
         valid &= (year_digits == 4) | ((year_digits == 2) & ((c_digits > 0) | np.isfinite(a_name)))
-        year = np.where(year_digits == 2, year + np.where(year < 69, 2000, 1900), year)
-        date, exists = date_of(year, month, day)
-        return Written(order, date + self.clock, valid & exists, self.offsets, self.has_clock)
+        is_short = valid & (year_digits == 2) & np.isfinite(year)
+        date, exists = date_of(with_centuries(year, is_short, near), month, day)
+        short_years = year[is_short].astype(np.int64)
+        return Written(order, date + self.clock, valid & exists, self.offsets, self.has_clock, short_years)
 
 
 def regularity(wall: Ints, sub_daily: bool) -> float:

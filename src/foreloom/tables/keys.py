@@ -1,6 +1,7 @@
 """Which columns hold the time, the series and the target."""
 
 from fnmatch import fnmatchcase
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,11 @@ import numpy as np
 from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.settings import Settings
 from foreloom.tables.source import OpenQuestion, Source, folded, is_row_label
-from foreloom.tables.timing import Parts, assign_parts, find_parts
+from foreloom.tables.time_evidence import Evidence
+from foreloom.tables.time_fields import Parts
+from foreloom.tables.time_names import is_time
+from foreloom.tables.time_numbers import counts_rows
+from foreloom.tables.timing import FoundTime, assign_parts, find_time
 from foreloom.tables.values import distinct, kind_of, parse_numbers
 
 
@@ -50,8 +55,14 @@ def find_ids(source: Source, ids: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def find_keys(source: Source, given: Named) -> Keys:
-    """Check the columns that the user named and find the others."""
+    return choose_keys(source, given)[1]
+
+
+def choose_keys(source: Source, given: Named) -> tuple[Source, Keys]:
+    """Check the columns that the user named and find the others. The source gains notes on how the time was found."""
     targets, time, ids, inputs = given
+    if is_numbered := time == ("none",) and source.find("none") is None:
+        time = ()
     ids, time, inputs = find_ids(source, ids), tuple(map(source.require, time)), tuple(map(source.require, inputs))
     patterns = [name for name in targets if "*" in name and source.find(name) is None]
     targets = tuple(source.require(name) for name in targets if name not in patterns)
@@ -59,14 +70,27 @@ def find_keys(source: Source, given: Named) -> Keys:
     if twice := [name for name in named if named.count(name) > 1 or (name in targets and name in inputs)]:
         raise SettingError(f"The column {twice[0]!r} is given two roles; name it once.")
     free = [name for name in source.names if name not in named]
-    parts = assign_parts(source, time) if time else find_parts(source, free, ids, inputs)
+    if time or is_numbered:
+        parts, notes = FoundTime(assign_parts(source, time, ids) if time else {})
+    else:
+        spared = None if targets else _plain_target(source, free)
+        parts, notes = find_time(source, [name for name in free if name != spared], ids, inputs)
     free = [name for name in free if name not in (*inputs, *parts.values()) and not is_row_label(name)]
     for pattern in patterns:
         alike = [name for name in free if name not in targets and fnmatchcase(folded(name), folded(pattern))]
         if not (found := _number_columns(source, alike)):
             raise DataError(f"No column of numbers in {source.title} matches {pattern!r}; check --target.")
         targets += tuple(found)
-    return Keys(parts=parts, ids=ids, targets=targets or (_find_target(source, free),))
+    return source.noting(*notes), Keys(parts=parts, ids=ids, targets=targets or (_find_target(source, free),))
+
+
+def _plain_target(source: Source, free: list[str]) -> str | None:
+    """Return the column that must be the target, and so is not the time: `y`, or the only column of numbers."""
+    if (name := source.find("y")) in free:
+        return name
+    evidence = Evidence(source, free, ())
+    numeric = list(islice(filter(evidence.may_hold_numbers, free), 2))
+    return numeric[0] if len(numeric) == 1 and not is_time(numeric[0]) else None
 
 
 def _number_columns(source: Source, names: list[str]) -> list[str]:
@@ -76,10 +100,6 @@ def _number_columns(source: Source, names: list[str]) -> list[str]:
         return found
     values = ((name, parse_numbers(source.column(name))[0]) for name in found)
     return [name for name, each in values if not np.isnan(each).all() and not counts_rows(each)] or found
-
-
-def counts_rows(values: np.ndarray) -> bool:
-    return len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _find_target(source: Source, free: list[str]) -> str:

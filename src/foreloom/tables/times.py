@@ -1,22 +1,26 @@
 """The time columns as instants."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.core.errors import DataError
+from foreloom.core.notice import Notice
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.dates import DateOrder, Written, date_of, readings, regularity, times_of_day, week_start
+from foreloom.tables.centuries import POSIX_YEARS, Years, may_overlap
+from foreloom.tables.dates import DateOrder, Written, readings, regularity, times_of_day, with_centuries, written_weeks
 from foreloom.tables.numerals import trimmed
-from foreloom.tables.reading import TimeFormat
-from foreloom.tables.source import Source
-from foreloom.tables.stamps import decode, find_format
-from foreloom.tables.timing import Part, Parts, is_dated, looks_like_clocks, looks_like_times
-from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, months_of
-from foreloom.tables.values import blanks, distinct, numbers, parse_numbers, plain
+from foreloom.tables.reading import Reading, TimeFormat
+from foreloom.tables.source import OpenQuestion, Source
+from foreloom.tables.stamps import DESCRIPTIONS, decode, find_formats, year_and_week
+from foreloom.tables.time_fields import CLOCK_PARTS, Parts, date_from, field_values
+from foreloom.tables.time_names import format_named, is_dated
+from foreloom.tables.timing import looks_like_clocks, looks_like_times
+from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, years_of
+from foreloom.tables.values import blanks, distinct, is_text, numbers, parse_numbers, plain
+from foreloom.tables.weeks import NUMBERINGS, choose_numbering, likeliest_numberings, week_start
 from foreloom.tables.zones import from_wall, to_wall, zone_with_offsets
 
 
@@ -28,8 +32,19 @@ class Times(NamedTuple):
     order: DateOrder | None = None
     """Of day and month, where the text left that open."""
     format: TimeFormat | None = None
-    """What the column's numbers stood for."""
+    """What the column's numbers stood for, or how its weeks were numbered."""
     decimals: int = 0
+    years: Years | None = None
+    """The first and the last, where the times are dates."""
+    notes: tuple[str, ...] = ()
+
+
+class _Choices(NamedTuple):
+    """What the user or an earlier file has settled. None leaves a choice to the values."""
+
+    order: DateOrder | None
+    format: TimeFormat | None
+    years: Years | None
 
 
 def written_time(source: Source, parts: Parts, row: int | np.integer) -> str:
@@ -37,8 +52,32 @@ def written_time(source: Source, parts: Parts, row: int | np.integer) -> str:
     return " ".join(source.cell(name, row) for name in parts.values())
 
 
-def read_times(source: Source, parts: Parts, order: DateOrder | None = None, format: TimeFormat | None = None) -> Times:
-    """With no column, time is the row number."""
+def read_times_as(source: Source, parts: Parts, reading: Reading, *, saved: bool) -> Times:
+    """Read times with a reading's choices. A `saved` one that records no years has ISO weeks and a fixed century."""
+    if saved and reading.years is None:
+        return read_times(source, parts, reading.date_order, reading.time_format, POSIX_YEARS)
+    return read_times(source, parts, reading.date_order, reading.time_format, reading.years)
+
+
+def read_times_beside(source: Source, parts: Parts, reading: Reading, *, numbered: bool) -> Times:
+    """Read the times of a table that is joined to the data. It has the data's weeks, and may have its own format."""
+    try:
+        times = read_times(source, parts, None, "number" if numbered else None, reading.years or POSIX_YEARS)
+    except DataError:
+        return read_times_as(source, parts, reading, saved=True)
+    if times.format in NUMBERINGS and reading.time_format in NUMBERINGS:
+        return read_times_as(source, parts, reading, saved=True)
+    return times
+
+
+def read_times(
+    source: Source,
+    parts: Parts,
+    order: DateOrder | None = None,
+    format: TimeFormat | None = None,
+    years: Years | None = None,
+) -> Times:
+    """With no column, time is the row number. Two-digit years are placed near `years`."""
     if not parts:
         return Times(np.arange(source.table.num_rows), "number")
     for name in parts.values():
@@ -47,7 +86,11 @@ def read_times(source: Source, parts: Parts, order: DateOrder | None = None, for
                 f"The time {name!r} is blank in {source.place(blank.argmax())} of {source.title}; "
                 "fill it in or remove the row."
             )
-    times = _whole(source, parts, order, format) if "time" in parts else _from_fields(source, parts, order)
+    choices = _Choices(order, format, years)
+    times = _whole(source, parts, choices) if "time" in parts else _from_fields(source, parts, choices)
+    if times.kind != "number" and len(times.instants):
+        first, last = years_of(np.array([times.instants.min(), times.instants.max()])).tolist()
+        times = times._replace(years=(first, last))
     if not {"clock", "hour"} & set(parts):
         return times
     if times.kind == "number":
@@ -84,41 +127,92 @@ def _require(valid: Bools, source: Source, name: str) -> None:
         raise _unreadable(source, name, valid.argmin())
 
 
-def _whole(source: Source, parts: Parts, order: DateOrder | None, format: TimeFormat | None) -> Times:
+def _whole(source: Source, parts: Parts, choices: _Choices) -> Times:
     column = plain(source.column(name := parts["time"]))
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         zone = getattr(column.type, "tz", None)
         instants = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()
-        return Times(instants, "date" if pa.types.is_date(column.type) else "datetime", zone, order)
-    if looks_like_times(column):
-        return _from_text(source, name, column, order, sub_daily=len(parts) > 1)
+        return Times(instants, "date" if pa.types.is_date(column.type) else "datetime", zone, choices.order)
+    if is_text(column.type) and (times := _from_text(source, parts, column, choices)):
+        return times
     if looks_like_clocks(column):  # With no date, time is in seconds, and runs on past midnight.
         clock = _clocks(source, name)
         days = np.cumsum(np.diff(clock, prepend=clock[0]) < -DAY // 2) if clock.max() <= DAY else 0
-        return _from_numbers((clock + days * DAY) / SECOND, source, name, "number")
+        return _from_elapsed((clock + days * DAY) / SECOND, source, name)
+    values: Floats | Ints
     if pa.types.is_signed_integer(column.type):
-        whole = column.cast(pa.int64()).to_numpy()
-        if (format := format or find_format(whole, is_dated(name))) == "number" and -(
-            2**53
-        ) < whole.min() <= whole.max() < 2**53:
-            return Times(whole, "number", format=format)
-    _require(~np.isnan(parse_numbers(column)[0]), source, name)
-    values = numbers(source, name)
-    return _from_numbers(values, source, name, format or find_format(values, is_dated(name)))
+        values = column.cast(pa.int64()).to_numpy()
+    else:
+        _require(~np.isnan(parse_numbers(column)[0]), source, name)
+        values = numbers(source, name)
+    if (format := choices.format or _find_format(values, source, name)) == "number":
+        if values.dtype == np.int64 and -(2**53) < values.min() <= values.max() < 2**53:
+            return Times(cast(Ints, values), "number", format=format)
+        return _from_elapsed(values.astype(np.float64), source, name)
+    values = values.astype(np.float64)
+    if format in NUMBERINGS:
+        return _from_weeks(source, parts, *year_and_week(values), choices)
+    wall, valid = decode(values, format, choices.years)
+    _require(valid, source, name)
+    notes = (Notice("time_format", "times read as {description}", description=DESCRIPTIONS[format]),)
+    if format == "yymmdd":
+        notes += _century_notes(source, name, (values // 10_000).astype(np.int64), wall)
+    return Times(wall, "datetime" if (wall % DAY).any() else "date", format=format, notes=notes)
 
 
-def _from_numbers(values: Floats, source: Source, name: str, format: TimeFormat) -> Times:
-    if format != "number":
-        wall, valid = decode(values, format)
-        _require(valid, source, name)
-        return Times(wall, "datetime" if (wall % DAY).any() else "date", format=format)
+def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat:
+    formats = find_formats(values, is_dated(name))
+    if len(formats) == 1:
+        return formats[0]
+    if (named := format_named(name)) in formats:
+        return cast(TimeFormat, named)
+    raise OpenQuestion(
+        f"The times in {name!r}, such as {source.cell(name, 0)!r}, may be months or weeks; "
+        "say which with --time-format digits (months) or --time-format iso-weeks.",
+        time_format=formats[0],
+    )
+
+
+def _from_weeks(source: Source, parts: Parts, year: Floats, week: Floats, choices: _Choices) -> Times:
+    if choices.format in NUMBERINGS or choices.years == POSIX_YEARS:
+        numbering = str(choices.format) if choices.format in NUMBERINGS else "iso-weeks"
+        note = Notice("time_format", "times read as {description}", description=DESCRIPTIONS[numbering])
+    else:
+        numbering, note = choose_numbering(year, week, " ".join(parts.values()))
+    wall, valid = week_start(year, week, numbering)
+    if valid.all():
+        return Times(wall, "date", order=choices.order, format=cast(TimeFormat, numbering), notes=(note,))
+    row, better = valid.argmin(), likeliest_numberings(year, week)[0]
+    if not week_start(year, week, better)[1].all():
+        raise _no_such_time(source, parts, row)
+    raise DataError(
+        f"There is no week {written_time(source, parts, row)!r}, which is in {source.place(row)} of {source.title}, "
+        f"among {DESCRIPTIONS[numbering]}; correct it, or fit with --time-format {better}."
+    )
+
+
+def _century_notes(source: Source, name: str, short_years: Ints, wall: Ints) -> tuple[Notice, ...]:
+    """Say where two-digit years were placed. Refuse those that span so long that they may stand for two centuries."""
+    if not len(short_years):
+        return ()
+    if may_overlap(short_years):
+        raise DataError(
+            f"The two-digit years in {name!r} of {source.title} take all hundred values, so their centuries cannot "
+            "be told; write the years with four digits."
+        )
+    first, last = years_of(np.array([wall.min(), wall.max()])).tolist()
+    span = f"{first} to {last}" if first < last else first
+    return (Notice("two_digit_years", "two-digit years read as {span}", span=span),)
+
+
+def _from_elapsed(values: Floats, source: Source, name: str) -> Times:
     _require(np.abs(values) < 2**53, source, name)
     for decimals in range(10):
         scaled = values * 10**decimals
         if (fits := np.abs(scaled - np.round(scaled)) < 1e-6 + 1e-15 * np.abs(scaled)).all():
             break
     _require(fits & (np.abs(scaled) < 2**53), source, name)
-    return Times(np.round(scaled).astype(np.int64), "number", format=format, decimals=decimals)
+    return Times(np.round(scaled).astype(np.int64), "number", format="number", decimals=decimals)
 
 
 def _clocks(source: Source, name: str) -> Ints:
@@ -135,7 +229,7 @@ def _clocks(source: Source, name: str) -> Ints:
 def _time_of_day(source: Source, parts: Parts) -> Ints:
     if "clock" in parts:
         return _clocks(source, parts["clock"])
-    hour, minute, second = (numbers(source, parts[part]) if part in parts else np.zeros(1) for part in _CLOCK_PARTS)
+    hour, minute, second = (numbers(source, parts[part]) if part in parts else np.zeros(1) for part in CLOCK_PARTS)
     if np.median(hour) >= 100:  # 1330 for 13:30.
         hour, minute = np.divmod(hour, 100)
     elif hour.max() < 1 and "minute" not in parts:  # A spreadsheet's fraction of a day.
@@ -146,9 +240,6 @@ def _time_of_day(source: Source, parts: Parts) -> Ints:
     return np.round(clock).astype(np.int64)
 
 
-_CLOCK_PARTS: tuple[Part, ...] = ("hour", "minute", "second")
-
-
 def _no_such_time(source: Source, parts: Parts, row: int | np.integer) -> DataError:
     return DataError(
         f"There is no time {written_time(source, parts, row)!r}, which {source.place(row)} of {source.title} gives as "
@@ -156,52 +247,50 @@ def _no_such_time(source: Source, parts: Parts, row: int | np.integer) -> DataEr
     )
 
 
-def _from_fields(source: Source, parts: Parts, order: DateOrder | None) -> Times:
-    year = numbers(source, parts["year"])
-    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
-    month, day = np.ones_like(year), numbers(source, parts["day"]) if "day" in parts else np.ones_like(year)
-    if "month" in parts:
-        month = _months(source, parts["month"])
-    elif "quarter" in parts:
-        month = 3 * _labelled_numbers(source, parts["quarter"]) - 2
-    wall, valid = date_of(year, month, day)
-    if "week" in parts:
-        wall, valid = week_start(year, _labelled_numbers(source, parts["week"]))
-    if "yearday" in parts:
-        days = numbers(source, parts["yearday"])
-        valid &= (days >= 1) & (days <= 366)
-        wall = wall + (np.where(valid, days, 1).astype(np.int64) - 1) * DAY
-    if not valid.all():
-        raise _no_such_time(source, parts, valid.argmin())
-    return Times(wall, "date", order=order)
+def _from_fields(source: Source, parts: Parts, choices: _Choices) -> Times:
+    fields = {
+        part: field_values(source.column(name), part) if part in ("month", "quarter", "week") else numbers(source, name)
+        for part, name in parts.items()
+        if part not in ("clock", *CLOCK_PARTS)
+    }
+    is_short = (fields["year"] >= 0) & (fields["year"] < 100)
+    short_years = fields["year"][is_short].astype(np.int64)
+    fields["year"] = with_centuries(fields["year"], is_short, choices.years)
+    if "week" in fields:
+        times = _from_weeks(source, parts, fields["year"], fields["week"], choices)
+    else:
+        wall, valid = date_from(fields)
+        if not valid.all():
+            raise _no_such_time(source, parts, valid.argmin())
+        times = Times(wall, "date", order=choices.order)
+    return times._replace(notes=times.notes + _century_notes(source, parts["year"], short_years, times.instants))
 
 
-def _labelled_numbers(source: Source, name: str) -> Floats:
-    """Such as 3, Q3 or W03."""
-    digits = pc.replace_substring_regex(plain(source.column(name)).cast(pa.string()), r"^\D*", "")
-    return parse_numbers(digits)[0]
-
-
-def _months(source: Source, name: str) -> Floats:
-    rows, values = distinct(source.column(name))
-    text = pc.replace_substring_regex(trimmed(values.cast(pa.string())), r"^m?(\d+)(?:\.0|月)?$", r"\1")
-    written = readings(pc.replace_substring_regex(text, "^(.+)$", r"\1 2000"), "dmy")[0]
-    return np.where(written.valid, months_of(written.wall) % 12 + 1, np.nan)[rows]
-
-
-def _from_text(source: Source, name: str, column: pa.ChunkedArray, order: DateOrder | None, sub_daily: bool) -> Times:
+def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _Choices) -> Times | None:
+    """Return None where the text holds no dates or weeks."""
+    name, order, sub_daily = parts["time"], choices.order, len(parts) > 1
+    has_weeks = choices.format in NUMBERINGS
+    if not has_weeks and not looks_like_times(column):
+        return None
     rows, text = distinct(column)
-    options = readings(trimmed(text), order)
+    cells = trimmed(text)
+    if weeks := written_weeks(cells, stated=has_weeks):
+        year = with_centuries(weeks[0], weeks[0] < 100, choices.years)
+        return _from_weeks(source, parts, year[rows], weeks[1][rows], choices)
+    if has_weeks and not looks_like_times(column):
+        return None
+    options = readings(cells, order, choices.years)
     if not (whole := [option for option in options if option.valid.all()]):
         raise _unreadable(source, name, np.argmin(max(options, key=lambda option: option.valid.sum()).valid[rows]))
     written = _most_regular(whole, name, text, sub_daily)
     order = written.order if len(options) > 1 and not _alike(options) else order
+    notes = _century_notes(source, name, written.short_years, written.wall)
     if not (zoned := np.isfinite(written.offsets)).any():
-        return Times(written.wall[rows], "datetime" if written.has_clock else "date", None, order)
+        return Times(written.wall[rows], "datetime" if written.has_clock else "date", None, order, notes=notes)
     _require(zoned[rows] == (zoned.mean() > 0.5), source, name)
     offsets = written.offsets.astype(np.int64)
     instants = written.wall - offsets
-    return Times(instants[rows], "datetime", zone_with_offsets(instants, offsets), order)
+    return Times(instants[rows], "datetime", zone_with_offsets(instants, offsets), order, notes=notes)
 
 
 def _alike(options: list[Written]) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreloom.core.arrays import Ints
+from foreloom.core.arrays import Bools, Ints
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -27,3 +27,15 @@ def month_start(months: Ints) -> Ints:
 def weekday_of(wall: Ints) -> Ints:
     """Monday is 0."""
     return (wall - MONDAY) // DAY % 7
+
+
+def date_of(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[Ints, Bools]:
+    """Midnight of each date, and whether there is such a date."""
+    valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
+    date = month_start(months) + (np.where(valid, day, 1).astype(np.int64) - 1) * DAY
+    return date, valid & (months_of(date) == months)
+
+
+def years_of(wall: Ints) -> Ints:
+    return months_of(wall) // 12 + 1970

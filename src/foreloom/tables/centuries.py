@@ -1,0 +1,43 @@
+"""The century of years that are written with two digits."""
+
+from datetime import date
+
+import numpy as np
+
+from foreloom.core.arrays import Ints
+
+Years = tuple[int, int]
+"""A first and a last year."""
+
+POSIX_YEARS: Years = (1969, 2068)
+_PLANNED_YEARS = 10
+"""How far past today a table's times may reach, as those of a plan do."""
+
+
+def full_years(short: Ints, near: Years | None = None) -> Ints:
+    """Return two-digit years in full, as one unbroken run of years.
+
+    On a dial of a hundred years, the run starts after the widest gap. It is then placed as close as it can be to the
+    years `near`, or without those in the latest century that does not put it far in the future.
+    """
+    if near == POSIX_YEARS:
+        return (short - near[0]) % 100 + near[0]
+    written = np.unique(short)
+    gaps = (written - np.roll(written, 1) - 1) % 100
+    starts = written[gaps == gaps.max()]
+    today = date.today().year
+    # Among equal gaps, as those between censuses, the one between the last row and the first is the run's edge.
+    edges = [a for a, b in ((short[0], short[-1]), (short[-1], short[0])) if (a - b - 1) % 100 == gaps.max()]
+    start = next((each for each in edges if each in starts), starts[np.argmin((starts - today - 1) % 100)])
+    run = (short - start) % 100 + start
+    centuries = np.arange(9900, -1, -100)
+    if near is None:
+        bulk = np.quantile(run, 0.95, method="higher")  # One mistyped year must not move all the others.
+        return run + centuries[np.argmax(bulk + centuries <= today + _PLANNED_YEARS)]
+    distances = np.maximum(near[0] - (run.max() + centuries), run.min() + centuries - near[1] - _PLANNED_YEARS)
+    return run + centuries[np.argmin(distances)]
+
+
+def may_overlap(short: Ints) -> bool:
+    """Return whether two-digit years fill the dial with no sign of where they start, so that two may share digits."""
+    return len(np.unique(short)) == 100 and (short[0] - short[-1]) % 100 not in (1, 99)

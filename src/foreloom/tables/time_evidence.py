@@ -1,0 +1,94 @@
+"""What a table's columns show of being a time, looked up cheaply first and in full only where that is promising."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.core.arrays import Floats, Ints
+from foreloom.tables.source import Source
+from foreloom.tables.stamps import FIRST_YEAR, LAST_YEAR
+from foreloom.tables.values import distinct, parse_numbers, plain
+
+_HEAD = 200
+_MOST_LABELS = 4
+"""How many columns are tried as the id that the user has not named."""
+
+
+class Evidence:
+    def __init__(self, source: Source, names: list[str], ids: tuple[str, ...]) -> None:
+        self.source, self.names, self.ids = source, names, ids
+        self._heads: dict[str, Floats] = {}
+        self._distinct: dict[str, tuple[np.ndarray, pa.Array]] = {}
+
+    def head(self, name: str) -> Floats:
+        """Return a column's first numbers, or none if more than a few of its first cells are words."""
+        if name not in self._heads:
+            values, words = parse_numbers(self.source.column(name).slice(0, _HEAD))
+            self._heads[name] = values[np.isfinite(values)] if len(words) <= len(values) / 10 else values[:0]
+        return self._heads[name]
+
+    def may_hold_numbers(self, name: str) -> bool:
+        """Return whether a column's first cells include a number, or are all blank."""
+        values, words = parse_numbers(self.source.column(name).slice(0, _HEAD))
+        return bool(np.isfinite(values).any()) or not len(words)
+
+    def within(self, name: str, low: float, high: float, *, whole: bool = False) -> bool:
+        """Return whether a column's first cells are numbers in a range."""
+        head = self.head(name)
+        return len(head) > 0 and head.min() >= low and head.max() <= high and not (whole and (head % 1).any())
+
+    def are_years(self, name: str) -> bool:
+        return self.within(name, FIRST_YEAR, LAST_YEAR)
+
+    def encoded(self, name: str) -> tuple[np.ndarray, pa.Array]:
+        """Return each row's position among a column's different values, and those values."""
+        if name not in self._distinct:
+            self._distinct[name] = distinct(self.source.column(name))
+        return self._distinct[name]
+
+    def levels(self, name: str) -> Floats:
+        """Return a column's different numbers, in order."""
+        values = parse_numbers(pa.chunked_array([self.encoded(name)[1]]))[0]
+        return np.unique(values[np.isfinite(values)])
+
+    def count(self, names: Iterable[str]) -> int:
+        """Return how many different combinations of values these columns and the ids have."""
+        codes = pa.table({name: self.encoded(name)[0] for name in (*self.ids, *names)})
+        return int(codes.group_by(codes.column_names).aggregate([]).num_rows)
+
+    def repeats(self, names: Iterable[str]) -> bool:
+        """Return whether more than a few rows of a series share their values in all of these columns."""
+        return self.count(names) < 0.9 * self.source.table.num_rows
+
+    def tells_rows_apart(self, names: list[str]) -> bool:
+        """Return whether these columns tell the rows of a series apart, if need be with an id that was not named."""
+        return not self.repeats(names) or any(
+            label not in names and not self.repeats([*names, label]) for label in self._labels
+        )
+
+    def changes(self, name: str) -> int:
+        """Return how often a column's value differs from that in the row above."""
+        return int(np.count_nonzero(np.diff(self.encoded(name)[0])))
+
+    def steps(self, name: str) -> Floats:
+        """Return how a column's number moves from each row to the next row of the same series."""
+        values = parse_numbers(self.source.column(name))[0]
+        if not self.ids:
+            return np.diff(values)
+        order, same = self._by_series
+        return np.diff(values[order])[same]
+
+    @cached_property
+    def _by_series(self) -> tuple[Ints, np.ndarray]:
+        codes = [self.encoded(name)[0] for name in self.ids]
+        order = np.lexsort(codes)
+        return order, np.all([np.diff(each[order]) == 0 for each in codes], axis=0)
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        """The columns of text that divide the rows into groups large enough to be series."""
+        kinds = ((name, plain(self.source.column(name).slice(0, 1)).type) for name in self.names)
+        text = [name for name, kind in kinds if not pa.types.is_floating(kind) and not len(self.head(name))]
+        return [name for name in text[:_MOST_LABELS] if 4 * len(self.encoded(name)[1]) <= self.source.table.num_rows]

@@ -1,0 +1,137 @@
+"""Whether one column of numbers is the time: as dates, or as elapsed time or a step's number."""
+
+import numpy as np
+
+from foreloom.core.arrays import Floats
+from foreloom.core.notice import Caution, Notice
+from foreloom.tables.source import OpenQuestion, is_row_label
+from foreloom.tables.stamps import decode_freely, filled_share, find_formats, is_regular
+from foreloom.tables.time_evidence import Evidence
+from foreloom.tables.time_names import is_count, is_dated, is_identifier, is_stamp, is_time, is_timed
+from foreloom.tables.units import DAY, month_start, months_of, years_of
+from foreloom.tables.weeks import NUMBERINGS
+
+_FEWEST = 5
+"""With fewer values than this, an even step is as likely to be chance."""
+
+
+def holds_stamps(evidence: Evidence, name: str, candidates: list[str]) -> bool:
+    """Return whether a column's numbers stand for dates."""
+    head = evidence.head(name)
+    if not len(head) or find_formats(head, is_dated(name), screening=True) == ["number"]:
+        return False
+    values = evidence.levels(name)
+    if (format := find_formats(values, is_dated(name))[0]) == "number":
+        return False
+    if is_time(name) or (is_stamp(name) and format != "excel"):
+        return True
+    wall, valid = decode_freely(values, format)
+    times = np.unique(wall[valid])
+    if valid.mean() <= 0.9 or len(times) < 4:
+        return False
+    is_placed = is_timed(name) or (name == _leading(evidence, candidates) and not is_identifier(name))
+    if format == "excel" or format.startswith("epoch"):  # Any number in a wide range is such a time.
+        if is_placed:
+            return bool(valid.all()) and is_regular(times, tolerance=0.11 if format != "excel" or is_timed(name) else 0)
+        counts_up = np.median(np.diff(values)) == 1 and not len(evidence.ids)
+        return not counts_up and not is_identifier(name) and is_regular(times) and evidence.tells_rows_apart([name])
+    # Other numbers do not jump from 31 to 101, or from 12 or 52 to the next hundred's 1.
+    has_days = format not in NUMBERINGS and (times != month_start(months_of(times))).any()
+    turns = np.diff(months_of(times) if has_days else years_of(times + 3 * DAY)).any()
+    is_run = is_regular(times) or filled_share(times) > 0.6
+    if evidence.are_years(name):
+        return is_run and evidence.tells_rows_apart([name]) and (is_placed or format != "years" or len(times) > 12)
+    if turns and (is_run or (has_days and len(times) >= 20)):
+        return True
+    return is_run and (is_placed or (not is_identifier(name) and evidence.tells_rows_apart([name])))
+
+
+def _leading(evidence: Evidence, names: list[str]) -> str | None:
+    """Return the first column of numbers that is not the table's own row label, and is not one value throughout."""
+    for name in names:
+        head = evidence.head(name)
+        is_label = is_row_label(name) and evidence.within(name, 0, evidence.source.table.num_rows)
+        if len(head) and not is_label and not counts_rows(head) and len(evidence.encoded(name)[1]) > 1:
+            return name
+    return None
+
+
+def counts_rows(values: Floats) -> bool:
+    return len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple[str | None, tuple[Notice, ...]]:
+    """Return the column of elapsed time or of steps' numbers, if one clearly is that, and a caution on any doubt.
+
+    Such a column has an even step and tells each series' rows apart. So may an id, a price or a stock, and it takes a
+    name, a unit, or a start at zero as well. A doubtful column matters only if it would put the rows in another order.
+    """
+    steps = {name: step for name in candidates if not is_row_label(name) and (step := _even_step(evidence, name))}
+    if named := [name for name in steps if is_count(name) and not evidence.repeats([name])]:
+        return named[0], ()
+    even = [name for name in steps if len(evidence.levels(name)) >= _FEWEST and evidence.tells_rows_apart([name])]
+    rising = [name for name in even if _share_moving(evidence, name, +1) > 0.9]
+    for name in even:
+        first, step = evidence.levels(name)[0], steps[name]
+        from_zero = -step / 2 < first < 1.5 * step and not is_identifier(name)
+        if not from_zero:
+            continue
+        if name in rising:
+            if len(evidence.levels(name)) < evidence.source.table.num_rows or not counts_rows(evidence.head(name)):
+                return name, ()
+        elif not rising and name == _leading(evidence, candidates):
+            is_shuffled = _share_moving(evidence, name, -1) <= 0.9
+            if not is_shuffled or step != 1 or len(evidence.levels(name)) < 0.6 * evidence.source.table.num_rows:
+                return name, ()
+    return None, _doubts(evidence, candidates, [name for name in even if name not in rising], ask)
+
+
+def _doubts(evidence: Evidence, candidates: list[str], out_of_order: list[str], ask: bool) -> tuple[Notice, ...]:
+    falling = [name for name in out_of_order if _share_moving(evidence, name, -1) > 0.9]
+    if falling and ask:
+        raise OpenQuestion(
+            f"The column {falling[0]!r} of {evidence.source.title} falls evenly, as the time does where the newest row "
+            f"is first; if it is the time, give --time {falling[0]!r}, and if the oldest row is first, --time none.",
+            time=(falling[0],),
+        )
+    first = _leading(evidence, candidates)
+    if (
+        not out_of_order
+        and first
+        and len(evidence.levels(first)) >= _FEWEST
+        and _share_moving(evidence, first, -1) == 1
+    ):
+        out_of_order = [first]
+    if not out_of_order:
+        return ()
+    template = (
+        "the rows are taken in the order of the table, though {name!r} may be a time that orders them otherwise "
+        "(`time={name}` if it is, and `time=none` if not)"
+    )
+    return (Caution("time_in_doubt", template, name=out_of_order[0]),)
+
+
+def _even_step(evidence: Evidence, name: str) -> float | None:
+    """Return the step of a column's different values, if nearly all of them are that far apart."""
+    head = np.unique(evidence.head(name))
+    if not len(head) or (len(head) > 2 and not _on_a_grid(head, evidence.source.table.num_rows)):
+        return None
+    steps = np.diff(evidence.levels(name))
+    if len(steps) < 2:
+        return None
+    step = float(np.median(steps))
+    return step if np.isclose(steps, step, rtol=1e-4).mean() > 0.8 and steps.min() > 0.999 * step else None
+
+
+def _on_a_grid(values: Floats, rows: int) -> bool:
+    """Return whether some distinct, sorted values could lie on an even grid with a point for each row."""
+    return bool(np.diff(values).min() * 2 * rows >= values[-1] - values[0])
+
+
+def _share_moving(evidence: Evidence, name: str, direction: int) -> float:
+    """Return the share of a column's moves that go one way. A jump back to the start is another series' first row."""
+    moves, levels = evidence.steps(name), evidence.levels(name)
+    moves = moves[np.isfinite(moves) & (moves != 0)]
+    if not evidence.ids and len(levels) < 0.9 * len(moves) + 1:
+        moves = moves[moves * direction > -0.9 * (levels[-1] - levels[0])]
+    return float(np.mean(moves * direction > 0)) if len(moves) else 0.0
