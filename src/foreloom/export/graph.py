@@ -30,6 +30,7 @@ class _Ridge(nn.Module):
     def __init__(self, model: FittedRidge) -> None:
         super().__init__()
         self.design, self.weights = ridge_features.Design(model.framing), model.weights
+        self.effects = model.effects
 
     def forward(self, batch: Batch[Tensor]) -> Tensor:
         design, lookback = self.design, self.design.lookback
@@ -54,6 +55,8 @@ class _Ridge(nn.Module):
                 [known[:, lookback:], *flags(batch.known_codes[:, lookback:], design.known.levels)], dim=-1
             )
             change = change + (each * constant(self.weights[:, design.shared :])).sum(-1)
+        for j, table in self.effects.items():
+            change = change + constant(table)[batch.known_codes[:, lookback:, j]]
         return (past[:, -1, :1] + change)[..., None]
 
 

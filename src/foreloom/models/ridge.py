@@ -8,15 +8,17 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from foreloom.core.arrays import Floats, Ints, State, nest
+from foreloom.core.arrays import Floats, Ints, State, nest, unnest
 from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
 from foreloom.core.scaling import Statistics, error_units
 from foreloom.core.task import Task
-from foreloom.core.windows import Windows
-from foreloom.models.ridge_features import Design
+from foreloom.core.windows import Batch, Windows
+from foreloom.models.label_effects import Effects, shrunken_means, total_effect
+from foreloom.models.ridge_features import MOST_LEVELS, Design
+from foreloom.models.unread_inputs import tell_unread
 from foreloom.models.windowed import WindowedSpec
 
 _PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
@@ -67,10 +69,18 @@ class Ridge(WindowedSpec):
         best = int(np.argmax(losses <= losses.min() * (1 + _CHANCE / max(len(judging.origins), 50)) + 1e-12))
         penalty, covariate_penalty = candidates[best]
         chosen = weights[best] if tried == task.horizon else learning.solve_all(penalty, covariate_penalty)
-        return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, chosen)
+        chosen, effects = learning.with_label_effects(chosen, learning.design.with_effects, penalty, covariate_penalty)
+        reason = f"it reads a past-only or static category only up to {MOST_LEVELS - 1} labels"
+        tell_unread(context, self.name, task, learning.design.unread, reason)
+        return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, chosen, effects)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
-        return FittedRidge(self, self.restore_framing(state, task), state["weights"])
+        framing, tables = self.restore_framing(state, task), unnest("effects", state)
+        effects = {int(j): table for j, table in tables.items()}
+        levels = dict(enumerate(framing.channels("known").levels))
+        if any(table.shape != (levels.get(j),) for j, table in effects.items()):
+            raise ValueError("its label effects are not those of its columns")
+        return FittedRidge(self, framing, state["weights"], effects)
 
 
 @dataclass(eq=False)
@@ -79,6 +89,7 @@ class FittedRidge(Fitted):
     framing: Framing
     weights: Floats
     """(H, features)"""
+    effects: Effects
 
     @property
     def centre(self) -> str:
@@ -89,7 +100,7 @@ class FittedRidge(Fitted):
         windows, design, parts = Windows(panel, self.framing), Design(self.framing), []
         for chunk in windows.chunks(origins, design.chunk_size):
             batch, scale = windows.gather(chunk)
-            parts.append(scale.level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights))
+            parts.append(scale.level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights, self.effects))
         return Prediction(np.concatenate(parts))
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
@@ -97,10 +108,13 @@ class FittedRidge(Fitted):
         task = self.framing.task
         framing = replace(self.framing, statistics=Statistics.of(panel, task))
         problem = _Problem(panel, framing, training_origins(panel, task.horizon), self.spec)
-        return FittedRidge(self.spec, framing, problem.solve_all(self.spec.penalty, self.spec.covariate_penalty))
+        penalties = self.spec.penalty, self.spec.covariate_penalty
+        weights, effects = problem.with_label_effects(problem.solve_all(*penalties), list(self.effects), *penalties)
+        return FittedRidge(self.spec, framing, weights, effects)
 
     def state(self) -> State:
-        return {"weights": self.weights} | nest("statistics", self.framing.statistics.state())
+        effects = nest("effects", {str(j): table for j, table in self.effects.items()})
+        return {"weights": self.weights} | effects | nest("statistics", self.framing.statistics.state())
 
 
 def _affordable_windows(framing: Framing, context: Context) -> int:
@@ -119,6 +133,37 @@ class _Problem:
         self.horizon = framing.task.horizon
         self.origins = origins.sample(spec.windows)
         self.windows.prepare(self.origins)
+        self.effects: Effects = {}
+        """What is taken out of the target before the weights are solved for."""
+        known, levels = framing.columns("known", categorical=True), self.design.known.levels
+        self._occurrences = {
+            j: np.bincount(panel.columns[known[j]][panel.observed], minlength=levels[j])
+            for j in self.design.with_effects
+        }
+
+    def with_label_effects(self, weights: Floats, categories: list[int], *penalties: float) -> tuple[Floats, Effects]:
+        """Return weights and effects that suit each other, by fitting each in turn to what the other leaves."""
+        if not categories or not len(self.origins):
+            return weights, {j: np.zeros(self.design.known.levels[j]) for j in categories}
+        self.effects = self._label_effects(weights, categories)
+        weights = self.solve_all(*penalties)
+        return weights, self._label_effects(weights, categories)
+
+    def _label_effects(self, weights: Floats, categories: list[int]) -> Effects:
+        parts = []
+        for chunk in self.windows.chunks(self.origins, self.design.chunk_size):
+            batch, gains, change = self._gather(chunk)
+            errors = change - gains[:, None] * (self.design.apply(batch, weights, self.effects) - batch.past[:, -1, :1])
+            seen = ~np.isnan(errors) & (gains[:, None] > 0)
+            codes = batch.known_codes[:, self.design.lookback :, categories].astype(np.int32)
+            parts.append((codes[seen], errors[seen], gains.repeat(seen.sum(axis=1))))
+        codes, errors, gains = map(np.concatenate, zip(*parts, strict=True))
+        effects = {}
+        for j, own in zip(categories, codes.T, strict=True):
+            errors += gains * self.effects[j][own] if self.effects else 0.0
+            effects[j] = shrunken_means(own, errors, gains, self._occurrences[j])
+            errors -= gains * effects[j][own]
+        return effects
 
     def solve_all(self, penalty: float, covariate_penalty: float) -> Floats:
         """(H, features)"""
@@ -160,9 +205,16 @@ class _Problem:
             yield block, products
 
     def _rows(self, origins: Origins) -> tuple[Floats, ...]:
-        """The features, the (N,) gains, and the (N, H) changes from the last value."""
+        """The features, the (N,) gains, and the (N, H) changes from the last value that are left for the weights."""
+        batch, gains, change = self._gather(origins)
+        if self.effects:
+            change -= gains[:, None] * total_effect(self.effects, batch.known_codes[:, self.design.lookback :])
+        return *self.design.features(batch), gains, change
+
+    def _gather(self, origins: Origins) -> tuple[Batch[np.ndarray], Floats, Floats]:
+        """The windows, the (N,) gains from their units to their series', and the (N, H) changes from the last value."""
         (batch, scale), units = self.windows.gather(origins), self.units[origins.series]
         last = scale.level + scale.scale * batch.past[:, -1, 0]
         change = (self.windows.panel.actuals(origins, self.horizon) - last[:, None]) / units[:, None]
         change[~scale.measured] = np.nan
-        return *self.design.features(batch), scale.scale * scale.measured / units, change
+        return batch, scale.scale * scale.measured / units, change

@@ -5,13 +5,14 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints
 from foreloom.core.framing import Framing
 from foreloom.core.windows import Batch
+from foreloom.models.label_effects import Effects, total_effect
 
 _RECENT, _BLOCKS = 32, 24
 """The target's newest values enter one by one, and the rest of the look-back as this many block means."""
 _SPANS = (1, 2, 3, 12)
 """Other inputs enter as their means over this many last steps."""
 MOST_LEVELS = 64
-"""A category with more codes than this, such as a store number, is left to the per-window scaling."""
+"""A category with more codes than this gets no feature for each. If it is known, it gets label effects instead."""
 
 
 def _block_means(lookback: int) -> Floats:
@@ -40,6 +41,15 @@ class Design:
         self.lookback, self.horizon = framing.lookback, framing.task.horizon
         self.past, self.known, self.static = (framing.channels(role) for role in ("past", "known", "static"))
         self.blocks, self.recent = _block_means(self.lookback), _recent_means(self.lookback)
+
+        self.with_effects = [j for j, count in enumerate(self.known.levels) if count > MOST_LEVELS]
+        """The positions among the known categories of those that have too many labels for a feature each."""
+        self.unread = [
+            name
+            for channels in (self.past, self.static)
+            for name, count in zip(channels.categories, channels.levels, strict=True)
+            if count > MOST_LEVELS
+        ]
 
         def flags(levels: tuple[int, ...]) -> int:
             return sum(count - 1 for count in levels if count <= MOST_LEVELS)
@@ -75,11 +85,11 @@ class Design:
         each = [batch.known[:, lookback:], *_one_hot(batch.known_codes[:, lookback:], self.known.levels)]
         return np.concatenate(shared, axis=-1), np.concatenate(each, axis=-1, dtype=np.float64)
 
-    def apply(self, batch: Batch[np.ndarray], weights: Floats) -> Floats:
+    def apply(self, batch: Batch[np.ndarray], weights: Floats, effects: Effects) -> Floats:
         """(N, H) The forecast in scaled units."""
         shared, each = self.features(batch)
         change = shared @ weights[:, : self.shared].T + np.einsum("nhf,hf->nh", each, weights[:, self.shared :])
-        return batch.past[:, -1, :1] + change
+        return batch.past[:, -1, :1] + change + total_effect(effects, batch.known_codes[:, self.lookback :])
 
     def accumulate(self, products: Floats, steps: Ints, shared: Floats, each: Floats, gains: Floats, y: Floats) -> None:
         """Add each step's [X y]ᵀ[X y], where a row of X is that window's features times its (N,) gain.
