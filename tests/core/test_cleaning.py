@@ -110,7 +110,8 @@ def test_codes_reach_no_model_and_no_mean_and_are_remembered():
         assert_frame_equal(*(fl.forecast(each, horizon=2, model="ridge", **options) for each in (coded, blank)))
     model = fl.fit(coded, horizon=1, model="naive")
     assert f"-200 read as missing in {holes.sum()} cell(s) of " in model.notes[-1]
-    assert model.predict(table.head(2).assign(y=[-150, -200])).forecast.tolist() == [-150]
+    with pytest.warns(fl.ForeloomWarning, match="-200 read as missing"):
+        assert model.predict(table.head(2).assign(y=[-150, -200])).forecast.tolist() == [-150]
     with pytest.warns(fl.ForeloomWarning, match="-999 read as missing"):
         assert model.predict(table.head(2).assign(y=[7, -999])).forecast.tolist() == [7]
 

@@ -1,4 +1,4 @@
-"""The verb `audit`: how much a whole-series decomposition flatters a model, and whether a known column leaks."""
+"""The verb `audit`: how much a whole-series decomposition flatters a model, and whether a column leaks."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from foreloom.report.page import Fact, Report, Summary
 from foreloom.report.sections import leaderboard
 from foreloom.report.text import percent, printable
 from foreloom.report.verdict import gain_in_words
+from foreloom.tables.roles import find_later_values
 
 _MODEL = "ceemdan-ridge"
 
@@ -33,11 +34,12 @@ class ModelAudit(Evidenced):
     flattery: float | None
     """The share by which whole-series components lower the RMSE; None for a model without a prefix."""
     giveaways: list[Giveaway]
-    """Known columns that give the target away, each with the reason."""
+    """Columns that give the target away, each with the reason. Some may have been left out of the forecast for it."""
     findings: list[str]
     """All of it in words."""
     notes: list[str]
     _backtest: Backtest
+    _sees_future: bool
 
     @property
     def forecasts(self) -> Any:
@@ -46,7 +48,7 @@ class ModelAudit(Evidenced):
 
     @property
     def leaks(self) -> bool:
-        """Whether a forecast with these options would see the future. Whole-series components never reach one."""
+        """Whether any column gives the target away. Whole-series components never reach a forecast."""
         return bool(self.giveaways)
 
     def __repr__(self) -> str:
@@ -62,12 +64,12 @@ class ModelAudit(Evidenced):
 
     def _answer(self) -> Summary:
         evidence, (gains, gain) = self._evidence, gain_in_words(self._evidence)
-        headline = (
-            "A forecast with these options would see the future."
-            if self.leaks
-            else "No leak was found in a forecast with these options."
-        )
-        facts = [Fact("Leaking columns", str(len(self.giveaways)), "among those named as known")]
+        headline = "No leak was found in a forecast with these options."
+        if self._sees_future:
+            headline = "A forecast with these options would see the future."
+        elif self.leaks:
+            headline = "The table has columns that hold the future, and a forecast with these options leaves them out."
+        facts = [Fact("Leaking columns", str(len(self.giveaways)), "that give the target away")]
         if self.flattery is not None:
             facts.append(Fact("Flattery", percent(self.flattery), "off the RMSE, from decomposing the whole series"))
         table = leaderboard(evidence, self._backtest._overall)
@@ -83,7 +85,7 @@ def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
     `id` name columns that order the rows and must not be changed.
 
     `audit(data, horizon=1, model="ceemdan-ridge", ...)` takes the keywords of `backtest`. It scores the model with
-    causal components, with whole-series ones and with none, and checks the `known` columns. `report` and
+    causal components, with whole-series ones and with none, and checks the input columns. `report` and
     `figures` write the page and its figures.
     """
     if callable(subject):
@@ -115,6 +117,13 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
         for each in find_giveaways(panel, task)
         if each.column not in issued and (not task.regression or "formula" in each.reason)
     ]
+    doubts = dict(rows.cells.doubts)
+    planned = [each.name for each in schema.planned if each.categories is None and each.name not in doubts]
+    if not task.regression:
+        untold = [name for name in planned if name not in {each.column for each in giveaways}]
+        later = find_later_values(rows, rows.ticks <= rows.ends[rows.series], untold)
+        giveaways += [Giveaway(name, f"it {reason}") for name, reason in later.items()]
+    giveaways = [each for each in giveaways if each.column not in doubts]
     fix = "leave it out" if task.regression else "name it with --past"
 
     models: dict[str, Spec] = {spec.label: spec}
@@ -139,7 +148,13 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     findings += [
         f"The issued column {name!r} is read as of each cutoff, and was not tested." for name in sorted(issued)
     ]
-    result = ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes, backtest)
+    used = {each.name for each in schema.covariates}
+    for name, doubt in doubts.items():
+        fate = "It is used, as it was named; leave it out" if name in used else "A forecast leaves it out"
+        findings.append(f"The column {name!r} holds the future: it {doubt.fields['reason']}. {fate}.")
+    sees_future = bool(giveaways) or not used.isdisjoint(doubts)
+    giveaways += [Giveaway(name, f"it {doubt.fields['reason']}") for name, doubt in doubts.items()]
+    result = ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes, backtest, sees_future)
     options.write_report(result.report)
     return result
 

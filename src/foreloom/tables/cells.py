@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints, ratio
+from foreloom.core.errors import listing
+from foreloom.core.notice import Caution, Notice
 from foreloom.tables.missing import equals, find_codes, stated_codes, stated_for
 from foreloom.tables.reading import Aggregate, Reading
 from foreloom.tables.series import SeriesIndex
@@ -45,9 +47,14 @@ class Merge(NamedTuple):
 class Coded(NamedTuple):
     """A column's use of one missing-value code."""
 
-    cells: int
-    always: bool
-    """Whether every cell that holds the number was taken for the code."""
+    rows: Ints
+    """The source's rows in which the number was read as a blank."""
+    stated: bool
+    """Whether the user named the code."""
+
+    @property
+    def cells(self) -> int:
+        return len(self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +74,8 @@ class Cells:
     """The codes met in each column that has been read so far."""
     strays: dict[str, Ints] = field(default_factory=dict)
     """The rows of each input that hold something other than a number, and count as blank."""
+    doubts: dict[str, Caution] = field(default_factory=dict)
+    """What the user must be told about each column that was found to hold later values of the target."""
 
     def numbers(self, name: str, *, is_target: bool = False) -> Floats:
         """One value for each of the source's rows."""
@@ -83,12 +92,58 @@ class Cells:
         if len(strays):
             self.strays[name] = strays
         stated = stated_for(self.source, name, self.reading.missing)
-        known = (*stated_codes(stated), *self.reading.codes.get(name, ()))
-        places = {code: at for code in known if len(at := np.flatnonzero(equals(values, code)))}
-        if self.searching and not stated_codes(stated) and "none" not in map(str.lower, stated):
-            places = find_codes(values, self.order, self.series) | places
+        named, guessing = stated_codes(stated), "none" not in map(str.lower, stated)
+        searching, places = self.searching and not named, {}
+        if guessing:
+            places = find_codes(values, self.order, self.series, self._saved_codes(name), searching=searching)
+        for code in (*named, *(self.reading.codes.get(name, ()) if guessing else ())):
+            if len(at := np.flatnonzero(equals(values, code))):
+                places[code] = at
         if places:
             values = values.copy()
             values[np.concatenate(list(places.values()))] = np.nan
-            self.coded[name] = {code: Coded(len(at), not equals(values, code).any()) for code, at in places.items()}
+            self.coded[name] = {code: Coded(at, code in named) for code, at in places.items()}
         return values
+
+    def _saved_codes(self, name: str) -> dict[float, Ints]:
+        """Return the series that used each code in training. A table without ids serves them all."""
+        if self.index is None:
+            return {}
+        positions, saved = self.index.positions, self.reading.series_codes.get(name, ())
+        return {
+            code: np.array([positions.get(label, positions.get((), -1)) for label in users]) for code, users in saved
+        }
+
+    def codes_to_save(self) -> dict[str, list[tuple[float, list[tuple[str, ...]]]]]:
+        """Return each column's codes, with the ids of the series in which the last such number was a code."""
+        if self.index is None:
+            return {}
+        saved: dict[str, list[tuple[float, list[tuple[str, ...]]]]] = {}
+        for name, uses in self.coded.items():
+            values = numbers_and_strays(self.source, name)[0][self.order]
+            for code, use in uses.items():
+                at = np.flatnonzero(equals(values, code))
+                last = at[np.diff(self.series[at], append=-1) != 0]
+                users = self.series[last[np.isin(self.order[last], use.rows)]]
+                if len(users) and not use.stated:
+                    saved.setdefault(name, []).append((code, [self.index.labels[i] for i in users]))
+        return saved
+
+    def notes(self) -> list[Notice]:
+        """Return what was blanked or doubted in the columns that have been read so far."""
+        counts: dict[tuple[float, bool], dict[str, int]] = {}
+        for name, uses in self.coded.items():
+            for code, use in uses.items():
+                counts.setdefault((code, use.stated), {})[name] = use.cells
+        notes, told = [], "{value:g} read as missing in {cells:,} cell(s) of {columns}"
+        for (code, stated), columns in sorted(counts.items()):
+            fields = {"value": code, "cells": sum(columns.values()), "columns": listing(columns)}
+            if stated:
+                notes.append(Notice("stated-code", told, **fields))
+            else:
+                notes.append(Caution("missing-code", told + " (`missing=none` keeps it)", **fields))
+        for name, rows in self.strays.items():
+            told = "{cells:,} cell(s) of {column!r} read as blank, as they are not numbers ({example!r} in {place})"
+            example, place = self.source.cell(name, rows[0]), self.source.place(rows[0])
+            notes.append(Caution("stray-cells", told, cells=len(rows), column=name, example=example, place=place))
+        return [*notes, *self.doubts.values()]

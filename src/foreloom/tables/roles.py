@@ -7,9 +7,10 @@ import numpy as np
 
 from foreloom.core.arrays import Bools, Ints
 from foreloom.core.errors import DataError, SettingError
+from foreloom.core.notice import Caution
 from foreloom.core.task import Role
 from foreloom.tables.features import choose_features
-from foreloom.tables.missing import CODES
+from foreloom.tables.lookahead import Lookahead
 from foreloom.tables.reading import Reading
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Covariate, Schema
@@ -18,6 +19,8 @@ from foreloom.tables.values import decimal_mark, is_text, kind_of, labels, natur
 
 _MOST_VARYING_CATEGORIES, _MOST_STATIC_CATEGORIES = 500, 100_000
 """Rarer labels beyond these counts share the code for unknown."""
+_MOST_TARGETS_CHECKED = 12
+"""Of a table with several targets, each input is checked for later values of this many."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,41 @@ def _judge(rows: Rows, roles: Roles, last: Ints) -> dict[str, _Verdict]:
     names = [name for name in source.names if name not in (rows.keys.ids if name in stated else keys)]
     seen = rows.ticks <= last[rows.series] if names else rows.observed
     verdicts = {name: _covariate(rows, seen, name, stated.get(name), name in categorical, roles) for name in names}
+    inputs = [each for each, _ in verdicts.values() if each and each.role != "known" and each.categories is None]
+    for name, reason in find_later_values(rows, seen, [each.name for each in inputs]).items():
+        if name in stated:
+            told = "{column!r} is used as it was named, but it {reason}, so the model will do worse than it scores"
+            rows.cells.doubts[name] = Caution("later-values-used", told, column=name, reason=reason)
+        else:
+            told = "{column!r} is left out, as it {reason} (`{role}={column}` uses it)"
+            role = next(each.role for each in inputs if each.name == name)
+            rows.cells.doubts[name] = Caution("later-values-left-out", told, column=name, reason=reason, role=role)
+            verdicts[name] = _Verdict(None, reason)
     return verdicts | ({flag: _Verdict(Covariate(name=flag, role="known"), "says which rows are open")} if flag else {})
+
+
+def find_later_values(rows: Rows, seen: Bools, names: list[str]) -> dict[str, str]:
+    """Return the columns of numbers that the `seen` rows show to be worked out from later targets, and how."""
+    found: dict[str, str] = {}
+    if not names or not seen.any():
+        return found
+    for part in _rows_of_each_target(rows, seen):
+        positions = rows.positions[part]
+        check = Lookahead(rows.target[part], rows.series[part], rows.ticks[part])
+        samples = {name: rows.cells.numbers(name)[positions[check.sample]] for name in names if name not in found}
+        found |= check.formulas(samples)
+        for name in (name for name in samples if name not in found and check.may_be_group_mean(samples[name])):
+            if check.is_group_mean(rows.cells.numbers(name)[positions]):
+                found[name] = "is the target's mean over a group of rows, later ones included"
+    return found
+
+
+def _rows_of_each_target(rows: Rows, seen: Bools) -> list[Bools | slice]:
+    if len(rows.keys.targets) == 1:
+        return [slice(None) if seen.all() else seen]
+    targets = np.array([label[-1] for label in rows.index.labels])
+    parts = (seen & (targets == name)[rows.series] for name in rows.keys.targets[:_MOST_TARGETS_CHECKED])
+    return [part for part in parts if part.any()]
 
 
 def _settled(rows: Rows, inputs: list[str], begun: Bools) -> Reading:
@@ -123,10 +160,7 @@ def _settled(rows: Rows, inputs: list[str], begun: Bools) -> Reading:
     attributes = {name: labels(source.column(name).take(examples)) for name in source.joined if name in inputs}
     return rows.reading.replace(
         format=source.format.replace(decimal=source.format.decimal or decimal_mark(source), remembered=True),
-        codes={
-            name: [code for code, use in uses.items() if use.always and code in CODES]
-            for name, uses in rows.cells.coded.items()
-        },
+        series_codes=rows.cells.codes_to_save(),
         attributes={name: [found[code] for code in codes] for name, (codes, found) in attributes.items()},
     )
 
