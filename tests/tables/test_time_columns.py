@@ -248,7 +248,7 @@ def test_two_digit_years_run_on_across_a_century(form):
 )
 def test_the_century_follows_from_the_run_of_years(first, last, step):
     years = range(first, last + 1, step)
-    table = pd.DataFrame({"date": [f"31/12/{year % 100:02}" for year in years], "y": 1.0})
+    table = pd.DataFrame({"date": [f"31-Dec-{year % 100:02}" for year in years], "y": 1.0})
     assert read(table[::-1]).ds.dt.year.tolist() == list(years)
 
 

@@ -99,7 +99,7 @@ def filled_share(times: Ints) -> float:
     if len(times) < 2:
         return 1.0
     steps, step = usual_step(times)
-    return float(min(1.0, len(steps) * step / steps.sum()))
+    return float(np.count_nonzero(steps % step == 0) * step / steps.sum())
 
 
 def is_regular(times: Ints, tolerance: float = 0.0) -> bool:
@@ -117,7 +117,8 @@ def is_regular(times: Ints, tolerance: float = 0.0) -> bool:
 def year_and_week(values: Floats) -> tuple[Floats, Floats]:
     """Split numbers such as 202405 or 2024.05. The year is NaN where a number has some other form."""
     year, week = np.divmod(_without_point(values), 100)
-    return np.where((year >= 1000) & (year < 10_000), year, np.nan), week
+    is_bare_year = (values < 10_000) & (week == 0)
+    return np.where((year >= 1000) & (year < 10_000) & ~is_bare_year, year, np.nan), week
 
 
 def decode(values: Floats, format: TimeFormat, near: Years | None = None) -> tuple[Ints, Bools]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from foreloom.core.arrays import Floats, Ints
 from foreloom.tables.source import Source
 from foreloom.tables.stamps import FIRST_YEAR, LAST_YEAR
-from foreloom.tables.values import distinct, parse_numbers, plain
+from foreloom.tables.values import distinct, parse_numbers
 
 _HEAD = 200
 _MOST_LABELS = 4
@@ -19,6 +19,7 @@ _MOST_LABELS = 4
 class Evidence:
     def __init__(self, source: Source, names: list[str], ids: tuple[str, ...]) -> None:
         self.source, self.names, self.ids = source, names, ids
+        self._counts: dict[tuple[str, ...], int] = {}
         self._heads: dict[str, Floats] = {}
         self._distinct: dict[str, tuple[np.ndarray, pa.Array]] = {}
 
@@ -53,19 +54,38 @@ class Evidence:
         values = parse_numbers(pa.chunked_array([self.encoded(name)[1]]))[0]
         return np.unique(values[np.isfinite(values)])
 
+    def combinations(self, names: Iterable[str]) -> tuple[dict[str, Ints], Ints]:
+        """Return the combinations of values that some columns have, as positions, and how many rows have each."""
+        names = list(names)
+        codes = pa.table({str(i): self.encoded(name)[0] for i, name in enumerate(names)})
+        groups = codes.group_by(codes.column_names).aggregate([([], "count_all")])
+        return {name: groups[str(i)].to_numpy() for i, name in enumerate(names)}, groups["count_all"].to_numpy()
+
     def count(self, names: Iterable[str]) -> int:
         """Return how many different combinations of values these columns and the ids have."""
-        codes = pa.table({name: self.encoded(name)[0] for name in (*self.ids, *names)})
-        return int(codes.group_by(codes.column_names).aggregate([]).num_rows)
+        if (key := (*self.ids, *names)) not in self._counts:
+            self._counts[key] = len(self.combinations(key)[1])
+        return self._counts[key]
 
     def repeats(self, names: Iterable[str]) -> bool:
         """Return whether more than a few rows of a series share their values in all of these columns."""
         return self.count(names) < 0.9 * self.source.table.num_rows
 
-    def tells_rows_apart(self, names: list[str]) -> bool:
-        """Return whether these columns tell the rows of a series apart, if need be with an id that was not named."""
-        return not self.repeats(names) or any(
-            label not in names and not self.repeats([*names, label]) for label in self._labels
+    def tells_rows_apart(self, names: list[str], *, by_numbers: bool = True) -> bool:
+        """Return whether these columns tell the rows of a series apart, if need be with an id that was not named.
+
+        That id may be text. With `by_numbers` it may be whole numbers too, in a table sorted by it or by the columns.
+        """
+        if not self.repeats(names):
+            return True
+        rows = self.source.table.num_rows
+        others = [name for name in self.names if name not in names]
+        labels = [name for name in others if not self.may_hold_numbers(name)][:_MOST_LABELS]
+        if by_numbers:
+            numbered = [name for name in others if self.within(name, 0, np.inf, whole=True)][:_MOST_LABELS]
+            labels += [name for name in numbered if 2 * min(map(self.changes, (name, *names))) <= rows]
+        return any(
+            4 * len(self.encoded(name)[1]) <= rows and self.count([*names, name]) > 0.99 * rows for name in labels
         )
 
     def changes(self, name: str) -> int:
@@ -85,10 +105,3 @@ class Evidence:
         codes = [self.encoded(name)[0] for name in self.ids]
         order = np.lexsort(codes)
         return order, np.all([np.diff(each[order]) == 0 for each in codes], axis=0)
-
-    @cached_property
-    def _labels(self) -> list[str]:
-        """The columns of text that divide the rows into groups large enough to be series."""
-        kinds = ((name, plain(self.source.column(name).slice(0, 1)).type) for name in self.names)
-        text = [name for name, kind in kinds if not pa.types.is_floating(kind) and not len(self.head(name))]
-        return [name for name in text[:_MOST_LABELS] if 4 * len(self.encoded(name)[1]) <= self.source.table.num_rows]

@@ -40,7 +40,11 @@ def holds_stamps(evidence: Evidence, name: str, candidates: list[str]) -> bool:
     turns = np.diff(months_of(times) if has_days else years_of(times + 3 * DAY)).any()
     is_run = is_regular(times) or filled_share(times) > 0.6
     if evidence.are_years(name):
-        return is_run and evidence.tells_rows_apart([name]) and (is_placed or format != "years" or len(times) > 12)
+        return (
+            is_regular(times)
+            and evidence.tells_rows_apart([name])
+            and (is_placed or format != "years" or len(times) > 12)
+        )
     if turns and (is_run or (has_days and len(times) >= 20)):
         return True
     return is_run and (is_placed or (not is_identifier(name) and evidence.tells_rows_apart([name])))
@@ -69,7 +73,11 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
     steps = {name: step for name in candidates if not is_row_label(name) and (step := _even_step(evidence, name))}
     if named := [name for name in steps if is_count(name) and not evidence.repeats([name])]:
         return named[0], ()
-    even = [name for name in steps if len(evidence.levels(name)) >= _FEWEST and evidence.tells_rows_apart([name])]
+    even = [
+        name
+        for name in steps
+        if len(evidence.levels(name)) >= _FEWEST and evidence.tells_rows_apart([name], by_numbers=False)
+    ]
     rising = [name for name in even if _share_moving(evidence, name, +1) > 0.9]
     for name in even:
         first, step = evidence.levels(name)[0], steps[name]

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from foreloom.core.arrays import Floats, Ints
+from foreloom.core.arrays import Ints
 from foreloom.tables.dates import with_centuries
 from foreloom.tables.numerals import matches, trimmed
 from foreloom.tables.stamps import FIRST_YEAR, LAST_YEAR, filled_share, usual_step
@@ -29,7 +29,6 @@ _LABELS: dict[Part, str] = {
 }
 _MOST_COLUMNS = 3
 """How many columns are tried for each part, the nearest to the year first."""
-_MOST_ROWS = 100_000
 
 
 def find_split_date(evidence: Evidence, named: Parts, *, chosen: bool = False) -> Parts:
@@ -50,8 +49,8 @@ def find_split_date(evidence: Evidence, named: Parts, *, chosen: bool = False) -
             if _runs_on(evidence, parts, chosen):
                 count = evidence.count(parts.values())
                 # A day that is always the first adds no times, but it belongs with the month beside it.
-                completes = count == most and best.items() < parts.items() and _side_by_side(evidence, parts)
-                if count > most or (completes and len(best) > 1):
+                is_fixed = "day" in parts and len(evidence.levels(parts["day"])) == 1 and _side_by_side(evidence, parts)
+                if count > most or (count == most and is_fixed and "month" in best):
                     best, most = parts, count
     return best
 
@@ -102,28 +101,21 @@ def _side_by_side(evidence: Evidence, parts: Parts) -> bool:
     return max(places) - min(places) < len(places)
 
 
-def _fields(evidence: Evidence, parts: Parts) -> dict[Part, Floats]:
-    """Return each part's numbers, for all the rows or for the same ones from all through a long table."""
-    count = evidence.source.table.num_rows
-    rows = slice(None) if count <= _MOST_ROWS else np.random.default_rng(0).integers(count, size=_MOST_ROWS)
-    fields = {}
-    for part, name in parts.items():
-        codes, values = evidence.encoded(name)
-        fields[part] = field_values(pa.chunked_array([values]), part)[codes[rows]]
-    return fields
-
-
 def _runs_on(evidence: Evidence, parts: Parts, chosen: bool) -> bool:
     """Return whether some columns give real dates that keep their step where a year or a month ends."""
-    fields = _fields(evidence, parts)
+    positions, rows = evidence.combinations(parts.values())
+    fields = {
+        part: field_values(pa.chunked_array([evidence.encoded(name)[1]]), part)[positions[name]]
+        for part, name in parts.items()
+    }
     is_short = (fields["year"] >= 0) & (fields["year"] < 100)
     fields["year"] = with_centuries(fields["year"], is_short, None)
     wall, valid = date_from(fields)
     times, first_rows = np.unique(wall[valid], return_index=True)
-    if valid.mean() < 0.99 or len(times) < 4 or filled_share(times) < 0.6:
+    if rows[valid].sum() < 0.995 * rows.sum() or len(times) < 4 or filled_share(times) < 0.6:
         return False
     years = fields["year"][valid][first_rows]
-    if not chosen and not _nested(evidence, parts):
+    if not chosen and not _divides_year(evidence, parts, rows[valid][first_rows]):
         return False
     steps, step = usual_step(times)
     turns = steps[np.diff(months_of(times) if "day" in parts else years) > 0]
@@ -142,10 +134,19 @@ def _keeps(turns: Ints, step: int) -> bool:
     return bool(usual == step or (step == DAY and usual <= 4 * DAY))
 
 
-def _nested(evidence: Evidence, parts: Parts) -> bool:
-    """Return whether the finest part changes from row to row about as often as the year, as a series' id does not."""
-    names = list(parts.values())
-    return 2 * max(map(evidence.changes, names[1:])) >= evidence.changes(names[0])
+def _divides_year(evidence: Evidence, parts: Parts, rows: Ints) -> bool:
+    """Return whether some parts behave as those of a date, given how many rows each of their times has.
+
+    A series' id changes far less often than the year does, and a measurement gives each time a random number of rows.
+    """
+    year, *finer = parts.values()
+    changes = max(map(evidence.changes, finer))
+    if 2 * changes < evidence.changes(year):
+        return False
+    if "day" in parts and _side_by_side(evidence, parts):
+        return True
+    is_sorted = changes <= 1.1 * evidence.count(parts.values())
+    return is_sorted or np.mean(np.diff(rows) == 0) > 0.75
 
 
 def find_clock(evidence: Evidence, day: Parts, named: Parts, candidates: list[str]) -> Parts:
