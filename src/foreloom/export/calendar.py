@@ -7,7 +7,7 @@ from torch import Tensor
 
 from foreloom.core.errors import SettingError
 from foreloom.export.rows import constant
-from foreloom.tables.features import FEATURES, HOLIDAY, NEAR_HOLIDAY, holiday_features
+from foreloom.tables.features import COUNTED_FEATURES, FEATURES, counted_features
 from foreloom.tables.schema import Schema
 from foreloom.tables.units import DAY, HOUR, MONDAY, month_start, months_of
 
@@ -15,7 +15,7 @@ _YEARS_BACK, _YEARS_AHEAD = 20, 30
 
 
 def holiday_years(schema: Schema, tick: int) -> range:
-    """The years whose holidays the graph holds, around the last tick that the model has seen."""
+    """The years whose holidays and lengths of periods the graph holds, around the last tick that the model has seen."""
     year = int(months_of(schema.calendar.instants(np.array([tick]), np.zeros(1, dtype=np.int64)))[0]) // 12 + 1970
     return range(max(year - _YEARS_BACK, 2), year + _YEARS_AHEAD + 1)
 
@@ -45,10 +45,9 @@ def _days_of(years: range) -> np.ndarray:
 
 
 def feature(name: str, wall: Tensor, schema: Schema, years: range) -> Tensor:
-    if name in (HOLIDAY, NEAR_HOLIDAY):
-        assert schema.holidays
-        table = holiday_features(schema.holidays, schema.calendar, _days_of(years) * DAY)[name]
-        return constant(table.astype(np.int8))[holiday_rows(wall, years)[0]].double()
+    if name in COUNTED_FEATURES:
+        table = counted_features(schema.features, schema.calendar, _days_of(years) * DAY, schema.holidays)[name]
+        return constant(table.astype(np.int16 if table.max() > 127 else np.int8))[holiday_rows(wall, years)[0]].double()
     if name.endswith((" sin)", " cos)")):
         cycle = FEATURES[name].cycle
         angle = wall.remainder(cycle).double() * constant(2 * math.pi / cycle)

@@ -20,6 +20,7 @@ from foreloom.models.cleaned import Cleaned, Cleaner
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.neural import FittedNetwork, output_levels
 from foreloom.models.ridge import FittedRidge
+from foreloom.tables.features import COUNTED_FEATURES
 from foreloom.tables.schema import Schema
 from foreloom.tables.values import LARGEST
 
@@ -74,7 +75,7 @@ class Graph(nn.Module):
         self.core: nn.Module = _Ridge(model) if isinstance(model, FittedRidge) else copy.deepcopy(model.network).cpu()
         self.levels = output_levels(model.spec, model.framing.task) if isinstance(model, FittedNetwork) else (0.5,)
         self.own_quantiles = isinstance(model, FittedNetwork) and model.spec.loss == "quantile"
-        dated = schema.holidays and model.framing.calendar
+        dated = model.framing.calendar and set(schema.features) & set(COUNTED_FEATURES)
         self.years = calendar.holiday_years(schema, forecaster.seen_until) if dated else range(0)
         self.eval().requires_grad_(False)
 

@@ -1,14 +1,15 @@
 """Known inputs that the calendar gives for free."""
 
+import warnings
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints
-from foreloom.core.errors import SettingError, suggest
+from foreloom.core.errors import ForeloomWarning, SettingError, listing
 from foreloom.tables.calendar import Calendar
+from foreloom.tables.holiday_lists import RECENT_YEARS, find_place, holiday_days, regional_days, worked_days, years_of
 from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, WEEK, month_start, months_of, weekday_of
 
 _YEAR = 31_556_952 * SECOND
@@ -40,12 +41,17 @@ FEATURES = {
     "(month)": Feature(13, lambda wall: months_of(wall) % 12 + 1),
 }
 HOLIDAY, NEAR_HOLIDAY = "(holiday)", "(holiday eve or morrow)"
+REGIONAL_HOLIDAY, WORKED_WEEKEND, STEP_LENGTH = "(regional holiday)", "(working weekend day)", "(days in step)"
+HOLIDAY_FEATURES = (HOLIDAY, NEAR_HOLIDAY, REGIONAL_HOLIDAY, WORKED_WEEKEND)
+COUNTED_FEATURES = (*HOLIDAY_FEATURES, STEP_LENGTH)
+"""The features that count days in or beside a step, and that no formula gives from its time alone."""
 
 
 def choose_features(calendar: Calendar, span_ticks: int, holidays: str | None) -> tuple[str, ...]:
     """The features that vary at this step, and whose cycle the history has been round more than once."""
     step = calendar.duration
-    span = span_ticks * (WEEK / len(calendar.slots) if calendar.slots else step)
+    span = span_ticks * calendar.spacing
+    in_months = calendar.cycle == "month" and bool(calendar.slots)
     if holidays and calendar.unit == "number":
         raise SettingError("Holidays need dates, but this table's times are plain numbers; name a --time column.")
     wanted = {
@@ -53,13 +59,30 @@ def choose_features(calendar: Calendar, span_ticks: int, holidays: str | None) -
         ("(time of day sin)", "(time of day cos)"): step < DAY and span >= 2 * DAY,
         ("(hour)",): step < DAY and span >= 7 * DAY,
         ("(weekday)",): step < WEEK and span >= 2 * WEEK,
-        ("(day of month)",): DAY <= step <= WEEK and span >= 180 * DAY,
+        ("(day of month)",): (len(calendar.slots) > 1 if in_months else DAY <= step <= WEEK) and span >= 180 * DAY,
         ("(time of year sin)", "(time of year cos)"): step <= _YEAR / 4 and span >= 1.5 * _YEAR,
-        ("(month)",): calendar.unit == "month" and calendar.step < 12 and span >= 2 * _YEAR,
+        ("(month)",): (in_months or (calendar.unit == "month" and calendar.step < 12)) and span >= 2 * _YEAR,
+        (STEP_LENGTH,): calendar.labels is not None,
         (HOLIDAY,): bool(holidays),
         (NEAR_HOLIDAY,): bool(holidays) and step <= DAY,
+        (REGIONAL_HOLIDAY,): bool(holidays and len(regional_days(holidays, RECENT_YEARS))),
+        (WORKED_WEEKEND,): bool(holidays and len(worked_days(holidays, RECENT_YEARS))),
     }
+    if holidays and wanted[REGIONAL_HOLIDAY,]:
+        _report_regions(holidays)
     return tuple(name for names, chosen in wanted.items() if chosen for name in names)
+
+
+def _report_regions(country: str) -> None:
+    place = find_place(country)
+    regions = listing((f"{place}-{region}" for region in place.listed().subdivisions), most=4)
+    days = regional_days(country, RECENT_YEARS)[-3:].astype("datetime64[D]")
+    warnings.warn(
+        f"Holidays in {place} differ by region, so those that most regions keep are counted too, such as "
+        f"{', '.join(map(str, days))}; for an exact list, give --holidays a region: {regions}.",
+        ForeloomWarning,
+        stacklevel=2,
+    )
 
 
 def compute_features(
@@ -73,7 +96,7 @@ def compute_features(
         rows, ticks = ticks - ticks.min(), np.arange(ticks.min(), ticks.max() + 1)
         phases = np.full(len(ticks), phases[0])
     wall = calendar.wall(calendar.instants(ticks, phases))
-    flags = holiday_features(holidays, calendar, wall) if holidays else {}
+    flags = counted_features(names, calendar, wall, holidays)
     step = int(wall[1] - wall[0]) if len(wall) > _MANY and (np.diff(wall) == wall[1] - wall[0]).all() else 0
 
     def compute(feature: Feature) -> np.ndarray:
@@ -85,38 +108,29 @@ def compute_features(
     return [each.astype(np.int32 if each.dtype.kind == "i" else np.float64, copy=False)[rows] for each in values]
 
 
-def holiday_features(place: str, calendar: Calendar, wall: Ints) -> dict[str, Floats]:
-    """The number of holidays in each step; and -1 on the day before one, +1 on the day after."""
+def counted_features(names: tuple[str, ...], calendar: Calendar, wall: Ints, place: str | None) -> dict[str, Floats]:
+    """Return the days of each kind in the steps at these local times; and -1 before a holiday, +1 after one.
+
+    Holidays include those that most regions keep only if `names` has the feature that tells the two kinds apart.
+    """
+    if not set(names) & set(COUNTED_FEATURES):
+        return {}
+    first, stop = calendar.days_covered(wall)
+    features = {STEP_LENGTH: (stop - first).astype(np.float64)}
+    if not place:
+        return features
+
+    def count(dates: Ints, start: Ints, end: Ints) -> Floats:
+        return (np.searchsorted(dates, end) - np.searchsorted(dates, start)).astype(np.float64)
+
     days = wall // DAY
-    first, last = (int(month) // 12 + 1970 for month in months_of(np.array([wall.min(), wall.max()])))
-    dates = holiday_days(place, range(first - 1, last + 2))
-
-    def count(start: Ints, stop: Ints) -> Floats:
-        return (np.searchsorted(dates, stop) - np.searchsorted(dates, start)).astype(np.float64)
-
-    if calendar.unit == "month":  # A date late in its month labels the period that ends there.
-        months = months_of(wall)
-        months = np.where(wall - month_start(months) >= 25 * DAY, months + 1 - calendar.step, months)
-        return {HOLIDAY: count(month_start(months) // DAY, month_start(months + calendar.step) // DAY)}
-    near = count(days - 1, days) - count(days + 1, days + 2)
-    return {HOLIDAY: count(days, days + max(calendar.step // DAY, 1)), NEAR_HOLIDAY: near}
-
-
-@lru_cache(maxsize=64)
-def holiday_days(place: str, years: range) -> Ints:
-    """The holidays of a country (DE), a part of one (DE-BY) or an exchange (XNYS), as sorted days since 1970."""
-    import holidays
-
-    country, _, part = place.strip().upper().partition("-")
-    try:
-        if len(country) > 3 and country in holidays.list_supported_financial():
-            dates = holidays.financial_holidays(country, years=years)
-        else:
-            dates = holidays.country_holidays(country, subdiv=part or None, years=years)
-    except NotImplementedError:
-        supported = holidays.list_supported_countries()
-        fix = (
-            suggest(part, supported[country]) if supported.get(country) else "use an ISO code such as US, DE or DE-BY."
-        )
-        raise SettingError(f"There are no holidays for {place!r}; {fix}") from None
-    return np.sort(np.array(list(dates), dtype="datetime64[D]")).astype(np.int64)
+    years = years_of(days)
+    years = range(years.start - 1, years.stop + 1)
+    dates = holiday_days(place, years)
+    if REGIONAL_HOLIDAY in names:
+        features[REGIONAL_HOLIDAY] = count(regional_days(place, years), first, stop)
+        dates = np.union1d(dates, regional_days(place, years))
+    if WORKED_WEEKEND in names:
+        features[WORKED_WEEKEND] = count(worked_days(place, years), first, stop)
+    near = count(dates, days - 1, days) - count(dates, days + 1, days + 2)
+    return features | {HOLIDAY: count(dates, first, stop), NEAR_HOLIDAY: near}

@@ -9,6 +9,7 @@ from foreloom.core.arrays import Bools, Floats, Ints, group_mean, ranges
 from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.issues import Issues
 from foreloom.core.task import MAX_HORIZON
+from foreloom.tables.anchors import ticks_holding
 from foreloom.tables.calendar import Calendar
 from foreloom.tables.cells import Cells
 from foreloom.tables.keys import Keys
@@ -105,15 +106,21 @@ class KnownTable:
         steps = np.diff(self.instants)[np.diff(self.runs) == 0]
         own = calendar.step if calendar.unit == "number" else calendar.duration
         usual = float(np.quantile(steps, 0.1, method="lower")) if len(steps) else own
-        ticks = calendar.locate(self.instants, np.zeros_like(self.instants))[0]
+        anchor = self.cells.reading.anchor
+        ticks = ticks_holding(calendar, anchor, self.instants)
         reach = min(int(ticks.max() + _SAME_STEP * usual / own) + 2, last + MAX_HORIZON)
         grid = np.arange(first, max(reach, first) + 1)
         times = calendar.instants(grid, np.full(len(grid), phase))
+        if anchor is not None:  # A bin that is labelled by its end begins earlier.
+            times = calendar.from_clock(anchor.bounds(calendar, calendar.wall(times))[0])
         if usual < (own * _SAME_STEP if own >= DAY else own):
             place = ticks - first
+            if calendar.labels:  # Periods of whole weeks need not begin on Monday, as ticks do.
+                begin, end = calendar.days_covered(calendar.wall(times))
+                place = np.searchsorted(np.r_[begin[0], end], calendar.wall(self.instants) // DAY, "right") - 1
             inside = (place >= 0) & (place < len(grid))
             if calendar.slots:  # A closed day's rows belong to no step.
-                inside &= self.instants >= times[place.clip(0, len(grid) - 1)] - phase
+                inside &= calendar.is_open(self.instants)
             spans = _Spans(np.flatnonzero(inside), place[inside], None, None)
         else:
             spans = self._spread(times, usual, lined=usual < DAY or calendar.unit == "number")

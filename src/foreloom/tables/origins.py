@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError, ForeloomWarning, SettingError
+from foreloom.tables.anchors import ticks_holding
 from foreloom.tables.rows import Rows
 from foreloom.tables.source import Source
 from foreloom.tables.times import as_in_training, read_times
@@ -37,7 +38,7 @@ def clock_after(rows: Rows, cutoff: int) -> int:
 
 
 def _cutoffs(rows: Rows, instants: Ints) -> Ints:
-    return rows.calendar.locate(instants, np.zeros_like(instants))[0] - 1
+    return ticks_holding(rows.calendar, rows.reading.anchor, instants) - 1
 
 
 def _require_dates(rows: Rows, origin: str) -> None:

@@ -9,7 +9,7 @@ from foreloom.core.errors import DataError
 from foreloom.core.settings import Settings
 from foreloom.core.task import Column, Role
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.features import FEATURES, HOLIDAY, NEAR_HOLIDAY
+from foreloom.tables.features import FEATURES, HOLIDAY_FEATURES, STEP_LENGTH
 from foreloom.tables.keys import Keys
 from foreloom.tables.reading import Reading
 from foreloom.tables.source import folded
@@ -38,7 +38,7 @@ class Schema(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        features = {*FEATURES, *([HOLIDAY, NEAR_HOLIDAY] if self.holidays else [])}
+        features = {*FEATURES, STEP_LENGTH, *(HOLIDAY_FEATURES if self.holidays else ())}
         ids = self._id_count
         if not (
             self.keys.targets

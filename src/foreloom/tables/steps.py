@@ -8,6 +8,7 @@ import numpy as np
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError, SettingError
 from foreloom.tables.calendar import Calendar
+from foreloom.tables.patterns import find_pattern, weekday_hours
 from foreloom.tables.times import Times
 from foreloom.tables.units import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, months_of
 from foreloom.tables.zones import to_wall
@@ -62,7 +63,7 @@ def suggest_step(times: Times, series: Ints) -> str:
 
 
 def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
-    """The calendar that the most rows fit. Rows come sorted by series and time, with none repeated."""
+    """The even calendar or the pattern that fits the rows best. They come by series and time, with none repeated."""
     best, fewest, rows = None, len(series) + 1, _sample(len(series))
     instants, judged = times.instants[rows], np.cumsum(np.sign(np.diff(series[rows], prepend=series[rows[0]])))
     for calendar in _candidates(times, series, stated_step(stated, times) if stated else None):
@@ -72,7 +73,9 @@ def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
         if not fewest:
             break
     assert best is not None
-    return best
+    if stated or best.unit == "number" or (best.duration < DAY and not fewest):
+        return best
+    return find_pattern(best, instants, judged) or best
 
 
 def _sample(count: int) -> Ints:
@@ -123,25 +126,36 @@ def _common_step(gaps: Ints) -> int:
 
 
 def open_slots(wall: Ints, step: int) -> tuple[int, ...]:
-    """The steps of the week that exist, if some weekdays or hours of the day never appear."""
+    """The steps of the week that exist, if some weekdays, some hours of the day or some of a weekday never appear."""
     if DAY % step or step < MINUTE:
         return ()
-    weeks = (int(wall.max()) - int(wall.min())) / WEEK
     sample = wall[_sample(len(wall))]  # It is usually enough to show that nothing is closed.
-    used = np.bincount((sample - MONDAY) % WEEK // step, minlength=WEEK // step).reshape(7, -1) > 0
-    if len(sample) < len(wall) and not (used.any(axis=0).all() and used.any(axis=1).all()):
-        used.flat[(wall - MONDAY) % WEEK // step] = True
-    days, hours = np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))
-    if len(days) == 7 and len(hours) == DAY // step:
+    if np.bincount((sample - MONDAY) % WEEK // step, minlength=WEEK // step).all():
         return ()
-    if weeks < _CLOSED_WEEKS or len(np.unique(wall // DAY)) < 0.7 * weeks * len(days):
-        crosses_weekend = (wall.max() - MONDAY) // WEEK > (wall.min() - MONDAY) // WEEK
+    steps = _distinct((wall - MONDAY) // step)
+    weeks = int(steps[-1] - steps[0]) * step / WEEK
+    slots = _days_by_hours(steps, step, weeks)
+    if step < DAY and weeks >= _CLOSED_WEEKS - 0.5:  # The last of the weeks ends with its last open day.
+        slots = weekday_hours(steps, step, slots)
+    return () if len(slots) == WEEK // step else slots
+
+
+def _distinct(values: Ints) -> Ints:
+    """Return the different values in order, without sorting them where they lie close together."""
+    if np.ptp(values) > 8 * len(values):
+        return np.unique(values)
+    low = values.min()
+    return np.flatnonzero(np.bincount(values - low)) + low
+
+
+def _days_by_hours(steps: Ints, step: int, weeks: float) -> tuple[int, ...]:
+    """Return the slots of a week whose open days all keep the same hours. `steps` are distinct and ascend."""
+    a_day, a_week = DAY // step, WEEK // step
+    used = np.bincount(steps % a_week, minlength=a_week).reshape(7, -1) > 0
+    days, hours = np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))
+    if weeks < _CLOSED_WEEKS or len(_distinct(steps // a_day)) < 0.7 * weeks * len(days):
+        crosses_weekend = steps[-1] // a_week > steps[0] // a_week
         days = days if tuple(days) == _WEEKDAYS and crosses_weekend else np.arange(7)
-    if (
-        weeks < 1
-        or len(hours) > 0.9 * DAY / step
-        or len(np.unique(wall // step)) < 0.5 * weeks * len(days) * len(hours)
-    ):
-        hours = np.arange(DAY // step)
-    slots = (days[:, None] * (DAY // step) + hours).ravel()
-    return () if len(slots) == WEEK // step else tuple(slots.tolist())
+    if weeks < 1 or len(hours) > 0.9 * a_day or len(steps) < 0.5 * weeks * len(days) * len(hours):
+        hours = np.arange(a_day)
+    return tuple((days[:, None] * a_day + hours).ravel().tolist())
