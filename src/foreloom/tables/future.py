@@ -8,11 +8,15 @@ import numpy as np
 from foreloom.core.arrays import Bools, Ints, ranges
 from foreloom.core.errors import DataError, ForeloomWarning
 from foreloom.tables.arranging import arrange
+from foreloom.tables.calendar import Calendar
+from foreloom.tables.closures import with_holidays
 from foreloom.tables.durations import steps_a_day
 from foreloom.tables.flags import open_flags
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import Source
+from foreloom.tables.steps import open_slots
+from foreloom.tables.units import DAY
 from foreloom.tables.values import labels
 
 SCENARIO = "scenario"
@@ -75,6 +79,8 @@ def forecast_starts(
     first = np.maximum(first, last + 1 + gap)  # Rows in the gap supply values, and are not delivered.
     first = np.where(final - first < horizon + gap, np.maximum(first, final - horizon + 1), first)
     longest = int((final - first)[listed].max()) + 1
+    if schema.open is None:
+        _refuse_skipped_days(future, rows, int(first[listed].min()), longest, horizon, trained)
     if longest > horizon:
         fix = f"use --horizon {longest}" if longest <= trained else f"fit again with --horizon {longest}"
         raise DataError(
@@ -91,6 +97,44 @@ def forecast_starts(
     starts = np.where(whole | (listed & (final >= shared + horizon)), first, np.maximum(shared, last + 1 + gap))
     _require_complete(future, rows, schema, starts, horizon, *_INCOMPLETE)
     return starts, future
+
+
+def _refuse_skipped_days(future: Rows, rows: Rows, first: int, longest: int, horizon: int, trained: int) -> None:
+    """Refuse a table whose series all skip the same whole days, as one of trading days does on a daily calendar."""
+    calendar, ticks = rows.calendar, np.unique(future.ticks[future.ticks >= first])
+    if not steps_a_day(calendar) or not len(ticks) or ticks[-1] - first >= longest:
+        return
+    skipped = np.setdiff1d(np.arange(first, ticks[-1]), ticks)
+    skipped_days, days = (calendar.wall(rows.instants(each)) // DAY for each in (skipped, ticks))
+    if longest <= horizon or not len(skipped) or np.isin(skipped_days, days).any():
+        return
+    again = "use" if longest <= trained else "fit again with"
+    fix = f"add their rows and {again} --horizon {longest}"
+    if options := _closing_options(rows, rows.instants(ticks)):
+        if len(ticks) != horizon:
+            options += f" and --horizon {len(ticks)}"
+        fix = f"as the data skips such days too, fit with {options}"
+    else:
+        fix += ", or if they are holidays, fit with their country or exchange in --closed"
+        if not calendar.slots and calendar.step == DAY and np.is_busday(days.astype("datetime64[D]")).all():
+            fix += " and with --freq B"
+    raise DataError(
+        f"The future table skips {len(np.unique(skipped_days)):,} day(s) that steps of {calendar.describe()} include, "
+        f"such as {rows.when(0, skipped[0])}; {fix}."
+    )
+
+
+def _closing_options(rows: Rows, future: Ints) -> str | None:
+    """Return the options under which the data's own times make the future ones consecutive, if there are any."""
+    calendar, history = rows.calendar, rows.instants(np.unique(rows.ticks))
+    if calendar.slots or not (slots := open_slots(calendar.wall(history), calendar.step)):
+        return None
+    closed = with_holidays(calendar.replace(slots=slots, on_wall=True), history, rows.reading.closed)
+    if not closed.is_open(future).all() or (np.diff(closed.locate(future, np.zeros_like(future))[0]) != 1).any():
+        return None
+    if calendar.step == DAY and slots == (0, 1, 2, 3, 4):
+        return f"--freq B --closed {closed.closure}" if closed.closure else "--freq B"
+    return "no --freq"
 
 
 def _refuse_past_columns(source: Source, schema: Schema) -> None:
@@ -118,7 +162,9 @@ def aligned(source: Source, rows: Rows, schema: Schema, last: Ints) -> Rows:
     Without times, its rows follow `last`.
     """
     ids = tuple(name for name in schema.keys.ids if source.find(name) is not None)
-    future = arrange(source, schema.keys.replace(ids=ids), schema.reading, calendar=schema.calendar, with_target=False)
+    keys, calendar = schema.keys.replace(ids=ids), schema.calendar
+    future = arrange(source, keys, schema.reading, calendar=calendar.always_open(), with_target=False)
+    future = _without_closures(future, calendar)
     at = [list(rows.index.columns).index(name) for name in future.index.columns]
     serving = np.array([future.index.positions.get(tuple(label[i] for i in at), -1) for label in rows.index.labels])
     if len(strangers := np.setdiff1d(np.arange(len(future.index)), serving)):
@@ -140,6 +186,22 @@ def aligned(source: Source, rows: Rows, schema: Schema, last: Ints) -> Rows:
                 f"the nearest is {rows.when(series[strays[0]], ticks[strays[0]])}."
             )
     return replace(future, index=rows.index, phases=rows.phases, series=series, ticks=ticks)
+
+
+def _without_closures(future: Rows, calendar: Calendar) -> Rows:
+    """Return a future table's rows on the data's calendar, which must have a step for each."""
+    if future.calendar == calendar:
+        return future
+    instants = future.calendar.instants(future.ticks, future.phases[future.series])
+    if len(shut := np.flatnonzero(~calendar.is_open(instants))):
+        row = shut[0]
+        is_holiday = calendar.wall(instants[[row]])[0] // DAY in calendar.closed
+        raise DataError(
+            f"The future table has {future.when(future.series[row], future.ticks[row])} in "
+            f"{future.source.place(future.positions[row])}, which steps of {calendar.describe()} leave out; remove the "
+            f"rows for such times{', or fit again with --closed none' if is_holiday else ''}."
+        )
+    return replace(future, calendar=calendar, ticks=calendar.locate(instants, future.series)[0])
 
 
 def _require_complete(part: Rows, rows: Rows, schema: Schema, starts: Ints, horizon: int, need: str, fix: str) -> None:
