@@ -1,13 +1,14 @@
 """What `--total` adds together: calendar periods, and groups of series."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Ints
-from foreloom.core.errors import DataError, SettingError, listing, suggest
+from foreloom.core.errors import DataError, ForeloomWarning, SettingError, listing, suggest
 from foreloom.core.totals import Totals
 from foreloom.tables.frames import check_key_names
 from foreloom.tables.rows import Rows
@@ -35,14 +36,33 @@ class Summing(NamedTuple):
 
 def summing(rows: Rows, names: tuple[str, ...], last: int) -> Summing:
     """For one period, any columns, or both. Periods follow the local calendar, as far as the tick `last`."""
-    periods = [name for name in names if folded(name) in _PERIODS and name not in rows.index.columns]
+    periods, columns, has_all = _kinds(names, rows)
     if len(periods) > 1:
         raise SettingError(f"--total takes one period, not {listing(periods)}; run it once for each.")
+    if has_all and columns:
+        raise SettingError(
+            f"--total gives one level of sums, and {ALL} is another level than {listing(columns)}; "
+            f"run it once with --total {ALL}, and once with {' '.join(f'--total {name!r}' for name in columns)}."
+        )
     groups, keys = np.arange(len(rows.index)), rows.index.columns
-    if columns := [name for name in names if name not in periods]:
-        groups, keys = _groups(rows, [name for name in columns if name != ALL or rows.source.find(name)])
+    if has_all or columns:
+        groups, keys = _groups(rows, columns)
     check_key_names(rows, ["steps"])
     return Summing(Totals(groups, _first_ticks(rows, folded(periods[0]), last) if periods else None), keys)
+
+
+def one_level(names: Sequence[str], rows: Rows) -> tuple[str, ...]:
+    """Return saved totals as the fit gave them. A model file may hold `all` beside a column, which alone was summed."""
+    periods, columns, has_all = _kinds(names, rows)
+    return (*periods, *columns) if has_all and columns else tuple(names)
+
+
+def _kinds(names: Sequence[str], rows: Rows) -> tuple[list[str], list[str], bool]:
+    """Return the periods among some totals, the columns among them, and whether one is the total of all series."""
+    periods = [name for name in dict.fromkeys(names) if folded(name) in _PERIODS and name not in rows.index.columns]
+    others = [name for name in dict.fromkeys(names) if name not in periods]
+    columns = [name for name in others if name != ALL or rows.source.find(name)]
+    return periods, columns, len(columns) < len(others)
 
 
 def _first_ticks(rows: Rows, period: str, last: int) -> Ints:
@@ -54,13 +74,26 @@ def _first_ticks(rows: Rows, period: str, last: int) -> Ints:
             f"--total {period} has nothing to add at a step of {calendar.describe()}; use a longer period."
         )
     ticks = np.arange(rows.ticks.min(), last + 1)
-    return ticks[1:][np.diff(number(calendar.wall(rows.instants(ticks)))) != 0]
+    wall = calendar.wall(rows.instants(ticks))
+    if calendar.labels and calendar.cycle != "month":  # A fiscal January may begin in December, so its middle decides.
+        first, stop = calendar.days_covered(wall)
+        wall = (first + stop) // 2 * DAY
+    return ticks[1:][np.diff(number(wall)) != 0]
 
 
 def _groups(rows: Rows, names: list[str]) -> tuple[Ints, dict[str, pa.Array]]:
     found = [_of_each_series(rows, name) for name in names]
     codes = [each for _, each, _ in found] or [np.zeros(len(rows.index), dtype=np.int64)]
     _, examples, groups = np.unique(codes, axis=1, return_index=True, return_inverse=True)
+    for i, (name, each, _) in enumerate(found):
+        others = codes[:i] + codes[i + 1 :]
+        if others and 1 < len(np.unique(each)) < np.unique(others, axis=1).shape[1] == len(examples):
+            warnings.warn(
+                f"--total sums each combination of its columns, so {name!r} labels the rows and has no sums of its "
+                f"own; for those, run it with only --total {name!r}.",
+                ForeloomWarning,
+                stacklevel=2,
+            )
     return groups.ravel(), {name: values.take(each[examples]) for name, each, values in found}
 
 
