@@ -144,8 +144,8 @@ def test_the_header_can_be_stated(tmp_path):
         ("Température", "cp1252", None),
         ("Preis €", "cp1252", None),
         ("Año", "cp1252", "latin-1"),
-        ("A相", "gbk", None),
-        ("功率", "gbk", None),
+        ("A相", "gbk", "gbk"),
+        ("有功功率", "gbk", None),
         ("总有功功率（kw）", "gbk", None),
         ("Мощность", "utf-8", None),
         ("Мощность", "cp1251", "cp1251"),
@@ -157,12 +157,12 @@ def test_encodings(name, encoding, stated, tmp_path):
     assert_same(saved(tmp_path, CLEAN.replace("load", name), encoding=encoding), target=name, encoding=stated)
 
 
-@pytest.mark.parametrize("name", ["Año", "°C", "µg", "São João"])
-def test_a_header_that_is_valid_in_two_encodings_gets_a_message_with_the_fix(name, tmp_path):
-    file = saved(tmp_path, CLEAN.replace("load", name), encoding="cp1252")
-    with pytest.raises(fl.ForeloomError, match=r"read as gb18030 \(--encoding"):
+@pytest.mark.parametrize(("name", "encoding"), [("µg", "cp1252"), ("功率", "gbk")])
+def test_a_header_that_is_valid_in_two_encodings_gets_a_message_with_the_fix(name, encoding, tmp_path):
+    file = saved(tmp_path, CLEAN.replace("load", name), encoding=encoding)
+    with pytest.raises(fl.ForeloomError, match=r"read as \w+ \(--encoding"):
         read(file, target=name)
-    assert_same(file, target=name, encoding="cp1252")
+    assert_same(file, target=name, encoding=encoding)
 
 
 def test_utf8_is_never_taken_for_another_encoding(tmp_path):

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from foreloom.core.errors import DataError, ForeloomWarning, SettingError
 from foreloom.tables.series import index_series
-from foreloom.tables.source import Source, is_row_label
-from foreloom.tables.values import kind_of, numbers
+from foreloom.tables.source import Source, cautions_about, is_row_label
+from foreloom.tables.values import kind_of, noting_flags, numbers
 
 
 def join_attributes(source: Source, attributes: Source, ids: tuple[str, ...], strict: bool = True) -> Source:
@@ -39,4 +39,5 @@ def join_attributes(source: Source, attributes: Source, ids: tuple[str, ...], st
         is_number = kind_of(column) == "number"
         cells = pa.array(numbers(attributes, name), from_pandas=True) if is_number else column
         table = table.append_column(name, cells.take(rows))
-    return replace(source, table=table, joined=(*source.joined, *added))
+    cautions = cautions_about(noting_flags(attributes, tuple(map(attributes.require, shared))))
+    return replace(source, table=table, joined=(*source.joined, *added)).noting(*cautions)

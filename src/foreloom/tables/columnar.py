@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreloom.core.errors import DataError
+from foreloom.core.notice import Caution
 from foreloom.tables.limits import check_shape
 from foreloom.tables.source import Source
 from foreloom.tables.timing import looks_like_times
@@ -91,8 +92,11 @@ def with_plain_types(source: Source) -> Source:
         if zone := getattr(column.type, "tz", None):
             usable_zone(zone)
         if (possible := _possible_times(column)) is not None:
-            note = (
-                f"{pc.sum(pc.invert(possible)).as_py():,} time(s) of {name!r} outside the years 1 to 9999 read as blank"
+            note = Caution(
+                "impossible-times",
+                "{count:,} time(s) of {column!r} outside the years 1 to 9999 read as blank",
+                count=pc.sum(pc.invert(possible)).as_py(),
+                column=name,
             )
             column, source = pc.if_else(possible, column, None), source.noting(note)
         if column is not given:

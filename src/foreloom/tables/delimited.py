@@ -1,6 +1,5 @@
 """CSV and its relatives."""
 
-import codecs
 import csv
 import io
 import re
@@ -13,19 +12,20 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Ints
-from foreloom.core.errors import DataError, FileError, ForeloomWarning, SettingError
-from foreloom.tables.layout import HEAD_ROWS, TEXT, Grid, Layout, find_layout, kinds_of, trim, usual_width
+from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.core.notice import Notice
+from foreloom.tables.layout import HEAD_ROWS, NUMBER, TEXT, TIME, Grid, Layout, find_layout, kinds_of, trim, usual_width
 from foreloom.tables.limits import check_shape
-from foreloom.tables.numerals import matches
+from foreloom.tables.numerals import FLAG_CELL, matches
 from foreloom.tables.source import Format, Source, folded
 from foreloom.tables.values import SHOWS_POINT
 
-_ENCODINGS = ("utf_8", "utf_16", "utf_32", "gb18030", "cp1252")
 _NO_SEPARATOR = "\x1f"
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces", _NO_SEPARATOR: "nothing"}
 LARGE = 2**20
 """From this many bytes, Arrow's parser is tried first. It takes only files with no irregular line."""
 _ISO = r"^\d{4}-\d\d-\d\d"
+_CLOCK = re.compile(r"\d\d?:\d\d\S*|[ap]m", re.IGNORECASE)
 _TYPES = (
     (_ISO + "$", pa.date32()),
     (_ISO + r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?$", pa.timestamp("us")),
@@ -36,28 +36,24 @@ _TYPES = (
 
 
 def read_delimited(data: bytes, title: str, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
-    """`asked` are the folded names of the columns that the user named, and `labels` those that must stay text."""
-    data, encoding = _as_utf8(data, title, format)
+    """Read UTF-8 text. `asked` are the folded names of the columns that the user named, and `labels` must stay text."""
     if b"\r\r\n" in data[:100_000]:  # What Python's csv module writes on Windows unless told not to.
         data = data.replace(b"\r\r\n", b"\n")
     head = list(islice(_lines(data), HEAD_ROWS))
     empty = DataError(f"There are no rows in {title}; check the file or the export that made it.")
     if not "".join(head).strip():
         raise empty
-    if "\0" in head[0]:
-        raise FileError(f"{title} is not a table in a known format; save it as CSV, or name its --encoding.")
-    separator = format.separator or _find_separator(head, format)
+    separator = _choose_separator(head, format, asked)
     records = list(_records(iter(head), separator, title, whole=False))
     if not any(cell.strip() for _, cells in records for cell in cells):
         raise empty
-    layout = find_layout([cells for _, cells in records], asked, format.header)
+    layout = find_layout([cells for _, cells in records], asked, format.header, spaced=separator == " ")
     check_shape(0, len(layout.names), title)
     first = records[layout.start][0] if layout.start < len(records) else len(head) + 1
-    notes = [f"encoding {encoding}"] * (encoding != "utf-8")
-    notes += [f"separated by {_SEPARATORS.get(separator, repr(separator))}"] * (separator not in (",", _NO_SEPARATOR))
-    source = Source(
-        pa.table({}), "pandas", title, first, "text", format.replace(encoding=encoding), separator, tuple(notes)
-    )
+    source = Source(pa.table({}), "pandas", title, first, "text", format, separator)
+    if separator not in (",", _NO_SEPARATOR):
+        name = _SEPARATORS.get(separator, repr(separator))
+        source = source.noting(Notice("separator", "separated by {separator}", separator=name))
     if len(data) >= LARGE and separator != " ":
         skipped = sum(len(line.encode()) for line in head[: first - 1])
         types = _column_types(layout, [cells for _, cells in records[layout.start : -1]], labels)
@@ -66,33 +62,14 @@ def read_delimited(data: bytes, title: str, format: Format, asked: frozenset[str
     return _read_any(data, source, layout)
 
 
-def _as_utf8(data: bytes, title: str, format: Format) -> tuple[bytes, str]:
-    if format.encoding and not format.remembered:
-        try:
-            return data.decode(format.encoding).lstrip("\ufeff").encode(), codecs.lookup(format.encoding).name
-        except LookupError:
-            raise SettingError(f"There is no encoding {format.encoding!r}; name one such as gbk or cp1252.") from None
-        except UnicodeError:
-            raise FileError(f"{title} is not {format.encoding} text; name another --encoding, or none.") from None
-    if data.isascii():
-        return data, "utf-8"
-    from charset_normalizer import from_bytes
-
-    choices = _ENCODINGS if format.encoding in (None, "utf-8") else (*_ENCODINGS[:3], str(format.encoding))
-    matches = from_bytes(data, cp_isolation=list(choices), threshold=1.0)
-    # Accents in UTF-8 are valid GBK too, but other text is hardly ever valid UTF-8.
-    if (match := min(matches, key=lambda each: each.encoding != "utf_8", default=None)) is None:
-        raise FileError(f"{title} is not a table in a known format; save it as CSV, or name its --encoding.")
-    return str(match).lstrip("\ufeff").encode(), codecs.lookup(match.encoding).name
-
-
 def _lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
 
 
 def _records(lines: Iterator[str], separator: str, title: str, whole: bool = True) -> Iterator[tuple[int, list[str]]]:
     """Each record, and the line that it starts on. Of a `whole` file, a quotation mark left open is refused."""
-    lines = (line.strip().replace("\t", " ") for line in lines) if separator == " " else lines
+    if separator == " ":  # The mark of a comment is no cell of its own.
+        lines = (re.sub(r"^#+ +", "#", line.strip().replace("\t", " ")) for line in lines)
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     try:
         for cells in reader:
@@ -112,14 +89,33 @@ def _records(lines: Iterator[str], separator: str, title: str, whole: bool = Tru
             ) from None
 
 
-def _find_separator(head: list[str], format: Format) -> str:
+def _choose_separator(head: list[str], format: Format, asked: frozenset[str]) -> str:
+    """Return the stated separator, unless it was an earlier file's and only another brings out the columns' names."""
+    if format.binds("separator"):
+        return str(format.separator)
+
+    def names(separator: str) -> int:
+        return max((len(asked.intersection(map(folded, cells))) for cells in _split(head, separator)), default=0)
+
+    found = _find_separator(head, format, asked)
+    earlier = format.separator
+    if format.first_separator == _NO_SEPARATOR and found == "," and not format.secondary:
+        earlier = earlier or _NO_SEPARATOR  # In a lone column, a comma belongs to the number.
+    return earlier if earlier and names(earlier) >= names(found) else found
+
+
+def _split(lines: list[str], separator: str) -> Grid:
+    return [cells for _, cells in _records(iter(lines), separator, "", whole=False)]
+
+
+def _find_separator(head: list[str], format: Format, asked: frozenset[str]) -> str:
     """The one that cuts the most text into numbers and times, and then the most lines into equal counts."""
     if stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE):
         return stated[1]
     lines = [line for line in head if line.strip()]
     splits: dict[str, tuple[int, int, Grid]] = {}
     for separator in _SEPARATORS:
-        grid = [cells for _, cells in _records(iter(lines), separator, "", whole=False)]
+        grid = _split(lines, separator)
         if (width := usual_width(grid)) > 1 or separator == _NO_SEPARATOR:
             even = [cells for cells in grid if len(cells) == width]
             splits[separator] = width, len(even), [row for row in even[-20:] if re.search(r"\d", "".join(row))]
@@ -136,7 +132,22 @@ def _find_separator(head: list[str], format: Format) -> str:
         valued = sizes[kinds != TEXT].sum() / max(sizes.sum(), 1)
         return round(valued, 2), count if valued or separator != _NO_SEPARATOR else 0
 
-    return max(splits, key=merit)
+    best = max(splits, key=merit)
+    if best == _NO_SEPARATOR and "," in splits and merit(",")[0] >= merit(best)[0] and _has_columns(lines, asked):
+        return ","
+    return best
+
+
+def _has_columns(lines: list[str], asked: frozenset[str]) -> bool:
+    """Return whether commas part columns in lines that are values as they stand too, such as 1,100 or 09:00:00,125."""
+    if asked.intersection(map(folded, lines)):
+        return False
+    kinds = kinds_of([[line] for line in lines], 1)[:, 0]
+    values = [i for i, line in enumerate(lines) if "," in line and kinds[i] in (NUMBER, TIME)]
+    if not values or (kinds[values] == TIME).any():
+        return True
+    headed = any(line.count(",") == lines[values[0]].count(",") for line in lines[max(values[0] - 2, 0) : values[0]])
+    return headed and all("," in line for line in lines[values[0] : values[-1]])
 
 
 def _column_types(layout: Layout, sample: Grid, labels: frozenset[str]) -> dict[str, pa.DataType]:
@@ -181,11 +192,14 @@ def _read_any(data: bytes, source: Source, layout: Layout) -> Source:
     assert isinstance(first, int)
     needed = max((i + 1 for i, name in enumerate(layout.names) if not name.startswith("Unnamed: ")), default=0)
     uneven: dict[int, int] = {}
+    hashes_comment = width > 1 and layout.kinds[0] in (NUMBER, TIME)
 
     def rows() -> Iterator[tuple[int, list[str]]]:
         for line, cells in _records(_lines(data), separator, source.title):
-            if line < first:
+            if line < first or (hashes_comment and cells and cells[0].startswith("#") and _is_remark(cells)):
                 continue
+            if len(cells) > width:
+                cells = _rejoined(cells, width, separator)
             if len(cells) != width:
                 if width > 1 and len(cells) < 2 and "".join(cells).strip()[:1] in ("", "#", "\x1a"):
                     continue
@@ -206,6 +220,23 @@ def _read_any(data: bytes, source: Source, layout: Layout) -> Source:
     kept = np.asarray(source.lines)[: source.table.num_rows]
     _report_uneven({int(line): uneven[line] for line in kept[np.isin(kept, list(uneven))]}, width, source)
     return source
+
+
+def _is_remark(cells: list[str]) -> bool:
+    """Return whether a line that starts with # is a comment, as opposed to a row that starts with #N/A or #12."""
+    return not re.fullmatch(r"#+\d*|#[A-Z/0]+[!?]|#N/?[AV]", cells[0].strip()) or cells[0].strip() == "#"
+
+
+def _rejoined(cells: list[str], width: int, separator: str) -> list[str]:
+    """Return a row that is too long with its flags, and any time of day, put back in the cells that they belong to."""
+    spaced, joined = separator == " ", cells[:1]
+    for i, cell in enumerate(cells[1:], 1):
+        belongs = FLAG_CELL.fullmatch(cell.strip()) or (spaced and _CLOCK.fullmatch(cell))
+        if belongs and len(joined) + len(cells) - i > width and (spaced or i >= width):
+            joined[-1] += " " + cell.strip()
+        else:
+            joined.append(cell)
+    return joined
 
 
 def _report_uneven(uneven: dict[int, int], width: int, source: Source) -> None:

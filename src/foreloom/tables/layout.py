@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError
+from foreloom.core.notice import Caution, Notice
 from foreloom.tables.dates import readings, times_of_day
 from foreloom.tables.numerals import read_numerals, trimmed
 from foreloom.tables.source import Source, folded, is_row_label
@@ -57,8 +58,11 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(grid: Grid, asked: frozenset[str], header: bool | None) -> Layout:
-    """From the first rows of a file. `asked` holds the folded names of the columns that the user named."""
+def find_layout(grid: Grid, asked: frozenset[str], header: bool | None, spaced: bool = False) -> Layout:
+    """From the first rows of a file. `asked` holds the folded names of the columns that the user named.
+
+    `spaced` says that spaces separate the cells, so that any sentence looks like a row of names.
+    """
     judged = min(usual_width(grid), _JUDGED_COLUMNS)
     kinds = kinds_of(grid, judged)
     usual = _usual_kinds(kinds)
@@ -68,7 +72,8 @@ def find_layout(grid: Grid, asked: frozenset[str], header: bool | None) -> Layou
     runs = np.convolve(is_data[filled], np.ones(3), "full")[2:]
     first = int(filled[np.argmax(runs * is_data[filled])])
     above = [int(row) for row in filled if row < first and not is_data[row]]
-    at = None if header is False else _header_row(grid, kinds, usual, above, asked)
+    candidates = _header_candidates(grid, above, grid[first], asked, spaced)
+    at = None if header is False else _header_row(grid, kinds, usual, candidates, asked)
     if not is_data.any():  # A table of words, or a header alone.
         at = None if header is False else max(map(int, filled[:20]), key=lambda row: np.count_nonzero(kinds[row]))
     elif (header is not False and (at is None or first - at > 1) and _names_columns(grid, first, usual, asked)) or (
@@ -81,7 +86,8 @@ def find_layout(grid: Grid, asked: frozenset[str], header: bool | None) -> Layou
         count = max(
             len(row) for row, fits in zip(grid[start:], is_data[start:], strict=True) if fits or not is_data.any()
         )
-        notes = [*_skipped(grid[:start], "above the table"), "no header, so the columns are named 1, 2, …"]
+        notes = _skipped(grid[:start], "above the table")
+        notes.append(Notice("no-header", "no header, so the columns are named 1, 2, …"))
         return Layout([str(i + 1) for i in range(count)], start, usual, [], notes)
     start = at + 1
     while start < first and _is_subheading(grid[start], kinds[start], usual):
@@ -121,6 +127,39 @@ def _fit(kinds: Ints, usual: Ints) -> np.ndarray:
         return (kinds[:, usual == TIME] == TIME).any(axis=1)
     cells = kinds[:, usual == NUMBER]
     return (cells == NUMBER).sum(axis=1) > (cells > NUMBER).sum(axis=1)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return bool(cells) and cells[0].lstrip().startswith("#")
+
+
+def _header_candidates(grid: Grid, above: list[int], data: list[str], asked: frozenset[str], spaced: bool) -> list[int]:
+    """Return the rows above the data, less the comments that are prose or labels that run over several lines."""
+    width = max((i + 1 for i, cell in enumerate(data) if cell.strip()), default=0)
+    plain = [row for row in above if not _is_comment(grid[row])]
+    worded = [row for row in above if not _is_units(grid[row])]
+    headed = any(len(grid[row]) >= width for row in plain if row in worded)
+    numbered = bool(asked) and all(name.isdecimal() for name in asked)
+
+    def is_header(row: int) -> bool:
+        cells = [grid[row][0].lstrip("# "), *(cell.strip() for cell in grid[row][1:])]
+        last = row >= max(worded, default=row)
+        if spaced and (len(cells) != width or not (last or row == worded[0])):
+            return False
+        if asked.intersection(map(folded, [*cells, grid[row][0]])) and not numbered:
+            return True
+        prose = any(": " in cell or cell.endswith(":") for cell in cells)
+        terse = not spaced and width > 1 and all(len(cell.split()) <= 2 for cell in cells)
+        named = any(re.search(r"[^\W\d]", cell) for cell in cells)
+        return len(cells) >= width and named and (last or terse) and not (prose or headed or numbered)
+
+    return [row for row in above if row in plain or is_header(row)]
+
+
+def _is_units(cells: list[str]) -> bool:
+    """Return whether a row is mostly units, or holds no word at all."""
+    words = [folded(cell).lstrip("# ") for cell in cells if re.search(r"[\w%]", cell)]
+    return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) > len(words) or not words
 
 
 def _header_row(grid: Grid, kinds: Ints, usual: Ints, above: list[int], asked: frozenset[str]) -> int | None:
@@ -173,7 +212,8 @@ def _is_subheading(cells: list[str], kinds: Ints, usual: Ints) -> bool:
 def _names(grid: Grid, at: int, start: int, asked: frozenset[str]) -> list[str]:
     """The header's names, completed from the rows beside it where they are blank or repeat."""
     names = [" ".join(cell.split()) for cell in grid[at]]
-    names[0] = names[0].removeprefix("# ")
+    if folded(names[0]) not in asked:
+        names[0] = re.sub(r"^#+ ?(?=\w)", "", names[0])
     below = [row for row in grid[start : start + 5] if len(row) == len(names) + 1]
     if below and [row[0].strip() for row in below] == [str(i + 1) for i in range(len(below))]:  # R's row names.
         names.insert(0, "")
@@ -194,8 +234,16 @@ def _names(grid: Grid, at: int, start: int, asked: frozenset[str]) -> list[str]:
 
 
 def _skipped(rows: Grid, where: str) -> list[str]:
-    texts = [text for row in rows if (text := " ".join(" ".join(row).split()))]
-    return [f"{len(texts):,} row{'s' * (len(texts) > 1)} {where} skipped ({texts[0][:30]!r})"] if texts else []
+    """Return a note on the rows that are no part of the table. It is a caution if they hold what may be its values."""
+    if not (texts := [text for row in rows if (text := " ".join(" ".join(row).split()))]):
+        return []
+    valued = where.endswith("table") and any(
+        re.fullmatch(r"[-+]?[\d.,]*\d", cell.strip()) for row in rows if not _is_comment(row) for cell in row[1:]
+    )
+    template = "{count:,} row" + ("s" if len(texts) > 1 else "") + " {where} skipped ({first!r})"
+    return [
+        (Caution if valued else Notice)("rows-skipped", template, count=len(texts), where=where, first=texts[0][:30])
+    ]
 
 
 def trim(source: Source, layout: Layout) -> Source:
@@ -217,7 +265,8 @@ def trim(source: Source, layout: Layout) -> Source:
     repeats = np.all([np.asarray(pc.equal(table[name], cell).fill_null(False)) for name, cell in pairs[:8]], axis=0)
     if not repeats.any() or all(cell.strip().isdecimal() or not cell for _, cell in pairs):
         return source
-    return source.take(np.flatnonzero(~repeats)).noting(f"{repeats.sum():,} repeats of the header skipped")
+    note = Notice("headers-skipped", "{count:,} repeats of the header skipped", count=int(repeats.sum()))
+    return source.take(np.flatnonzero(~repeats)).noting(note)
 
 
 def _footer(tail: Grid, usual: Ints) -> Grid:

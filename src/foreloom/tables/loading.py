@@ -16,7 +16,8 @@ from foreloom.tables.opening import open_source
 from foreloom.tables.reading import Reading
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
-from foreloom.tables.source import Format, Source
+from foreloom.tables.source import Format, Source, cautions_about
+from foreloom.tables.values import noting_flags, number_sizes
 from foreloom.tables.wide import lengthen
 
 
@@ -25,9 +26,14 @@ def open_table(data: Any, reading: Reading, named: Named, static_file: Any) -> t
     names = [name for group in named for name in group if "*" not in name]
     source = open_source(data, "the data", reading.format, names, labels=(*named.ids, "unique_id"))
     source, ids = lengthen(source, named.targets, find_ids(source, named.ids))
+    if not reading.format.remembered:
+        stated = tuple(name for name in ("encoding", "decimal") if reading.format.binds(name))
+        first = source.format.replace(stated=stated, first_separator=source.separator, sizes=number_sizes(source))
+        source = replace(source, format=first)
     if static_file is not None:
-        source = join_attributes(source, open_source(static_file, "the static table", names=ids, labels=ids), ids)
-    return without_words(source, reading.missing, ids), ids
+        format = source.format.for_secondary(only_stated=True)
+        source = join_attributes(source, open_source(static_file, "the static table", format, ids, ids), ids)
+    return noting_flags(without_words(source, reading.missing, ids), ids), ids
 
 
 def to_rows(source: Source, reading: Reading, named: Named) -> Rows:
@@ -41,13 +47,17 @@ def to_grid(source: Source, reading: Reading, named: Named) -> Rows:
 
 
 def join_known(rows: Rows, source: Source, named: tuple[str, ...]) -> Rows:
+    stated = rows.source.format.for_secondary(only_stated=True)
+    source = replace(source, format=stated.replace(encoding=source.format.encoding))
+    source = noting_flags(source, rows.keys.ids)
     known = KnownTable.of(source, named, rows.keys, rows.calendar, rows.reading)
     if both := [name for name in known.names if rows.source.find(name) is not None]:
         raise DataError(
             f"{rows.source.title} and {source.title} both have a column {both[0]!r}; rename one, or choose the "
             "known table's other columns with --known."
         )
-    return replace(rows, known=known)
+    cells = replace(rows.cells, source=rows.source.noting(*cautions_about(source)))
+    return replace(rows, cells=cells, known=known)
 
 
 def read_later(data: Any, schema: Schema, static_file: Any, known_file: Any = None, *, history: bool = True) -> Rows:
@@ -70,7 +80,7 @@ def read_later(data: Any, schema: Schema, static_file: Any, known_file: Any = No
 
 def open_future(data: Any, schema: Schema) -> Source:
     reading = schema.reading
-    format = Format(encoding=reading.format.encoding, decimal=reading.format.decimal, remembered=True)
+    format = reading.format.for_secondary()
     names = (*schema.keys.names, *(each.name for each in schema.planned))
     source = open_source(data, "the future table", format, names, (*schema.keys.ids, "scenario"))
-    return without_words(source, reading.missing, schema.keys.ids)
+    return noting_flags(without_words(source, reading.missing, schema.keys.ids), schema.keys.ids)

@@ -1,12 +1,13 @@
 """Numbers written as text: with either decimal mark, grouped digits, signs of all kinds and units."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreloom.core.arrays import Bools, Floats
+from foreloom.core.arrays import Bools, Floats, Ints
 
 BLANKS = (
     "", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "(null)", "none", "nil", "nat", "<na>", "missing", "\\n",
@@ -21,6 +22,17 @@ _NUMERAL = (
 _SPACED = r"^\d{1,3}(?:[ ']\d{3})+(?:[.,]\d*)?$"
 _WITH_POINT = r"^(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d*)?$"
 _WITH_COMMA = r"^(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?$"
+_STATUS = (
+    r"(?:provis|prelim|estim|r[eé]vis|imput|vorl[aä]ufig|gesch[aä]tzt|voorlopig|stimat)[a-zéá]*|(?:prov|est|rev)\.?"
+)
+_LETTERS = r"[bcdefnprsuz]|b?d?e?p?u?"
+"""The observation flags of Eurostat and SDMX, which are written in this order when there are several."""
+_SURE_FLAG = rf"[*#†‡]+|[(\[](?:[a-z]{{1,2}}|{_STATUS})[)\]]|{_STATUS}"
+_FLAGGED = rf"^(?P<number>.*?[^\s*#†‡])(?P<flag>(?:\s*(?i:{_SURE_FLAG}))+)\s*$"
+_LETTERED = rf"^(?P<number>.*?\S)(?P<flag>\s+(?:{_LETTERS})|\s*[eprEPR])\s*$"
+_WITHHELD = rf"^\s*(?:\*+|-{{2,}}|:\s*[a-z@]{{0,3}})(?:\s+(?i:{_SURE_FLAG}))?\s*$"
+FLAG_CELL = re.compile(rf"(?i:{_STATUS})|\([a-z]\)|\[[a-z]\]|[bepru]")
+"""A flag that a separator has parted from its number."""
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "infinity": np.inf, "-inf": -np.inf, "-infinity": -np.inf}
 
 
@@ -32,6 +44,8 @@ class Numerals(NamedTuple):
     blank: Bools
     unit: np.ndarray
     """What is written beside each number, such as "kw" or "%"."""
+    flagged: Bools
+    """Where a number has a flag, as in "5400 p" and "12.3*", or a flag stands in for it, as in ": c"."""
 
     @property
     def valid(self) -> Bools:
@@ -72,6 +86,53 @@ def simplified(text: pa.Array) -> pa.Array:
 
 
 def read_numerals(text: pa.Array) -> Numerals:
+    """Read the cells of one column. Whether a letter is a flag or a unit depends on the other cells."""
+    written = _read_with_units(text)
+    if not len(unsure := np.flatnonzero((written.unit != "") | ~(written.valid | written.blank))):
+        return written
+    cells = text.take(unsure)
+    withheld = unsure[matches(cells, _WITHHELD)]
+    written.blank[withheld] = written.flagged[withheld] = True
+    cells, flags = _split_flags(cells, _FLAGGED)
+    if (flags != "").any():
+        _unflag(written, unsure, _read_with_units(cells), flags != "")
+    cells, flags = _split_flags(cells, _LETTERED)
+    if (flags != "").any():
+        bare = _read_with_units(cells)
+        _unflag(written, unsure, bare, _are_flags(written, unsure, bare, flags))
+    return written
+
+
+def _split_flags(text: pa.Array, pattern: str) -> tuple[pa.Array, np.ndarray]:
+    """Return each cell without its flag, and the flag or ""."""
+    number, flag = pc.extract_regex(text, pattern).flatten()
+    return pc.coalesce(number, text), np.asarray(pc.utf8_lower(pc.utf8_trim_whitespace(flag)).fill_null(""))
+
+
+def _unflag(written: Numerals, places: Ints, bare: Numerals, chosen: Bools) -> None:
+    """Put the chosen numbers of `bare`, which were read without their flags, in their places in `written`."""
+    chosen = chosen & bare.valid
+    at = places[chosen]
+    written.point[at], written.comma[at], written.unit[at] = bare.point[chosen], bare.comma[chosen], bare.unit[chosen]
+    written.flagged[at] = True
+
+
+def _are_flags(written: Numerals, places: Ints, bare: Numerals, letters: np.ndarray) -> Bools:
+    """Return which letters are flags rather than units, such as b for billions, or p for pence among pounds."""
+    lettered = bare.valid & (letters != "")
+    others = written.valid
+    others[places[lettered]] = False
+    never_units = np.isin(letters, ("e", "p", "r")) | (np.char.str_len(letters.astype(str)) > 1)
+    if not others.any():  # The same letter on every number is as good as a unit.
+        mixed = len(set(letters[lettered])) > 1 and never_units[lettered].any()
+        return lettered & mixed
+    sizes, own = np.abs(written.values(".")[others]), np.abs(bare.values("."))
+    in_scale = (own >= sizes.min() / 10) & (own <= sizes.max() * 10)
+    units = set(written.unit[others])
+    return lettered & (never_units | in_scale) & np.array([unit in units for unit in bare.unit])
+
+
+def _read_with_units(text: pa.Array) -> Numerals:
     text = trimmed(text)
     blank = np.asarray(text.is_null()) | matches(text, r"^\p{Sc}\s*-$")
     match = pc.extract_regex(simplified(text), _NUMERAL)
@@ -93,7 +154,7 @@ def read_numerals(text: pa.Array) -> Numerals:
     words = np.asarray(pc.index_in(text, pa.array(list(_WORDS))).fill_null(-1))
     point[words >= 0] = comma[words >= 0] = np.array(list(_WORDS.values()))[words[words >= 0]]
     unit = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], _like(digits, "")))
-    return Numerals(point, comma, blank, np.asarray(unit))
+    return Numerals(point, comma, blank, np.array(unit), np.zeros_like(blank))
 
 
 def odd_units(numerals: Numerals) -> Bools:

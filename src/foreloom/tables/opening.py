@@ -1,10 +1,9 @@
 """Paths, standard input and frames to a `Source`. A file's first bytes say what it is, whatever its name."""
 
-import bz2
-import gzip
+import importlib
 import io
-import lzma
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -12,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 from typing import IO, Any
 
 import numpy as np
@@ -19,14 +19,19 @@ import pyarrow as pa
 
 from foreloom.core.errors import DataError, FileError, listing
 from foreloom.tables.columnar import from_numbers, from_pandas, read_columnar, with_plain_types
+from foreloom.tables.decoding import decode
 from foreloom.tables.delimited import read_delimited
+from foreloom.tables.json_tables import is_json, read_json
 from foreloom.tables.limits import MAX_BYTES, check_shape
 from foreloom.tables.source import Format, Source, folded
+from foreloom.tables.tsf import is_tsf, read_tsf
 from foreloom.tables.workbooks import named_part, read_workbook
 
 _LIBRARIES = ("pandas", "polars")
-_PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
+_PACKINGS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", "lzma": rb"\xfd7zXZ"}
+"""Each module that unpacks, and the first bytes of its files. Python may have been built without bz2 or lzma."""
+_ZIP_MODULES = {zipfile.ZIP_BZIP2: "bz2", zipfile.ZIP_LZMA: "lzma"}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".tsf", ".jsonl", ".ndjson")
 _AS_FOUND = Format()
 
 
@@ -89,9 +94,10 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
             return read_workbook(data, title, format, asked)
         if data.startswith((b"PAR1\x15", b"ARROW1\0")):
             return Source(read_columnar(data, title), "pandas", title, format=format)
-        source = read_delimited(data, title, format, asked, labels)
+        data, encoding, notes = decode(data, title, format)
+        source = _read_text(data, title, format.replace(encoding=encoding), asked, labels)
         pa.default_memory_pool().release_unused()
-        return source
+        return replace(source, notes=(*notes, *source.notes))
     except (
         pa.ArrowException,
         OSError,
@@ -99,11 +105,29 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
         UnicodeError,
         RuntimeError,
         zlib.error,
-        lzma.LZMAError,
+        getattr(sys.modules.get("lzma"), "LZMAError", OSError),
         zipfile.BadZipFile,
     ) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:160]
         raise FileError(f"Cannot read {title} ({reason}); check that it is whole and may be read.") from None
+
+
+def _read_text(data: bytes, title: str, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
+    if is_tsf(data):
+        return read_tsf(data, title, format)
+    if is_json(data) and not format.binds("separator"):
+        return read_json(data, title, format, asked)
+    return read_delimited(data, title, format, asked, labels)
+
+
+def _unpacker(name: str, title: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise FileError(
+            f"Unpacking {title} needs the {name} module, which this Python was built without; unpack the file first, "
+            "or pack it with gzip."
+        ) from None
 
 
 def _check_size(size: int, title: str) -> None:
@@ -121,12 +145,15 @@ def _read_all(stream: IO[bytes], title: str) -> bytes:
 
 def _unpacked(data: bytes, title: str, format: Format) -> tuple[bytes, bool]:
     """The bytes of the table inside any compression, and whether they are a workbook."""
-    for magic, unpack in _PACKINGS.items():
-        if data.startswith(magic):
-            data = _read_all(unpack(io.BytesIO(data)), title)
+    for module, magic in _PACKINGS.items():
+        if re.match(magic, data):
+            data = _read_all(_unpacker(module, title).open(io.BytesIO(data)), title)
     if data.startswith(b"PK\x03\x04") and not _is_workbook(data, title):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            data = _read_all(archive.open(_member(archive.namelist(), title, format)), title)
+            member = archive.getinfo(_member(archive.namelist(), title, format))
+            if member.compress_type in _ZIP_MODULES:
+                _unpacker(_ZIP_MODULES[member.compress_type], title)
+            data = _read_all(archive.open(member), title)
     return data, _is_workbook(data, title)
 
 
@@ -140,7 +167,8 @@ def _is_workbook(data: bytes, title: str) -> bool:
 
 def _member(names: list[str], title: str, format: Format) -> str:
     files = [name for name in names if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")]
-    tables = [name for name in files if name.lower().endswith(_TABLE_SUFFIXES)] or files
+    tables = [name for name in files if name.lower().endswith(_TABLE_SUFFIXES)]
+    tables = tables or [name for name in files if name.lower().endswith(".json")] or files
     if len(tables) == 1:
         return tables[0]
     if chosen := named_part(files, format, title):

@@ -3,13 +3,14 @@
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError, suggest
+from foreloom.core.notice import Caution
 from foreloom.core.settings import Settings
 
 FrameKind = Literal["pandas", "polars", "arrow"]
@@ -25,7 +26,30 @@ class Format(Settings):
     header: bool | None = None
     decimal: DecimalMark | None = None
     remembered: bool = False
-    """Whether the encoding and sheet are an earlier file's, which this one need not share."""
+    """Whether the answers are an earlier file's, which this one need not share."""
+    stated: tuple[str, ...] = ()
+    """The answers that the user gave in this call."""
+    secondary: bool = False
+    """Whether this is a future, known or static table. The user's options describe the data rather than it."""
+    first_separator: str | None = None
+    """The separator of the file that the answers came from."""
+    sizes: tuple[tuple[str, float, float], ...] = ()
+    """Each column of numbers in that file, with the smallest and largest size of a sample of them, zero aside."""
+
+    def binds(self, answer: str) -> bool:
+        """Return whether an answer was given for this very file, and so holds whatever the file shows."""
+        given = getattr(self, answer) is not None and (not self.remembered or answer in self.stated)
+        return given and not self.secondary
+
+    def restating(self, **answers: Any) -> Self:
+        """Return a model's format with the answers that the user gives for a later file, which may be none."""
+        return self.replace(**answers, stated=tuple(answers))
+
+    def for_secondary(self, *, only_stated: bool = False) -> "Format":
+        """Return what this format suggests about another table of the same call."""
+        kept = [name for name in ("encoding", "decimal") if not only_stated or name in self.stated]
+        answers = self.model_dump(include={*kept, "stated", "first_separator", "sizes"})
+        return Format(**answers, remembered=True, secondary=True)
 
 
 class OpenQuestion(DataError):
@@ -65,6 +89,8 @@ class Source:
     """The columns that came from a static file."""
     spanning: tuple[str, ...] = ()
     """The columns of a wide table that describe a whole row of times, as a day's total does."""
+    ids: tuple[str, ...] = ()
+    """The columns that tell series apart, where the file's format says so. It then gives the values no name."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -89,8 +115,9 @@ class Source:
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
-            doubtful = self.medium == "text" and not str(self.format.encoding).startswith("utf") and not name.isascii()
-            doubt = f", read as {self.format.encoding} (--encoding says otherwise)" * doubtful
+            doubt = ""
+            if not (self.format.encoding or "utf").startswith("utf") and not name.isascii():
+                doubt = f", read as {self.format.encoding} (--encoding says otherwise)"
             raise DataError(f"There is no column {name!r} in {self.title}{doubt}; {suggest(name, self.names)}")
         return found
 
@@ -108,3 +135,9 @@ class Source:
 
     def noting(self, *notes: str) -> "Source":
         return replace(self, notes=(*self.notes, *notes))
+
+
+def cautions_about(source: Source) -> list[Caution]:
+    """Return a secondary table's cautions, worded so that they can stand among the notes on the data."""
+    cautions = (note for note in source.notes if isinstance(note, Caution))
+    return [Caution(note.code, "in {title}, {note}", title=source.title, note=note) for note in cautions]

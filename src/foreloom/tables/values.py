@@ -9,13 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Floats, Ints
-from foreloom.core.errors import DataError
+from foreloom.core.errors import DataError, listing
+from foreloom.core.notice import Caution
 from foreloom.tables.numerals import Numerals, matches, odd_units, read_numerals, trimmed
 from foreloom.tables.source import DecimalMark, Source
 
 _SAMPLE = 500
+_SIZED_COLUMNS = 50
+_OUT_OF_SCALE = 100
+"""The wrong decimal mark makes a number a thousand times too large or small, which stands out beyond this factor."""
 SHOWS_POINT = r"\.(\d{0,2}|\d{4,})\s*$|(^|\D)0\.|\d{4}\.|\..*[eE]"
 """Among plain numbers, those whose point cannot be one that groups thousands."""
+_VALUE_OR_GAP = r"^\PL{0,4}\d[^:/]*$|^\PL{0,3}$"
+_MAY_BE_FLAGGED = r"[*#†‡]|[\d%:-].*\pL"
 LARGEST = 1e100
 """Squares of anything larger would overflow."""
 
@@ -79,7 +85,8 @@ def _written_numbers(column: pa.ChunkedArray) -> tuple[Numerals, Bools]:
     rows, text = distinct(column)
     numerals = read_numerals(text)
     others = ~(numerals.valid | numerals.blank) | odd_units(numerals)
-    return Numerals(numerals.point[rows], numerals.comma[rows], numerals.blank[rows], numerals.unit[:0]), others[rows]
+    point, comma, blank, unit, flagged = numerals
+    return Numerals(point[rows], comma[rows], blank[rows], unit[:0], flagged[rows]), others[rows]
 
 
 def parse_numbers(column: pa.ChunkedArray) -> tuple[Floats, Ints]:
@@ -128,16 +135,98 @@ def _mark(source: Source, name: str, numerals: Numerals) -> str:
     own, row = numerals.marks(), int(np.argmax(numerals.open))
     if len(own) == 1:
         return own.pop()
-    if mark := source.format.decimal or (None if own else decimal_mark(source)):
+    format = source.format
+    if format.binds("decimal"):
+        return str(format.decimal)
+    if mark := None if own else decimal_mark(source):
         return mark
-    # With no mark shown anywhere, whole numbers such as 987 beside 1.012 suggest thousands, as do semicolons.
-    has_point, hundreds = "." in source.cell(name, row), (np.abs(numerals.point[~numerals.open]) >= 100).any()
-    if not own and source.separator != ";" and (not hundreds if has_point else hundreds or source.separator == ","):
-        return "."
+    guess = format.decimal if format.decimal and _is_written_alike(source) else _usual_mark(source, name, numerals)
+    if guess and not _is_out_of_scale(source, name, numerals, guess):
+        return guess
+    if format.decimal and "decimal" in format.stated:
+        return format.decimal
+    doubt = f"nothing else in {name!r} shows which"
+    if format.decimal or guess:
+        doubt = "it does not seem to be written as the first table was"
     raise DataError(
         f"{source.cell(name, row)!r} in {source.place(row)} of {source.title} may hold a decimal mark or a thousands "
-        f"separator, and nothing else in {name!r} shows which; give the decimal mark with --decimal . or --decimal ,"
+        f"separator, and {doubt}; give the decimal mark with --decimal . or --decimal ,"
     )
+
+
+def _usual_mark(source: Source, name: str, numerals: Numerals) -> str | None:
+    """With no mark shown anywhere, whole numbers such as 987 beside 1.012 suggest thousands, as do semicolons."""
+    if numerals.marks() or source.separator == ";":
+        return None
+    hundreds = (np.abs(numerals.point[~numerals.open]) >= 100).any()
+    if "." in source.cell(name, np.argmax(numerals.open)):
+        return None if hundreds else "."
+    return "." if hundreds or source.separator == "," else None
+
+
+def _is_written_alike(source: Source) -> bool:
+    """Return whether nothing in a table's form shows that it has another origin than the first table."""
+    first = source.format.first_separator
+    if first is None:
+        return source.separator != source.format.decimal
+    return source.separator in (first, None)
+
+
+def _is_out_of_scale(source: Source, name: str, numerals: Numerals, mark: str) -> bool:
+    """Return whether a mark puts a column far from the first table's sizes, where the other mark would not."""
+    for column, low, high in source.format.sizes:
+        if source.find(column) == source.find(name):
+            fits = {
+                each: low / _OUT_OF_SCALE
+                <= np.median(np.abs(numerals.values(each)[numerals.open]))
+                <= high * _OUT_OF_SCALE
+                for each in ".,"
+            }
+            return not fits[mark] and any(fits.values())
+    return False
+
+
+def number_sizes(source: Source) -> tuple[tuple[str, float, float], ...]:
+    """Return columns of numbers, each with the smallest and largest size other than zero in a sample of its rows."""
+    table, sizes = source.table.select(source.names[:_SIZED_COLUMNS]), []
+    if table.num_rows > 4 * _SAMPLE:
+        starts = np.linspace(0, table.num_rows - 20, _SAMPLE // 5, dtype=np.int64)
+        table = pa.concat_tables(table.slice(start, 20) for start in starts).combine_chunks()
+    mark = source.format.decimal or decimal_mark(source) or "."
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if not is_text(column.type) and not _is_number(column.type):
+            continue
+        if is_text(column.type) and (mark == "," or _plain_numbers(column) is None):
+            values = read_numerals(column.combine_chunks()).values(mark)
+        else:
+            values = parse_numbers(column)[0]
+        if len(values := np.abs(values[np.isfinite(values) & (values != 0)])):
+            sizes.append((name, float(values.min()), float(values.max())))
+    return tuple(sizes)
+
+
+def noting_flags(source: Source, ids: tuple[str, ...]) -> Source:
+    """Return the table with a caution about the flags in its columns of numbers, if they have any."""
+    found = {}
+    for name, column in zip(source.names, source.table.columns, strict=True):
+        if name in ids or not is_text(column.type) or not matches(column.slice(0, _SAMPLE), _VALUE_OR_GAP).any():
+            continue
+        if matches(column, _MAY_BE_FLAGGED).any():
+            numerals, others = _written_numbers(column)
+            if numerals.flagged.any() and others.mean() < 0.5:
+                found[name] = np.flatnonzero(numerals.flagged)
+    if not found:
+        return source
+    name, rows = next(iter(found.items()))
+    note = Caution(
+        "flags",
+        "flags passed over in {count:,} cell(s) of {columns} ({cell!r} in {place}), keeping any number beside them",
+        count=sum(map(len, found.values())),
+        columns=listing(found),
+        cell=source.cell(name, rows[0]).strip(),
+        place=source.place(rows[0]),
+    )
+    return source.noting(note)
 
 
 def decimal_mark(source: Source) -> DecimalMark | None:

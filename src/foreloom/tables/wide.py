@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from foreloom.core.notice import Notice
 from foreloom.tables.dates import month_named, readings, times_of_day
 from foreloom.tables.limits import check_shape
 from foreloom.tables.numerals import trimmed
@@ -21,16 +22,17 @@ _CLOCK = "time of day"
 def lengthen(source: Source, targets: tuple[str, ...], ids: tuple[str, ...]) -> tuple[Source, tuple[str, ...]]:
     """The table, and its ids. It is turned only if the target is none of its columns; the values take that name."""
     name = targets[0] if targets else "y"
+    if source.ids:
+        if source.find(name) is None and "*" not in name:
+            source = replace(source, table=source.table.rename_columns([*source.names[:-1], name]))
+        return source, ids or source.ids
     if len(targets) > 1 or "*" in name or source.find(name) is not None or len(source.names) <= _FEWEST:
         return source, ids
     if (clocks := _clock_columns(source)) and find_parts(source, [n for n in source.names if n not in clocks], (), ()):
-        turned = _melt(source, clocks, _CLOCK, name)
-        return turned.noting(f"{len(clocks)} columns read as times of day"), ids
+        return _melt(source, clocks, _CLOCK, name, "times of day"), ids
     months = [each for each in source.names[:40] if month_named(each)]
     if len(months) == len(set(map(month_named, months))) == 12 and source.find("month") is None:
-        return _melt(source, dict(zip(months, months, strict=True)), "month", name).noting(
-            "12 columns read as months"
-        ), ids
+        return _melt(source, dict(zip(months, months, strict=True)), "month", name, "months"), ids
     if not (dates := _date_columns(source)):
         return source, ids
     words = [each for each in source.names if each not in dates and kind_of(source.column(each)) == "text"]
@@ -38,7 +40,7 @@ def lengthen(source: Source, targets: tuple[str, ...], ids: tuple[str, ...]) -> 
     if not ids and source.table.num_rows > 1:
         lone = [each for each in others if len(source.column(each).unique()) == source.table.num_rows]
         ids = tuple(lone[:1] or others)
-    return _melt(source, dates, "ds", name).noting(f"{len(dates):,} columns read as times"), ids
+    return _melt(source, dates, "ds", name, "times"), ids
 
 
 def _clock_columns(source: Source) -> dict[str, str]:
@@ -73,7 +75,7 @@ def _date_columns(source: Source) -> dict[str, str]:
     return found if len(found) >= max(_FEWEST, len(source.names) / 2) else {}
 
 
-def _melt(source: Source, times: dict[str, str], time_name: str, value_name: str) -> Source:
+def _melt(source: Source, times: dict[str, str], time_name: str, value_name: str, meaning: str) -> Source:
     rows = source.table.num_rows
     check_shape(rows * len(times), 0, source.title)
     columns = [plain(source.table[name]) for name in times]
@@ -86,4 +88,5 @@ def _melt(source: Source, times: dict[str, str], time_name: str, value_name: str
     long = rest.take(row)
     table = long.table.set_column(len(rest.names) - 1, time_name, pa.array(list(times.values())).take(which))
     spanning = tuple(name for name in source.names if name not in times)
-    return replace(long, table=table.append_column(value_name, values.take(which * rows + row)), spanning=spanning)
+    long = replace(long, table=table.append_column(value_name, values.take(which * rows + row)), spanning=spanning)
+    return long.noting(Notice("wide", "{count:,} columns read as {meaning}", count=len(times), meaning=meaning))

@@ -7,6 +7,7 @@ from datetime import datetime, time, timedelta
 import pyarrow as pa
 
 from foreloom.core.errors import DataError, FileError, listing, suggest
+from foreloom.core.notice import Notice
 from foreloom.tables.layout import HEAD_ROWS, NUMBER, TIME, Grid, find_layout, kinds_of, trim
 from foreloom.tables.source import Format, Source, folded
 
@@ -56,7 +57,7 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
             for row in grid[top + 1 : bottom + 1]:
                 row[left - margin] = grid[top][left - margin]
     columns = [pa.array([row[i] for row in grid[layout.start :]], pa.string()) for i in range(len(layout.names))]
-    notes = (f"sheet {name!r}",) * (len(sheets) > 1)
+    notes = (Notice("sheet", "sheet {name!r}", name=name),) if len(sheets) > 1 else ()
     table = pa.table(columns, layout.names)
     return trim(
         Source(table, "pandas", title, layout.start + 1, "sheet", format.replace(sheet=name), None, notes), layout
@@ -68,7 +69,7 @@ def named_part(names: list[str], format: Format, title: str) -> str | None:
     if format.sheet is None:
         return None
     choices = {str(i): name for i, name in enumerate(names, 1)} | {folded(name): name for name in names}
-    if folded(format.sheet) not in choices and not format.remembered:
+    if folded(format.sheet) not in choices and format.binds("sheet"):
         raise DataError(f"There is no sheet {format.sheet!r} in {title}; {suggest(format.sheet, names)}")
     return choices.get(folded(format.sheet))
 
@@ -87,10 +88,10 @@ def _table_sheet(heads: dict[str, Grid], asked: frozenset[str], title: str) -> s
 
 
 def _as_text(rows: list) -> Grid:
-    return [[cell if isinstance(cell, str) else _cell_text(cell) for cell in row] for row in rows]
+    return [[cell if isinstance(cell, str) else cell_text(cell) for cell in row] for row in rows]
 
 
-def _cell_text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     """A value as text that can be read in only one way."""
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")

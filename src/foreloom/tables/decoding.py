@@ -1,0 +1,75 @@
+"""A file's bytes as UTF-8. chardetng guesses the encoding, and webencodings decodes it as a browser would."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from foreloom.core.errors import FileError, SettingError
+from foreloom.core.notice import Caution, Notice
+from foreloom.tables.source import Format
+
+_BLOCK, _SAMPLED_BLOCKS = 2**16, 16
+_BOUNDARY = re.compile(rb"[\r\n,]")
+"""No encoding uses these bytes inside a character. JSON may be all one line, so a comma serves too."""
+
+
+def decode(data: bytes, title: str, format: Format) -> tuple[bytes, str, list[Notice]]:
+    """Return the text in UTF-8, the name of the encoding that it was in, and what the user is told about that."""
+    encoding = format.encoding
+    try:
+        if format.binds("encoding"):
+            encoding = codecs.lookup(str(encoding)).name
+            data = data.decode(encoding).lstrip("\ufeff").encode()
+            notes = [Notice("encoding", "encoding {encoding}", encoding=encoding)]
+        elif data.isascii():
+            encoding, notes = "utf-8", []
+        else:
+            data, encoding, notes = _decode_unstated(data, format)
+    except LookupError:
+        raise SettingError(f"There is no encoding {encoding!r}; name one such as gbk or cp1252.") from None
+    except UnicodeError as error:
+        tried = encoding if format.binds("encoding") else getattr(error, "encoding", "")
+        raise FileError(
+            f"{title} is not a table in a known format, or is not {'plain' if tried == 'charmap' else tried} text "
+            "throughout; save it as CSV in UTF-8, or name its --encoding."
+        ) from None
+    if b"\0" in b"".join(data[:_BLOCK].splitlines()[:1]):
+        raise FileError(f"{title} is not a table in a known format; save it as CSV, or name its --encoding.")
+    return data, encoding, [] if encoding == "utf-8" else notes
+
+
+def _decode_unstated(data: bytes, format: Format) -> tuple[bytes, str, list[Notice]]:
+    import chardetng_py
+    import webencodings
+
+    sample = _sample(data)
+    label = chardetng_py.detect(sample, allow_utf8=True)
+    guess = known.codec_info.name if (known := webencodings.lookup(label)) else label
+    # A later file may be too short to guess from, so the first file's encoding outranks any guess but UTF-8.
+    remembered = guess != "utf-8" and not (format.encoding or "utf").startswith("utf")
+    codec = codecs.lookup(str(format.encoding) if remembered else guess)
+    text, used = webencodings.decode(data, webencodings.Encoding(codec.name, codec), errors="strict")
+    encoding = used.codec_info.name
+    note = Notice("encoding", "encoding {encoding}", encoding=encoding)
+    if not encoding.startswith("utf") and not remembered:
+        template = "encoding {encoding}, which is a guess (`encoding=NAME` says otherwise)"
+        note = Caution("encoding-guessed", template, encoding=encoding)
+    elif not encoding.startswith("utf") and sample.decode(guess, "replace") != sample.decode(encoding, "replace"):
+        template = "encoding {encoding}, as in the first table, though this one may need `encoding={guess}`"
+        note = Caution("encoding-guessed", template, encoding=encoding, guess=guess)
+    return text.encode(), encoding, [note]
+
+
+def _sample(data: bytes) -> bytes:
+    """Return the first blocks that are not ASCII. The detector takes minutes over a large file."""
+
+    def runs() -> Iterator[bytes]:
+        start = 0
+        while start < len(data):
+            boundary = _BOUNDARY.search(data, start + _BLOCK)
+            end = boundary.end() if boundary else len(data)
+            yield data[start:end]
+            start = end
+
+    return b"".join(islice((run for run in runs() if not run.isascii()), _SAMPLED_BLOCKS))
