@@ -46,3 +46,26 @@ def test_label_effects_are_exported(tmp_path):
     assert np.abs(model.forecaster.model.effects[0]).max() > 1
     model.export(tmp_path / "a.onnx")  # An export is refused unless it agrees with predict.
     assert (tmp_path / "a.onnx").exists()
+
+
+def test_trees_use_a_known_column_with_many_labels(tmp_path):
+    table, truth = events(200)
+    fl.fit(table, horizon=6, known="event", model="lightgbm", set={"max_trees": 40}, save=tmp_path / "a.foreloom")
+    assert np.corrcoef(fl.load(tmp_path / "a.foreloom").predict(table).forecast, truth)[0, 1] > 0.9
+
+
+def test_trees_say_which_categories_they_do_not_use():
+    table = pd.DataFrame({"unique_id": np.arange(600).repeat(12), "ds": np.tile(np.arange(12), 600)})
+    table = table.assign(y=np.arange(7200) % 5, brand="b" + table.unique_id.astype(str))
+    notes = fl.fit(table, horizon=1, model="lightgbm", set={"max_trees": 2, "rows": 500}).notes
+    assert any("lightgbm does not use 'brand', as" in note for note in notes)
+
+
+def test_chronos_names_the_inputs_beyond_its_limit():
+    pytest.importorskip("chronos")
+    noise = np.random.default_rng(1).normal(size=(2, 60))
+    table = series(60).assign(a=noise[0], b=lambda t: t.y + noise[1])
+    notes = fl.fit(table, horizon=2, known=["a", "b"], model="chronos2", set={"judged": 1, "known_inputs": 1}).notes
+    [note] = [note for note in notes if "does not use" in note]
+    assert "use 'a', as" in note
+    assert "{'chronos2.known_inputs': 2}" in note

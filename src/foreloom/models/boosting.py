@@ -15,9 +15,10 @@ from foreloom.core.plan import recent_heavy, training_origins
 from foreloom.core.scaling import Statistics, error_units
 from foreloom.core.task import Task
 from foreloom.core.windows import Windows
-from foreloom.models.tree_features import TreeDesign
+from foreloom.models.tree_features import MOST_ID_LEVELS, MOST_LEVELS, TreeDesign
 from foreloom.models.tree_text import checked_trees
 from foreloom.models.trees import LightGBM
+from foreloom.models.unread_inputs import tell_unread
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS_A_SECOND = 200_000, 2_000, 1_000_000
 _MOST_CELLS, _GATHERED_PER_ROW = 25_000_000, 500
@@ -157,7 +158,9 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
     training, boosting = context.plan.training(panel), context.share(_BOOSTING_SHARE)
     spec = given.replace(lookback=given.choose_lookback(training, task))
     framing = spec.framing(task, Statistics.of(training, task))
-    windows, design, origins = Windows(training, framing), TreeDesign(framing), training_origins(training, task.horizon)
+    windows, origins = Windows(training, framing), training_origins(training, task.horizon)
+    design, unread = TreeDesign(framing, MOST_LEVELS), [each.name for each in task.columns if each.levels > MOST_LEVELS]
+    tell_unread(context, spec.name, task, unread, f"it reads a category only up to {MOST_LEVELS - 1} labels")
     most = spec.rows or _affordable_rows(framing, context)
     table = _Table(windows, design, _fit_base(windows, design, origins))
     sample = table.sample(origins, most, context.seed, _power(task))
@@ -193,7 +196,8 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
 def restore_trees(spec: LightGBM, state: State, task: Task) -> "FittedTrees":
     names: list[str] = [name for name in ("centre", "size", "recent") if name in state]
     boosters = {name: lightgbm.Booster(model_str=checked_trees(state[name].tobytes().decode())) for name in names}
-    return FittedTrees(spec, spec.restore_framing(state, task), state["base"], state["shape"], boosters)
+    most_levels = int(state["most_levels"].item()) if "most_levels" in state else MOST_ID_LEVELS
+    return FittedTrees(spec, spec.restore_framing(state, task), state["base"], state["shape"], boosters, most_levels)
 
 
 @dataclass(eq=False)
@@ -205,9 +209,11 @@ class FittedTrees(Fitted):
     """(Q,) Where each quantile lies, in units of the size that is expected of the error."""
     boosters: dict[str, lightgbm.Booster]
     """"centre" and "size", and "recent" once it has been refreshed. Empty if every series was constant."""
+    most_levels: int = MOST_LEVELS
+    """How many codes a column of the table may have, and still be among the trees' features."""
 
     def _table(self, panel: Panel) -> _Table:
-        return _Table(Windows(panel, self.framing), TreeDesign(self.framing), self.base)
+        return _Table(Windows(panel, self.framing), TreeDesign(self.framing, self.most_levels), self.base)
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         panel, origins = self.framing.near(panel, origins)
@@ -239,4 +245,5 @@ class FittedTrees(Fitted):
 
     def state(self) -> State:
         texts = {name: np.frombuffer(each.model_to_string().encode(), np.uint8) for name, each in self.boosters.items()}
-        return texts | {"base": self.base, "shape": self.shape} | nest("statistics", self.framing.statistics.state())
+        own = {"base": self.base, "shape": self.shape, "most_levels": np.array([self.most_levels])}
+        return texts | own | nest("statistics", self.framing.statistics.state())

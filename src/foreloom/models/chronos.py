@@ -14,6 +14,7 @@ from foreloom.core.arrays import Floats, Ints, State, nest, ratio
 from foreloom.core.errors import FileError, SettingError
 from foreloom.core.framing import Framing
 from foreloom.core.model import Context, Fitted, Judged, Prediction
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
 from foreloom.core.quantiles import interpolate, mean_of
@@ -21,6 +22,7 @@ from foreloom.core.scaling import Statistics
 from foreloom.core.task import Task
 from foreloom.core.windows import Batch, Windows
 from foreloom.models.pretrained import Chronos2
+from foreloom.models.unread_inputs import tell_unread
 from foreloom.training.devices import find_device, has_bfloat16, seeded
 from foreloom.training.heap import keeping_heap
 
@@ -85,6 +87,22 @@ def _choose_inputs(spec: Chronos2, training: Panel, framing: Framing) -> tuple[I
     return chosen, best(known, spec.known_inputs)
 
 
+def _tell_unread_inputs(model: "FittedChronos", context: Context) -> None:
+    """The names are listed in the order of `_inputs`."""
+    framing, name = model.framing, model.spec.name
+    known, once = framing.channels("known"), framing.seasonal_channels + len(framing.absolute("known"))
+    offered = {"past": framing.channels("past").names[2:], "known": known.reals[:once] + known.categories}
+    for role, chosen in (("past", model.past), ("known", model.known)):
+        told = (
+            "it reads the {role} inputs that follow the target most, and `set=chronos2.{role}_inputs={count}` reads all"
+        )
+        reason = Notice("input-limit", told, role=role, count=len(offered[role]))
+        tell_unread(
+            context, name, framing.task, [each for j, each in enumerate(offered[role]) if j not in chosen], reason
+        )
+    tell_unread(context, name, framing.task, framing.channels("static").names, "it reads no static input")
+
+
 def fit_chronos(given: Chronos2, folder: Path, panel: Panel, task: Task, context: Context) -> "FittedChronos":
     network, training = _load(folder, context.device), context.plan.training(panel)
     limits = network.chronos_config
@@ -93,6 +111,7 @@ def fit_chronos(given: Chronos2, folder: Path, panel: Panel, task: Task, context
     spec = given.replace(lookback=min(given.choose_lookback(training, task), limits.context_length))
     framing = spec.framing(task, Statistics.of(training, task))
     model = FittedChronos(spec, framing, network, *_choose_inputs(spec, training, framing))
+    _tell_unread_inputs(model, context)
     if spec.judged or context.deadline is None:
         return model
     probe = panel.last_observed().sample(model.chunk_size)

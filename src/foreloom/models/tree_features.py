@@ -7,14 +7,16 @@ from foreloom.core.framing import Framing
 from foreloom.core.windows import Batch
 
 _LAGS, _CYCLES, _LATELY = 4, 7, 6
-_MOST_LEVELS = 128
-"""A category with more codes than this is left to the per-window scaling."""
+MOST_LEVELS = 512
+"""A column of the table with more codes than this is left to the per-window scaling."""
+MOST_ID_LEVELS = 128
+"""The same for an id. It also holds for every category of a model whose file states no limit."""
 
 
 class TreeDesign:
     """Rows of lags, rolling statistics, same-phase values and covariates. A step reads no later step's inputs."""
 
-    def __init__(self, framing: Framing) -> None:
+    def __init__(self, framing: Framing, most_levels: int) -> None:
         self.lookback = framing.lookback
         season = framing.task.season
         self.period = season if 1 < season <= self.lookback else 0
@@ -25,7 +27,11 @@ class TreeDesign:
         self.seasonal = framing.seasonal_channels
         known = self.channels[1]
         self.measured = [j for j, name in enumerate(known.reals) if j >= self.seasonal and name not in calendar]
-        self.kept = [[j for j, count in enumerate(each.levels) if count <= _MOST_LEVELS] for each in self.channels]
+        limits = {column.name: most_levels for column in framing.task.columns if column.source == "table"}
+        self.kept = [
+            [j for j, name in enumerate(each.categories) if each.levels[j] <= limits.get(name, MOST_ID_LEVELS)]
+            for each in self.channels
+        ]
         names = [each.categories[j] for each, kept in zip(self.channels, self.kept, strict=True) for j in kept]
         self.categorical = [j for j, name in enumerate(names) if name not in calendar]
         """Codes lead each row. The calendar's have an order, and are read as numbers."""

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from foreloom.core.errors import listing
 from foreloom.core.model import Context
 from foreloom.core.notice import Notice
+from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 
 
@@ -13,3 +16,14 @@ def tell_unread(context: Context, model: str, task: Task, names: Sequence[str], 
     if own := [column.name for column in task.columns if column.source == "table" and column.name in names]:
         told = "{model} does not use {columns}, as {reason}."
         context.notes.append(Notice("unread-inputs", told, model=model, columns=listing(own, 6), reason=reason))
+
+
+def tell_unlearned(context: Context, model: str, task: Task, history: Panel) -> None:
+    """Add a note on the known columns that never vary in the history, so that no plan for them moves the forecast."""
+    known = (i for i, each in enumerate(task.columns) if each.role == "known" and each.source == "table")
+    steady = [
+        task.columns[i].name
+        for i in known
+        if i != task.open and np.fmin.reduce(history.columns[i]) == np.fmax.reduce(history.columns[i])
+    ]
+    tell_unread(context, model, task, steady, "the history holds no change to learn from")
