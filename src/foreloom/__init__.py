@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from foreloom.api.exporting import Export
     from foreloom.api.fitting import fit, forecast
     from foreloom.api.inspecting import inspect
+    from foreloom.api.interruption import Interrupted
     from foreloom.api.loss_comparing import compare
     from foreloom.api.model import Model, load
     from foreloom.api.tuning import tune
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Backtest", "DataError", "Explanation", "Export", "FileError", "ForeloomError", "ForeloomWarning", "Model",
-    "SettingError",
+    "Backtest", "DataError", "Explanation", "Export", "FileError", "ForeloomError", "ForeloomWarning", "Interrupted",
+    "Model", "SettingError",
     "audit", "backtest", "compare", "components", "decompose", "fit", "forecast", "inspect", "load", "models",
     "search", "tune",
 ]  # fmt: skip
@@ -34,6 +35,7 @@ _HOMES = {
     "api.exporting": ("Export",),
     "api.fitting": ("fit", "forecast"),
     "api.inspecting": ("inspect",),
+    "api.interruption": ("Interrupted",),
     "api.loss_comparing": ("compare",),
     "api.model": ("Model", "load"),
     "api.tuning": ("tune",),

@@ -161,7 +161,7 @@ def test_a_workbook_keeps_text_as_text_and_replaces_only_its_own_kind(tmp_path):
     assert [row[:2] for row in rows] == [[each, datetime(2022, 1, 4, 6)] for each in ids]
     series().to_excel("theirs.xlsx", engine="xlsxwriter")
     before = (tmp_path / "theirs.xlsx").read_bytes()
-    assert "not written by foreloom" in run("forecast one.csv --horizon 1 --out theirs.xlsx", 2).stderr
+    assert "would be lost" in run("forecast one.csv --horizon 1 --out theirs.xlsx", 2).stderr
     assert (tmp_path / "theirs.xlsx").read_bytes() == before
 
 

@@ -76,7 +76,9 @@ def test_ctrl_c_keeps_the_members_so_far(no_extra):
         if report.label == "lightgbm":
             raise KeyboardInterrupt
 
-    table = board(series(1500), progress=interrupt)
+    with pytest.raises(fl.Interrupted) as stop:
+        board(series(1500), progress=interrupt)
+    table = stop.value.model.leaderboard.set_index("model")
     assert table.weight["ridge"] > 0.5
     assert (table.note[["lightgbm", "tft"]] == "interrupted").all()
 

@@ -140,7 +140,6 @@ def with_cell(column, value, row=4):
         (HISTORY, {"static": "price"}, "'price' changes within unique_id '007'"),
         (HISTORY, {"known": "y", "target": "y"}, "'y' is given two roles"),
         (HISTORY, {"known": "price", "past": "price"}, "both known and past"),
-        (HISTORY.rename(columns={"unique_id": "forecast"}), {"id": "forecast"}, "needs the column name 'forecast'"),
         ({1, 2, 3}, {}, "A set cannot be read"),
         ("absent.csv", {}, "no file 'absent.csv'"),
     ],

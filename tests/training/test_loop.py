@@ -121,8 +121,10 @@ def test_another_runs_checkpoint_is_refused_and_kept(tmp_path):
     assert (tmp_path / "c").read_bytes() == before
 
 
-def test_ctrl_c_keeps_the_best_model_so_far():
-    model = fit(progress=after(45, KeyboardInterrupt))
+def test_ctrl_c_offers_the_best_model_so_far():
+    with pytest.raises(fl.Interrupted) as stop:
+        fit(progress=after(45, KeyboardInterrupt))
+    model = stop.value.model
     assert history(model).outcome == "interrupted"
     assert 20 < sum(history(model).steps) < 45
     assert "interrupted" in model.notes[-1]

@@ -8,16 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.api.request import Request
-from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.core.arrays import Floats
+from foreloom.core.errors import DataError, ForeloomWarning, warn
 from foreloom.core.model import Prediction
+from foreloom.core.notice import Notice
 from foreloom.core.plan import Plan
 from foreloom.core.totals import Totals
 from foreloom.evaluation.totals import Dependence
 from foreloom.models.forecaster import Forecaster
-from foreloom.tables.destinations import check_length
 from foreloom.tables.frames import forecast_columns, join_columns, total_columns
 from foreloom.tables.future import SCENARIO
 from foreloom.tables.summing import Summing, summing
+from foreloom.tables.workbook_writing import check_length
 
 
 def answer(
@@ -33,6 +35,8 @@ def answer(
         made = [each.steps(request.gap, request.gap + request.horizon) for each in made]
         points = [each.point for each in made]
         prediction = Prediction.mean(made)
+        if request is requests[0]:
+            _report_floor(forecasters[0], request, prediction.point)
         if total and dependence:
             layout = totals.layout(request.origins.series, request.starts, request.horizon)
             prediction, points = dependence.add(layout, prediction, levels), [layout.add(each) for each in points]
@@ -45,6 +49,31 @@ def answer(
         table = join_columns(plan, keys, values, spread)
         tables.append(table if kept is None else table.filter(kept))
     return pa.concat_tables(tables)
+
+
+def _report_floor(forecaster: Forecaster, request: Request, point: Floats) -> None:
+    """Warn where the floor at zero decided the forecast of a series that has never rested at zero."""
+    panel, origins, task = request.panel, request.origins, forecaster.task
+    if task.min is not None or not (point == 0).any():
+        return
+    low, high = forecaster.limits(panel, origins).steps(request.gap, request.gap + request.horizon)
+    zeros, positive = (
+        np.bincount(panel.series[each], minlength=panel.count) for each in (panel.target == 0, panel.target > 0)
+    )
+    held = ((point == 0) & (low == 0) & (high > 0)).any(axis=1) & (zeros <= 1)[origins.series]
+    held &= (positive > zeros)[origins.series]
+    if len(series := np.unique(origins.series[held])):
+        lowest = -(10 ** int(np.log10(np.nanmax(np.abs(panel.target))) + 3))
+        warn(
+            Notice(
+                "floor",
+                "The forecast of {series}{others} would go below zero, and is held there because its history "
+                "stays above zero; if it can be negative, lower the floor with `min={lowest}`.",
+                series=request.rows.index.name(series[0]),
+                others=f" and {len(series) - 1:,} more series" if len(series) > 1 else "",
+                lowest=lowest,
+            )
+        )
 
 
 def check_answer(requests: list[Request], total: tuple[str, ...], out: Path | None) -> None:

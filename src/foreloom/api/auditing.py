@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from foreloom.api.backtest_result import Backtest
-from foreloom.api.backtesting import run_backtest, with_baselines
+from foreloom.api.backtesting import run_backtest, with_baselines, write_outputs
 from foreloom.api.job import Job, history_panel
 from foreloom.api.options import BacktestOptions
 from foreloom.api.reporting import Evidenced
@@ -155,7 +155,7 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     sees_future = bool(giveaways) or not used.isdisjoint(doubts)
     giveaways += [Giveaway(name, f"it {doubt.fields['reason']}") for name, doubt in doubts.items()]
     result = ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes, backtest, sees_future)
-    options.write_report(result.report)
+    write_outputs(backtest, options, result.report)
     return result
 
 

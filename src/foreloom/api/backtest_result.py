@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -17,9 +16,9 @@ from foreloom.evaluation.losses import LossKind, aim
 from foreloom.evaluation.metrics import Grouping, over_seeds, score
 from foreloom.report.comparisons import Comparisons
 from foreloom.report.fit_record import FitRecord
-from foreloom.tables.destinations import check_outputs
-from foreloom.tables.frames import forecast_columns, join_columns, key_columns, to_frame, total_columns
+from foreloom.tables.frames import KeyColumns, forecast_columns, join_columns, key_columns, to_frame, total_columns
 from foreloom.tables.score_writing import write_scores
+from foreloom.tables.table_kinds import SCORES
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,11 +110,12 @@ class Backtest(BacktestReport):
         for label, repeats in zip(self.labels, results.repeats, strict=True):
             scores = over_seeds([score(each, results.yardsticks, by, self._standardised, capacity) for each in repeats])
             size = len(scores["count"])
-            keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": self._series_keys}[by]
+            keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": KeyColumns(self._series_keys)}[
+                by
+            ]
             tables.append(join_columns({"model": pa.repeat(label, size)}, keys, scores).filter(scores["count"] > 0))
         return pa.concat_tables(tables)
 
     def write_scores(self, path: str | os.PathLike[str]) -> None:
         """Write `scores` as .csv, .parquet, .xlsx, Markdown (.md) or LaTeX (.tex)."""
-        check_outputs({"scores": (file := Path(path).expanduser())}, [], tables=["scores"])
-        write_scores(self.score_table(), file, self._results.task.metric)
+        write_scores(self.score_table(), SCORES.check(path), self._results.task.metric)

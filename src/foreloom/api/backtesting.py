@@ -1,7 +1,7 @@
 """The verb `backtest`."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +13,12 @@ from foreloom.api.fitted_job import FittedJob
 from foreloom.api.job import Job
 from foreloom.api.options import BacktestOptions
 from foreloom.api.scheduling import choose_cutoffs, schedule
-from foreloom.core.errors import listing
+from foreloom.core.errors import listing, warn_of_cautions
 from foreloom.core.model import Context, Spec
+from foreloom.core.notice import Caution, Notice
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
+from foreloom.core.storage import all_or_none
 from foreloom.core.task import Task
 from foreloom.evaluation import backtest as loop
 from foreloom.evaluation.cutoffs import Cutoffs
@@ -25,13 +27,13 @@ from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import Choice, configure, find, labels_of
 from foreloom.models.regression import for_regression
 from foreloom.report.fit_record import FitRecord
+from foreloom.report.page import Report
 from foreloom.search.pools import open_pool
-from foreloom.tables.destinations import check_length
 from foreloom.tables.digest import digest
 from foreloom.tables.encoding import encode
-from foreloom.tables.frames import check_key_names
 from foreloom.tables.schema import Schema
 from foreloom.tables.summing import summing
+from foreloom.tables.workbook_writing import check_length
 from foreloom.tables.writing import write_table
 
 
@@ -59,7 +61,7 @@ def backtest(data: Any, **options: Any) -> Backtest:
     specs, labels = configure(models, given.set), labels_of(models)
     job = Job.read(data, given)
     result = run_backtest(job, specs, choose_cutoffs(job), labels)
-    given.write_report(result.report)
+    write_outputs(result, given, result.report)
     return result
 
 
@@ -67,9 +69,19 @@ def _backtest_fitted(job: FittedJob) -> Backtest:
     model = job.model
     specs = [find(each) for each in with_baselines([model.spec], model.task.regression)]
     result = run_backtest(job, specs, schedule(job, None, model.forecaster.seen_until), labels_of(specs))
-    model._report_surprises(job.rows)
-    job.options.write_report(result.report)
+    write_outputs(result, job.options, result.report)
     return result
+
+
+def write_outputs(result: Backtest, options: BacktestOptions, report: Callable[[], Report]) -> None:
+    """Give any warning, and write the scores, the forecasts and the report where the options ask for them."""
+    warn_of_cautions(result._job.rows.source.title, result.notes)
+    with all_or_none():
+        if options.scores:
+            result.write_scores(options.scores)
+        if options.out:
+            write_table(result.forecast_table(), options.out)
+        options.write_report(report)
 
 
 def with_baselines(models: Sequence[Choice], regression: bool = False) -> list[Choice]:
@@ -77,16 +89,8 @@ def with_baselines(models: Sequence[Choice], regression: bool = False) -> list[C
     return [*models, *(baseline for baseline in reversed(baselines(regression)) if baseline.label not in named)]
 
 
-def check_column_names(job: Job[BacktestOptions]) -> None:
-    """No id or time may have the name of a column that a backtest adds."""
-    options = job.options
-    added = ["model", "cutoff", "actual", "forecast", *map(str, options.quantiles)]
-    check_key_names(job.rows, added + ["seed"] * (options.seeds > 1))
-
-
 def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str]) -> Backtest:
     options, rows = job.options, job.rows
-    check_column_names(job)
     fitted = job if isinstance(job, FittedJob) else None
     specs = [for_regression(spec) for spec in specs] if options.regression and not fitted else specs
     last = rows.extent(rows.observed)[1] + job.steps.reach
@@ -112,11 +116,13 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
 
     def forecast(folds: Iterable[loop.Fold]) -> Iterator[loop.Made]:
         elsewhere = options.ray is not None or (options.workers or 1) > 1
-        lent = Context(Plan(0), options.seed, options.device, keep_interrupted=False)
+        lent = Context(Plan(0), options.seed, options.device)
         lent = lent if elsewhere or not options.progress else replace(lent, progress=options.progress)
         with open_pool((lent, options.budget, fitted), options.workers, options.ray) as pool:
             for made, told, record in pool.map(_forecast_fold, within_limit(folds)):
-                notes.extend([] if options.refit else told)
+                for note in told:
+                    if note not in notes and (not options.refit or _matters_in_refits(note)):
+                        notes.append(note)
                 if record and len(records) < len(specs):
                     records.append(record)
                 yield made
@@ -140,11 +146,12 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
         notes.append(f"Cutoffs up to {options.tuned_until} are left out, as tuning saw those rows.")
     simple = frozenset(label for label, spec in zip(labels, specs, strict=True) if is_baseline(spec))
     result = Backtest(labels, notes, results, job, options.units == "standardised", simple, keys, records)
-    if options.scores:
-        result.write_scores(options.scores)
-    if options.out:
-        write_table(result.forecast_table(), options.out)
     return result
+
+
+def _matters_in_refits(note: str) -> bool:
+    """How each of many refits went is not told, unless something went wrong in it."""
+    return isinstance(note, Caution) or (isinstance(note, Notice) and note.code == "member-failed")
 
 
 def _forecast_fold(

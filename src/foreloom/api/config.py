@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from foreloom.core.errors import FileError, SettingError
+from foreloom.core.file_kinds import FileKind
 from foreloom.core.storage import replacing
+
+
+def _holds_config(path: Path) -> bool:
+    return {"model", "set"} <= read_config(path).keys()
+
+
+CONFIG = FileKind("a config that foreloom wrote", _holds_config)
 
 
 def flattened(settings: object, scope: str = "") -> dict[str, Any]:
@@ -23,7 +31,7 @@ def flattened(settings: object, scope: str = "") -> dict[str, Any]:
 def write_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     import tomli_w
 
-    with replacing(Path(path).expanduser()) as scratch:
+    with replacing(CONFIG.check(path)) as scratch:
         scratch.write_text(tomli_w.dumps(config), encoding="utf-8")
 
 

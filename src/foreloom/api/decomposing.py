@@ -7,18 +7,18 @@ import numpy as np
 from foreloom.api.decomposition import DecomposeOptions, Decomposition
 from foreloom.api.job import Job, history_panel
 from foreloom.core.arrays import Floats
-from foreloom.core.errors import DataError
+from foreloom.core.errors import DataError, warn_of_cautions
 from foreloom.core.model import Progress
 from foreloom.core.panel import Panel
+from foreloom.core.storage import all_or_none
 from foreloom.decompose.many import causal_of_each, whole_of_each
 from foreloom.decompose.methods import Method
 from foreloom.decompose.rolling import choose_method
 from foreloom.decompose.whole import with_whole_defaults
 from foreloom.report.figures import save_figure
-from foreloom.tables.destinations import check_length
 from foreloom.tables.digest import digest
-from foreloom.tables.frames import check_key_names
 from foreloom.tables.roles import Roles, infer_schema
+from foreloom.tables.workbook_writing import check_length
 from foreloom.tables.writing import write_table
 
 
@@ -48,13 +48,14 @@ def components(data: Any, **options: Any) -> Decomposition:
     parts = _decompose(panel, method, given)
     names = [f"imf{i}" for i in range(1, len(parts))] + ["residue"]
     names = [f"{'causal' if given.causal else 'whole'}_{name}" for name in names]
-    check_key_names(rows, names)
-    result = Decomposition(names, digest(rows, schema)[:1], job, panel, parts)
-    if given.out:
-        write_table(result.arrow_table(), given.out)
-    if given.figure:
-        save_figure(result.plot(), given.figure)
-    given.write_report(result.report)
+    result = Decomposition(names, digest(rows, schema, roles=False), job, panel, parts)
+    warn_of_cautions(rows.source.title, result.notes)
+    with all_or_none():
+        if given.out:
+            write_table(result.arrow_table(), given.out)
+        if given.figure:
+            save_figure(result.plot(), given.figure)
+        given.write_report(result.report)
     return result
 
 

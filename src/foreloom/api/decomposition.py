@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from foreloom.api.keywords import OutputPath, Seed
 from foreloom.api.report_options import ReportOptions
 from foreloom.api.table_options import TableOptions
 from foreloom.core.arrays import Floats
+from foreloom.core.file_kinds import FIGURE
 from foreloom.core.model import Progress
 from foreloom.core.panel import Panel
 from foreloom.decompose.many import summaries
@@ -23,7 +24,8 @@ from foreloom.report.components import components_chart
 from foreloom.report.page import Fact, Report, Section, Summarised, Summary, Table
 from foreloom.report.text import amount, counted, percent
 from foreloom.report.timeline import Timeline, Which
-from foreloom.tables.frames import join_columns, key_columns, to_frame
+from foreloom.tables.frames import KeyColumns, join_columns, key_columns, to_frame
+from foreloom.tables.table_kinds import COMPONENTS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,8 +37,8 @@ class DecomposeOptions(TableOptions, ReportOptions):
     set: dict[str, Any] = Field(default_factory=dict)
     seed: Seed = 0
     workers: int | None = Field(None, ge=1)
-    out: OutputPath | None = None
-    figure: OutputPath | None = None
+    out: Annotated[OutputPath | None, COMPONENTS] = None
+    figure: Annotated[OutputPath | None, FIGURE] = None
     progress: Callable[[Progress], None] | None = None
 
 
@@ -137,4 +139,4 @@ class Decomposition(Summarised):
         series, places = np.indices(periods.shape).reshape(2, -1)
         ids = {name: column.take(series) for name, column in self._job.rows.index.columns.items()}
         named = {"component": pa.array(self.names).take(places)}
-        return join_columns(ids, named, {"period": periods.ravel(), "share": shares.ravel()})
+        return join_columns(KeyColumns(ids), named, {"period": periods.ravel(), "share": shares.ravel()})

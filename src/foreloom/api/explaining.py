@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.model import Context, Progress
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan, training_origins
+from foreloom.core.storage import all_or_none
 from foreloom.decompose.provider import Cache
 from foreloom.evaluation.calibration import separate_windows
 from foreloom.evaluation.influence import influence
@@ -29,6 +30,7 @@ from foreloom.models.pacing import paced
 from foreloom.models.parts import for_probing, members_of, remembering
 from foreloom.tables.rows import Rows
 from foreloom.tables.source import FrameKind
+from foreloom.tables.table_kinds import EXPLANATION
 from foreloom.tables.writing import write_table
 
 _ENOUGH_SEPARATE = 10
@@ -48,7 +50,7 @@ class ExplainOptions(FigureOptions):
     seed: Seed = 0
     table: Literal["importance", "influence", "selection", "attention", "lags", "regimes"] = "importance"
     """Which goes to `out`."""
-    out: OutputPath | None = None
+    out: Annotated[OutputPath | None, EXPLANATION] = None
     frame: FrameKind | None = None
     static_file: Any = None
     progress: Callable[[Progress], None] | None = None
@@ -101,10 +103,11 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     kind = options.frame or rows.source.kind
     table = _table(importance.effects)
     result = Explanation(trial.rows, len(importance.origins), tuple(notes), table, shares, tft, rows, kind)
-    if options.out:
-        write_table(result.tables[options.table], options.out)
-    if options.figures:
-        result.save_figures(options.figures, options.figure_format)
+    with all_or_none():
+        if options.out:
+            write_table(result.tables[options.table], options.out)
+        if options.figures:
+            result.save_figures(options.figures, options.figure_format)
     return result
 
 
@@ -133,15 +136,13 @@ def _trial(model: Model, panel: Panel, rows: Rows, options: ExplainOptions, dead
             "that the model learned from; give the whole history, or use --rows all if it never saw these rows."
         )
     plan = Plan(Plan.default(panel, horizon).train_end, refresh=False)
-    seed, device = model.options.get("seed", 0), model.options.get("device", "auto")
-    context = Context(
-        plan, seed, device, deadline, keep_interrupted=False, progress=options.progress or Context.progress
-    )
+    seed = model.options.get("seed", 0)
+    context = Context(plan, seed, model.device, deadline, progress=options.progress or Context.progress)
     why = "Too few rows are new to the model, so its" if options.rows == "auto" else "The model's"
     note = f"{why} settings were fitted again on the rows up to {rows.when(0, plan.train_end)} and tested on the rest."
     if deadline:
         note += " That fit had to keep to the budget, so it may be weaker than the model itself."
-    refitted = Forecaster.fit(paced(model.spec) if deadline else model.spec, panel, model.task, context)
+    refitted = Forecaster.fit(paced(model.spec, model.stated) if deadline else model.spec, panel, model.task, context)
     return _Trial("refit", refitted, plan.validation(panel, horizon), note)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from foreloom.api.model import Model
 from foreloom.core.errors import ForeloomWarning, SettingError, listing
+from foreloom.core.file_kinds import ONNX, refuse_replacing
 from foreloom.core.model import Spec
 from foreloom.core.storage import replacing
 from foreloom.models.auto import Auto
@@ -19,7 +20,6 @@ from foreloom.models.parts import members_of
 from foreloom.models.pretrained import Chronos2
 from foreloom.models.ridge import Ridge
 from foreloom.models.trees import LightGBM
-from foreloom.tables.destinations import check_outputs
 
 _LONGEST_HISTORY = 1_000_000
 _CUSTOM_FIX = "keep the module to operations that ONNX has, and read the batch size as x.shape[0] rather than len(x)"
@@ -81,9 +81,9 @@ def _refuse(model: Model) -> None:
 
 
 def export(model: Model, path: str | os.PathLike[str]) -> Export:
-    file = Path(path).expanduser()
     _refuse(model)
-    check_outputs({"onnx": file}, [model.path])
+    refuse_replacing({"onnx": Path(path).expanduser()}, [model.path])
+    file = ONNX.check(path, "onnx")
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise SettingError("Exporting needs the 'onnx' extra; install it with: pip install 'foreloom[onnx]'")
     from foreloom.export.checking import TOLERANCE, disagreement, generate

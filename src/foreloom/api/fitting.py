@@ -8,17 +8,19 @@ import pyarrow as pa
 
 from foreloom.api.answering import check_answer
 from foreloom.api.forecast_report import HeldOut
+from foreloom.api.interruption import Interrupted
 from foreloom.api.job import Job, history_panel
 from foreloom.api.model import Model
 from foreloom.api.options import FitOptions, ForecastOptions
 from foreloom.api.request import Asked, forecast_requests, regression_requests
-from foreloom.core.errors import ForeloomWarning
+from foreloom.core.errors import ForeloomWarning, warn_of_cautions
 from foreloom.core.model import Spec
 from foreloom.core.plan import Plan
+from foreloom.core.storage import all_or_none
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import configure
 from foreloom.tables.digest import digest
-from foreloom.tables.frames import check_key_names, to_frame
+from foreloom.tables.frames import to_frame
 from foreloom.tables.origins import as_of, is_dated
 from foreloom.tables.schema import Schema
 from foreloom.tables.summing import summing
@@ -39,8 +41,14 @@ def fit(data: Any, **options: Any) -> Model:
     - model: `model` (a name or a spec), `set` (its settings), `metric`, `budget` (seconds), `seed`, `seeds`, `device`;
     - files: `config`, `save`, `save_config`, `checkpoint`;
     - `progress`, a function that is called as training goes on.
+
+    Ctrl-C replaces no file. Once there is a usable model, it raises `Interrupted`, which holds that model.
     """
-    return Fit.prepare(data, FitOptions, options).run()
+    fitting = Fit.prepare(data, FitOptions, options)
+    model = fitting.run(keep_interrupted=True)
+    warn_of_cautions(fitting.job.rows.source.title, model.notes)
+    fitting.save(model)
+    return model
 
 
 def forecast(data: Any, **options: Any) -> Any:
@@ -68,11 +76,14 @@ def fit_and_forecast(data: Any, keywords: dict[str, Any]) -> tuple[Model, Any]:
             )
             warnings.warn(told, ForeloomWarning, stacklevel=3)
     check_answer(requests, options.total, options.out)
-    model = fitting.run()
+    model = fitting.run(keep_interrupted=bool(options.save), remarks=requests[0].notes)
+    warn_of_cautions(job.rows.source.title, model.notes)
     table: pa.Table = model.answer(requests, options.total)
-    if options.out:
-        write_table(table, options.out)
-    options.write_report(lambda: model.page(requests, options.total, table, options.future))
+    with all_or_none():
+        fitting.save(model)
+        if options.out:
+            write_table(table, options.out)
+        options.write_report(lambda: model.page(requests, options.total, table, options.future))
     return model, to_frame(table, fitting.job.frame)
 
 
@@ -90,31 +101,41 @@ class Fit:
         options = kind.gather(keywords, data)
         [spec] = configure([options.model], options.set)
         job = Job.read(data, options)
-        check_key_names(job.rows, ["forecast", *map(str, options.quantiles), *["spread"] * (options.seeds > 1)])
         if kind is ForecastOptions:
             job = replace(job, rows=Asked(origin=options.origin, max_age=options.max_age).seen(job.rows))
         elif options.origin and is_dated(options.origin):
             job = replace(job, rows=as_of(job.rows, options.origin))
         return cls(options, spec, job, job.schema())
 
-    def run(self) -> Model:
+    def run(self, *, keep_interrupted: bool = False, remarks: tuple[str, ...] = ()) -> Model:
+        """Fit the model. With `keep_interrupted`, Ctrl-C raises an `Interrupted` that offers the best one so far.
+
+        `remarks` join the model's notes.
+        """
         options, rows = self.options, self.job.rows
         panel = history_panel(rows, self.schema)
         plan = Plan.default(panel, self.job.steps.reach)
-        context = self.job.context(plan, checkpoint=options.checkpoint)
+        context = self.job.context(plan, checkpoint=options.checkpoint, keep_interrupted=keep_interrupted)
         totals = (
             summing(rows, options.total, int(rows.ends.max()) + self.job.steps.reach).totals if options.total else None
         )
         task = self.job.task(self.schema, panel)
         forecaster = Forecaster.fit(self.spec, panel, task, context, totals)
-        others = tuple(
-            Forecaster.fit(self.spec, panel, task, self.job.context(plan, i)) for i in range(1, options.seeds)
+        repeats = range(1, 1 if context.interrupted else options.seeds)
+        others = tuple(Forecaster.fit(self.spec, panel, task, self.job.context(plan, i)) for i in repeats)
+        notes = (*digest(rows, self.schema), *remarks, *context.notes)
+        held_out, stated = HeldOut.of(self.spec, rows, panel, plan, task), tuple(self.spec.settings())
+        model = Model(
+            forecaster, self.schema, options.repeatable(), notes, None, others, held_out, stated, options.device
         )
-        notes = (*digest(rows, self.schema), *context.notes)
-        held_out = HeldOut.of(self.spec, rows, panel, plan, task)
-        model = Model(forecaster, self.schema, options.repeatable(), notes, others=others, held_out=held_out)
-        if options.save:
-            model.save(options.save)
-        if options.save_config:
-            model.save_config(options.save_config)
+        if context.interrupted:
+            raise Interrupted(model, options.save)
         return model
+
+    def save(self, model: Model) -> None:
+        """Write the model and its config, where the options ask for them."""
+        with all_or_none():
+            if self.options.save:
+                model.save(self.options.save)
+            if self.options.save_config:
+                model.save_config(self.options.save_config)

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from foreloom.api.report_options import ReportOptions
 from foreloom.api.survey import PROFILED_STEPS, Survey
 from foreloom.api.table_options import TableOptions
 from foreloom.core.arrays import Floats
+from foreloom.core.file_kinds import FIGURE
 from foreloom.core.panel import Panel
 from foreloom.core.task import MAX_HORIZON
 from foreloom.evaluation.profile import Season, autocorrelation, shared_seasons
@@ -28,6 +29,7 @@ from foreloom.tables.digest import digest, reading_notes
 from foreloom.tables.frames import check_key_names, join_columns, to_frame
 from foreloom.tables.roles import explain_columns
 from foreloom.tables.schema import Schema
+from foreloom.tables.table_kinds import SERIES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,8 +39,8 @@ _LISTED_COLUMNS = 60
 
 class InspectOptions(TableOptions, ReportOptions):
     horizon: Horizon | None = None
-    out: OutputPath | None = None
-    figure: OutputPath | None = None
+    out: Annotated[OutputPath | None, SERIES] = None
+    figure: Annotated[OutputPath | None, FIGURE] = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,5 @@
 """What the keywords of every verb have in common: their types, and the check of the paths among them."""
 
-import os
 import re
 from datetime import date, time, timedelta
 from numbers import Integral
@@ -10,14 +9,12 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from foreloom.core.errors import FileError, SettingError
+from foreloom.core.file_kinds import FileKind, refuse_replacing, require_writable
 from foreloom.core.settings import OneOrMany, Settings
 from foreloom.core.task import MAX_HORIZON
-from foreloom.report.figures import check_figure_path
-from foreloom.tables.destinations import check_outputs, refuse_replacing
 from foreloom.tables.durations import parse_duration
 
 INPUT_FILES = ("static_file", "known_file")
-_TABLES = ("out", "scores")
 
 
 def length(least: int, most: int) -> BeforeValidator:
@@ -62,15 +59,21 @@ class Keywords(Settings):
         return "option"
 
     def check_paths(self, *inputs: Any) -> None:
-        """Refuse, before any work, an output that cannot be written or that would replace an input or another."""
+        """Refuse, before any work, an output that cannot be written or that would replace something else.
+
+        Each output's field is annotated with the `FileKind` that it writes.
+        """
         given, read = dict(self), (*INPUT_FILES, "future", "fitted")
-        paths = {name: path for name, path in given.items() if isinstance(path, Path) and name not in read}
-        outputs = {name.replace("_", "-"): path for name, path in paths.items()}
+        outputs = {name: path for name, path in given.items() if isinstance(path, Path) and name not in read}
         refuse_replacing(outputs, [*inputs, *map(given.get, read)])
-        check_figure_path(outputs.get("figure"))
-        if (folder := outputs.get("figures")) and folder.exists():
-            if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-                reason = "read-only" if folder.is_dir() else "not a folder"
-                raise FileError(f"Cannot write --figures {str(folder)!r}, because it is {reason}; choose another path.")
-            del outputs["figures"]
-        check_outputs(outputs, [], tables=_TABLES)
+        if folder := outputs.pop("figures", None):
+            _check_folder(folder)
+        for name, path in outputs.items():
+            [kind] = (each for each in type(self).model_fields[name].metadata if isinstance(each, FileKind))
+            kind.check(path, name)
+
+
+def _check_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise FileError(f"Cannot write --figures {str(folder)!r}, because it is not a folder; choose another path.")
+    require_writable(folder, folder if folder.exists() else folder.parent, "figures")

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pyarrow as pa
 
@@ -17,13 +17,14 @@ from foreloom.api.model_file import Saved, read_model, write_model
 from foreloom.api.request import Asked, Request
 from foreloom.api.rereading import Rereading
 from foreloom.core.errors import ForeloomWarning, SettingError
+from foreloom.core.file_kinds import MODEL, refuse_replacing
 from foreloom.core.model import Context, Progress, Spec
 from foreloom.core.plan import Plan
+from foreloom.core.storage import all_or_none
 from foreloom.core.task import Task
 from foreloom.evaluation.totals import Dependence
 from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import describe
-from foreloom.tables.destinations import check_outputs
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import to_frame
 from foreloom.tables.history import to_history
@@ -31,6 +32,7 @@ from foreloom.tables.origins import as_of
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
 from foreloom.tables.source import FrameKind
+from foreloom.tables.table_kinds import FORECASTS, blank_plan
 from foreloom.tables.template import future_template
 from foreloom.tables.writing import write_table
 
@@ -43,8 +45,8 @@ _UPDATED = "Updated with the rows up to"
 
 
 class _PredictOptions(Keywords):
-    out: OutputPath | None
-    save: OutputPath | None
+    out: Annotated[OutputPath | None, FORECASTS]
+    save: Annotated[OutputPath | None, MODEL]
     frame: FrameKind | None
 
 
@@ -63,6 +65,10 @@ class Model(Rereading, ForecastReport):
     others: tuple[Forecaster, ...] = ()
     """The fits from further seeds. The forecast is the mean of all."""
     held_out: HeldOut | None = None
+    stated: tuple[str, ...] = ()
+    """The names of the settings that the user gave, as against those that the fit chose."""
+    device: str = "auto"
+    """The device that it was fitted on or loaded to."""
 
     def __repr__(self) -> str:
         steps = (
@@ -118,7 +124,7 @@ class Model(Rereading, ForecastReport):
         panel = encode(rows, self.schema, ends)
         plan = Plan.default(panel, self.task.horizon)
         forecaster, *others = (
-            each.update(panel, Context(plan, seed, progress=progress or Context.progress))
+            each.update(panel, Context(plan, seed, self.device, progress=progress or Context.progress))
             for seed, each in enumerate((self.forecaster, *self.others), self.options.get("seed", 0))
         )
         note = f"{_UPDATED} {rows.when(int(ends.argmax()), int(ends.max()))}."
@@ -159,17 +165,18 @@ class Model(Rereading, ForecastReport):
         files = [data, future, static_file, self._known_file(reading)]
         if save and not update:
             raise SettingError("--save keeps an updated model, and this one would not change; add --update.")
-        check_outputs({"out": options.out}, [*files, self.path], tables=["out"])
-        check_outputs({"out": options.out, "save": options.save}, files, tables=["out"])
+        refuse_replacing({"out": options.out}, [self.path])
+        options.check_paths(*files)
         requests, asked = self._requests(data, future, asked, static_file, reading)
         rows = requests[0].rows
         check_answer(requests, asked.total, options.out)
         model = self._updated(to_history(rows) if self.task.regression else rows, progress) if update else self
         table = model.answer(requests, asked.total)
-        if options.save:
-            model.save(options.save)
-        if options.out:
-            write_table(table, options.out)
+        with all_or_none():
+            if options.save:
+                model.save(options.save)
+            if options.out:
+                write_table(table, options.out)
         return to_frame(table, options.frame or rows.source.kind)
 
     def answer(self, requests: list[Request], total: tuple[str, ...]) -> pa.Table:
@@ -201,13 +208,14 @@ class Model(Rereading, ForecastReport):
                 "A model fitted with --horizon 0 has no future steps; give predict the rows to estimate."
             )
         options = _PredictOptions(out=out, save=None, frame=frame)
-        check_outputs({"out": options.out}, [data, static_file, self.path], tables=["out"])
+        refuse_replacing({"out": options.out}, [data, static_file, self._known_file(reading), self.path])
         rows = self._read(data, static_file, reading | {"known_file": False})[0]
         asked = self._completed(Asked(horizon=horizon, origin=origin), rows)
         rows = as_of(rows, asked.origin) if asked.origin else rows
         table = future_template(rows, self.schema, self.task.gap + asked.steps(rows, self.task.delivered), shared)
         if options.out:
-            write_table(table, options.out)
+            plan = blank_plan(table, [each.name for each in self.schema.planned])
+            write_table(table, plan.check(options.out, "out"))
         return to_frame(table, options.frame or rows.source.kind)
 
     def weights(self, data: Any, future: Any = None, **reading: Any) -> Any:
@@ -246,9 +254,8 @@ class Model(Rereading, ForecastReport):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one safetensors file. It holds arrays and JSON, and no code."""
-        write_model(
-            Saved((self.forecaster, *self.others), self.schema, self.options, self.notes), Path(path).expanduser()
-        )
+        saved = Saved((self.forecaster, *self.others), self.schema, self.options, self.notes, self.stated)
+        write_model(saved, MODEL.check(path))
 
     def save_config(self, path: str | os.PathLike[str]) -> None:
         """Write `config` as the TOML file that `--config` reads."""
@@ -258,5 +265,5 @@ class Model(Rereading, ForecastReport):
 def load(path: str | os.PathLike[str], *, device: str = "auto", factory: Callable[..., Any] | None = None) -> Model:
     """Read a model that `save` wrote. A file holds no code, so a `Custom` model needs its `factory` again."""
     file = Path(path).expanduser()
-    (first, *others), schema, options, notes = read_model(file, device, factory)
-    return Model(first, schema, options, notes, file, tuple(others))
+    (first, *others), schema, options, notes, stated = read_model(file, device, factory)
+    return Model(first, schema, options, notes, file, tuple(others), None, stated, device)

@@ -1,5 +1,6 @@
 """What a model's file holds, and the checks that it passes before it is trusted with memory or data."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreloom.api.keywords import INPUT_FILES
 from foreloom.api.request import Asked
 from foreloom.core.arrays import State, nest, unnest
-from foreloom.core.errors import FileError, ForeloomError
+from foreloom.core.errors import FileError, ForeloomError, SettingError
 from foreloom.core.model import Spec
 from foreloom.core.panel import Panel
 from foreloom.core.storage import read_container, write_container
 from foreloom.core.task import Task
 from foreloom.models.forecaster import Forecaster
-from foreloom.models.registry import configure, describe
+from foreloom.models.registry import configure, describe, find
 from foreloom.tables.schema import Schema
 
 _KIND, FORMAT = "model", 1
@@ -28,17 +30,24 @@ class Saved(NamedTuple):
     schema: Schema
     options: dict[str, Any]
     notes: tuple[str, ...]
+    stated: tuple[str, ...]
+    """The names of the settings that the user gave."""
 
 
 def write_model(saved: Saved, path: Path) -> None:
     first, *others = saved.forecasters
     name, settings = describe(first.spec, complete=True)
+    _require_loadable(first.spec)
+    files = {name: Path(saved.options[name]).expanduser() for name in INPUT_FILES if name in saved.options}
+    files = {name: file for name, file in files.items() if file.is_absolute()}
     content = {
         "model": name,
         "settings": settings,
         "task": first.task.model_dump(mode="json"),
         "schema": saved.schema.model_dump(mode="json"),
-        "options": saved.options,
+        "options": {name: value for name, value in saved.options.items() if name not in files},
+        "files": {name: _relative(file, path) for name, file in files.items()},
+        "stated": saved.stated,
         "notes": saved.notes,
         "others": [describe(each.spec, complete=True) for each in others],
     }
@@ -46,6 +55,34 @@ def write_model(saved: Saved, path: Path) -> None:
     for i, each in enumerate(others):
         state |= nest(f"seed {i}", each.state())
     write_container(path, _KIND, FORMAT, content, state)
+
+
+def _require_loadable(spec: Spec) -> None:
+    """Refuse a spec that its name does not bring back, as the file would then load as another model or not at all."""
+    for part in getattr(spec, "pool", [spec]):
+        try:
+            found = type(find(part.label).innermost)
+        except SettingError:
+            found = None
+        if found is not type(part.innermost):
+            raise SettingError(f"A file cannot hold {type(part.innermost).__name__}, as no name loads that model.")
+
+
+def _relative(file: Path, model: Path) -> str:
+    """Return the way from a model's folder to one of its tables, so that the two can move together.
+
+    A model is often passed on, so it names no folder above the one that the two share, and no home folder.
+    """
+    file, folder, home = file.resolve(), model.resolve().parent, Path.home().resolve()
+    if file.is_relative_to(home) and not folder.is_relative_to(home):
+        return f"~/{file.relative_to(home).as_posix()}"
+    if file.anchor != folder.anchor:  # No relative path leads to another drive on Windows.
+        return file.name
+    return Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _beside(model: Path, relative: str) -> str:
+    return os.path.normpath(model.resolve().parent / Path(relative).expanduser())
 
 
 def read_model(path: Path, device: str, factory: Callable[..., Any] | None) -> Saved:
@@ -57,6 +94,10 @@ def read_model(path: Path, device: str, factory: Callable[..., Any] | None) -> S
         specs = [configure([model], settings)[0] for model, settings in described]
         task, schema = Task(**content["task"]), Schema(**content["schema"])
         options, notes = dict(content["options"]), tuple(map(str, content["notes"]))
+        options |= {
+            name: _beside(path, content["files"][name]) for name in INPUT_FILES if name in content.get("files", ())
+        }
+        stated = tuple(map(str, content.get("stated", ())))
         _check_options(options)
     damaged = f"{name} is damaged ({{}}); fit the model again."
     with _refusing(damaged):
@@ -70,7 +111,7 @@ def read_model(path: Path, device: str, factory: Callable[..., Any] | None) -> S
         forecasters = tuple(Forecaster.restore(*each, task, device) for each in zip(specs, states, strict=True))
         for forecaster in forecasters:
             _try_out(forecaster, len(schema.series))
-    return Saved(forecasters, schema, options, notes)
+    return Saved(forecasters, schema, options, notes, stated)
 
 
 @contextmanager

@@ -7,15 +7,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from foreloom.api.config import CONFIG
 from foreloom.api.keywords import INPUT_FILES, Age, Horizon, Length, Moment, OutputPath, Seed, Total, length
 from foreloom.api.report_options import ReportOptions
 from foreloom.api.table_options import TableOptions
 from foreloom.core.errors import SettingError
+from foreloom.core.file_kinds import CHECKPOINT, MODEL
 from foreloom.core.model import Progress, Spec
 from foreloom.core.settings import CommaSeparated
 from foreloom.core.task import MAX_LOOKBACK, Cleaning, Metric
 from foreloom.models.labels import Labelled, read_label
 from foreloom.tables.roles import Roles
+from foreloom.tables.table_kinds import BACKTEST_FORECASTS, FORECASTS, SCORES
 from foreloom.tables.zones import check_zone
 
 
@@ -115,14 +118,14 @@ class Options(TableOptions):
 
 class FitOptions(Options):
     model: Model = "auto"
-    save: OutputPath | None = None
-    save_config: OutputPath | None = None
-    checkpoint: OutputPath | None = None
+    save: Annotated[OutputPath | None, MODEL] = None
+    save_config: Annotated[OutputPath | None, CONFIG] = None
+    checkpoint: Annotated[OutputPath | None, CHECKPOINT] = None
 
 
 class ForecastOptions(FitOptions, ReportOptions):
     future: Any = None
-    out: OutputPath | None = None
+    out: Annotated[OutputPath | None, FORECASTS] = None
 
 
 def _split_colons(value: object) -> object:
@@ -138,8 +141,8 @@ class BacktestOptions(Options, ReportOptions):
     units: Literal["original", "standardised"] = "original"
     intervals: Literal["fixed", "adaptive"] = "fixed"
     adaptive_rate: float = Field(0.005, gt=0, le=1)
-    out: OutputPath | None = None
-    scores: OutputPath | None = None
+    out: Annotated[OutputPath | None, BACKTEST_FORECASTS] = None
+    scores: Annotated[OutputPath | None, SCORES] = None
     workers: int | None = Field(None, ge=1)
     ray: str | None = None
 

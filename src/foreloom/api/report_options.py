@@ -1,13 +1,13 @@
 """The options `report` and `figures`."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
 from foreloom.api.keywords import Keywords, OutputPath
-from foreloom.core.errors import FileError, SettingError
+from foreloom.core.errors import SettingError
+from foreloom.core.file_kinds import REPORT
 
 if TYPE_CHECKING:
     from foreloom.report.page import Report
@@ -25,14 +25,7 @@ class FigureOptions(Keywords):
 
 
 class ReportOptions(FigureOptions):
-    report: OutputPath | None = None
-
-    @field_validator("report")
-    @classmethod
-    def _a_web_page(cls, path: Path | None) -> Path | None:
-        if path is not None and path.suffix.lower() not in (".html", ".htm"):
-            raise FileError(f"Cannot write --report {str(path)!r}, because it is a web page; end it in .html.")
-        return path
+    report: Annotated[OutputPath | None, REPORT] = None
 
     def write_report(self, make: Callable[[], "Report"]) -> None:
         if self.report or self.figures:

@@ -11,6 +11,7 @@ from foreloom.api.keywords import Age, Horizon, Keywords, Moment, Total
 from foreloom.core.arrays import ranges
 from foreloom.core.errors import DataError, ForeloomWarning, SettingError
 from foreloom.core.panel import Origins, Panel
+from foreloom.tables.digest import blanked, side_notes
 from foreloom.tables.durations import in_steps
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, key_columns
@@ -57,6 +58,8 @@ class Request:
     """The steps to deliver after the gap."""
     gap: int = 0
     scenario: str | None = None
+    notes: tuple[str, ...] = ()
+    """What was done to the values of the future table."""
 
     def keys(self) -> dict[str, pa.Array]:
         return key_columns(self.rows, self.origins.series, self.starts, self.horizon)
@@ -76,7 +79,15 @@ def forecast_requests(rows: Rows, schema: Schema, future: Any, asked: Asked, tra
         starts, future_rows = forecast_starts(rows, schema, horizon, trained, source, gap, bool(asked.origin))
         panel = encode(rows, schema, starts + horizon - 1, future_rows, warn=not requests)
         requests.append(
-            Request(rows, panel, panel.origins(panel.offsets[1:] - horizon - gap - 1), horizon, gap, scenario)
+            Request(
+                rows,
+                panel,
+                panel.origins(panel.offsets[1:] - horizon - gap - 1),
+                horizon,
+                gap,
+                scenario,
+                _notes(future_rows),
+            )
         )
     _require_outside(requests[0], schema)
     return requests
@@ -101,9 +112,13 @@ def regression_requests(rows: Rows, schema: Schema, future: Any) -> list[Request
         padded = np.maximum(ranges(panel.offsets[:-1] - 1, lengths), panel.offsets[:-1].repeat(lengths))
         panel = panel.take(padded, panel.starts - 1, lengths)
         origins = Origins(series, panel.offsets[series] + ticks - first[series])
-        requests.append(Request(rows, panel, origins, 1, 0, scenario))
+        requests.append(Request(rows, panel, origins, 1, 0, scenario, _notes(part)))
     _require_outside(requests[0], schema)
     return requests
+
+
+def _notes(future: Rows | None) -> tuple[str, ...]:
+    return () if future is None else tuple(side_notes(future.source, [*future.notes, *blanked(future)]))
 
 
 def _plans(rows: Rows, schema: Schema, future: Any) -> dict[str | None, Source | None]:

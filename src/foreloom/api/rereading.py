@@ -1,15 +1,14 @@
 """How a fitted model reads a later table: as its fit did, but for what the caller restates."""
 
-import warnings
 from abc import ABC, abstractmethod
 from datetime import timedelta
 from typing import Any
 
 from foreloom.api.request import Asked, Request, forecast_requests, regression_requests
 from foreloom.api.table_options import restated
-from foreloom.core.errors import ForeloomWarning, SettingError
+from foreloom.core.errors import SettingError, warn_of_cautions
 from foreloom.core.task import Task
-from foreloom.tables.digest import blanked
+from foreloom.tables.digest import blanked, known_notes
 from foreloom.tables.durations import steps_a_day
 from foreloom.tables.loading import read_later
 from foreloom.tables.origins import clock_after, cutoff_of, is_dated
@@ -38,7 +37,7 @@ class Rereading(ABC):
             requests = regression_requests(rows, schema, future)
         else:
             requests = forecast_requests(asked.seen(rows), schema, future, asked, task.delivered, task.gap)
-        self._report_surprises(rows)
+        self._report_surprises(rows, requests[0].notes)
         return requests, asked
 
     def _refuse_in_regression(self, given: set[str]) -> None:
@@ -71,8 +70,11 @@ class Rereading(ABC):
             schema = schema.replace(reading=restated(schema.reading, stated))
         return read_later(data, schema, static_file, self._known_file(reading), history=history), schema
 
-    def _report_surprises(self, rows: Rows) -> None:
-        """Call it once the rows are encoded, as a column's cells are read only then."""
-        surprises = [note for note in rows.source.notes if "skipped" in note and note not in " ".join(self.notes)]
-        if surprises := surprises + ([] if rows.reading.missing and not rows.cells.strays else blanked(rows)):
-            warnings.warn(f"In {rows.source.title}, {'; '.join(surprises)}.", ForeloomWarning, stacklevel=4)
+    def _report_surprises(self, rows: Rows, remarks: tuple[str, ...] = ()) -> None:
+        """Warn of what was done to the table's values. Call it once the rows are encoded, and so have been read.
+
+        What the fit said of its file's layout is not said again of a later file that is laid out alike.
+        """
+        told = " ".join(self.notes)
+        layout = [note for note in rows.source.notes if note not in told]
+        warn_of_cautions(rows.source.title, [*layout, *rows.notes, *blanked(rows), *known_notes(rows), *remarks])

@@ -53,7 +53,7 @@ def schedule(job: Job[BacktestOptions], shares: tuple[float, ...] | None, since:
     seen, ticks = int(cutoffs.ticks[0]), cutoffs.ticks
     if shares and options.origin:
         ticks = np.arange(latest, seen - 1, -step)[::-1]
-    if len(ticks) and day > 1 and not step % day and rows.calendar.zone:
+    if len(ticks) and day > 1 and not step % day and (rows.calendar.zone or (options.origin and rows.calendar.slots)):
         clock = clock_after(rows, stated if options.origin else int(ticks[0 if shares else -1]))
         ticks = _at_one_time_of_day(rows, ticks, clock)
         ticks = ticks[ticks >= seen] if shares else ticks

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.api.backtest_result import Backtest
-from foreloom.api.backtesting import check_column_names, run_backtest, with_baselines
+from foreloom.api.backtesting import run_backtest, with_baselines
 from foreloom.api.job import Job
 from foreloom.api.scheduling import schedule
 from foreloom.api.tuning_options import DECIDING, EXPLORING, TESTING, TuneOptions, seconds_left
@@ -40,7 +40,6 @@ class SearchRun:
         self.job, self.spec, self.space, self.started = job, spec, space, time.monotonic()
         self.tested: Backtest | None = None
         options, rows = job.options, job.rows
-        check_column_names(job)
         if options.regression:
             for_regression(spec)
         if options.total:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
 from foreloom.api.config import flattened, read_config
-from foreloom.api.keywords import Keywords, Length
+from foreloom.api.keywords import Keywords, Length, Moment
 from foreloom.core.errors import SettingError, suggest
 from foreloom.core.settings import CommaSeparated, Names
 from foreloom.tables.dates import DateOrder
@@ -16,6 +16,10 @@ from foreloom.tables.reading import Aggregate, Duplicates, Gaps, Reading, TimeFo
 from foreloom.tables.roles import Roles
 from foreloom.tables.source import DecimalMark, Format, FrameKind
 from foreloom.tables.zones import check_zone
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 class TableOptions(Keywords):
@@ -39,6 +43,7 @@ class TableOptions(Keywords):
     time_format: TimeFormat | None = None
     timezone: Annotated[str, AfterValidator(check_zone)] | None = None
     duplicates: Duplicates | None = None
+    resumed: Annotated[tuple[Moment, ...], BeforeValidator(_as_list)] = ()
     freq: str | None = None
     aggregate: Aggregate | None = None
     gaps: Gaps | None = None
@@ -122,7 +127,7 @@ def _for_other_verbs() -> set[str]:
     return {"space", "model", *Options.model_fields}
 
 
-RESTATABLE = ("sheet", "encoding", "separator", "header", "decimal", "missing", "date_order", "duplicates")
+RESTATABLE = ("sheet", "encoding", "separator", "header", "decimal", "missing", "date_order", "duplicates", "resumed")
 
 
 def restated(saved: Reading, keywords: Mapping[str, Any]) -> Reading:
@@ -134,4 +139,5 @@ def restated(saved: Reading, keywords: Mapping[str, Any]) -> Reading:
     if "sheet" in format or "encoding" in format:
         format = {"sheet": None, "encoding": None, "remembered": False} | format
     missing = (*saved.missing, *changes.pop("missing", ()))
-    return saved.replace(format=saved.format.replace(**format), missing=missing, **changes)
+    resumed = (*saved.resumed, *changes.pop("resumed", ()))
+    return saved.replace(format=saved.format.replace(**format), missing=missing, resumed=resumed, **changes)

@@ -7,6 +7,8 @@ from foreloom.api.job import Job
 from foreloom.api.search_run import SearchRun
 from foreloom.api.tuning_options import TuneOptions
 from foreloom.api.tuning_result import Tuning
+from foreloom.core.errors import warn_of_cautions
+from foreloom.core.storage import all_or_none
 from foreloom.models.registry import configure
 from foreloom.report.figures import save_figure
 from foreloom.search.samplers import make_sampler
@@ -32,16 +34,18 @@ def tune(data: Any, **options: Any) -> Tuning:
     space = read_space(spec, given.space, lookback_fixed=given.lookback is not None)
     if isinstance(given.sampler, str):
         make_sampler(given.sampler, given.trials, given.seed, given.population, given.stages)
-    result = SearchRun(Job.read(data, given), spec, space).search()
-    if given.out:
-        write_table(join_columns(result._trials), given.out)
-    if given.scores:
-        write_scores(result._scores, given.scores, given.metric)
-    if given.save_config:
-        write_config(result.config, given.save_config)
-    if given.figure:
-        save_figure(result.plot(), given.figure)
-    if given.save:
-        result.model.save(given.save)
-    given.write_report(result.report)
+    result = SearchRun(job := Job.read(data, given), spec, space).search()
+    warn_of_cautions(job.rows.source.title, result.notes)
+    with all_or_none():
+        if given.out:
+            write_table(join_columns(result._trials), given.out)
+        if given.scores:
+            write_scores(result._scores, given.scores, given.metric)
+        if given.save_config:
+            write_config(result.config, given.save_config)
+        if given.figure:
+            save_figure(result.plot(), given.figure)
+        if given.save:
+            result.model.save(given.save)
+        given.write_report(result.report)
     return result

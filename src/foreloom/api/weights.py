@@ -13,6 +13,7 @@ from foreloom.core.panel import Origins, Panel
 from foreloom.models.neural import FittedNetwork
 from foreloom.networks.tft import TemporalFusionTransformer
 from foreloom.tables.frames import join_columns, key_columns, to_frame
+from foreloom.training.devices import exact_cudnn
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def weigh(model: Fitted, panel: Panel, origins: Origins) -> Weighed:
         raise SettingError(
             f"Only a TFT has selection and attention weights, and this is {model.spec.label}; fit --model tft."
         )
-    with torch.inference_mode():
+    with torch.inference_mode(), exact_cudnn(model.device):
         batches = (batch for batch, _ in model.batches(panel, origins))
         parts = [(*model.network.forecast_with_weights(batch)[1], batch.present) for batch in batches]
     static, past, future, attention, present = (torch.cat(each).cpu().numpy() for each in zip(*parts, strict=True))

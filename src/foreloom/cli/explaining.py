@@ -43,7 +43,7 @@ def explain(
     **options: Any,
 ) -> None:
     """Show what a saved model's forecasts depend on."""
-    with session() as progress:
+    with session(prints_notes=False) as progress:
         fitted = foreloom.load(model, device=options.pop("device") or "auto")
         result = fitted.explain(data, **keywords(options), table=table, frame="arrow", progress=progress)
     tell(*result.notes)

@@ -48,9 +48,11 @@ def forecast(data: Data, **options: Any) -> None:
 @taking(TASK, FITTING)
 def fit(data: Data, **options: Any) -> None:
     """Fit a model to a table and save it."""
-    if options["save"] is None:
-        raise typer.BadParameter("say where to write the model.", param_hint="--save")
+    from foreloom.api.config import read_config
+
     with session() as progress:
+        if options["save"] is None and "save" not in read_config(options["config"] or {}):
+            raise typer.BadParameter("say where to write the model.", param_hint="--save")
         model = foreloom.fit(data, **keywords(options), progress=progress)
     _describe(model)
 
@@ -79,7 +81,7 @@ def future(
 
     It has their ids, times and known columns. Give it to predict as --future.
     """
-    with session():
+    with session(prints_notes=False):
         fitted = foreloom.load(model)
         table = fitted.future(data, shared=shared, **options, frame="arrow")
     if not options["out"]:
@@ -91,7 +93,7 @@ def future(
 @taking(PREDICTING, ISSUING, FUTURE, OUTPUT, DEVICE)
 def predict(model: Saved, data: Data, **options: Any) -> None:
     """Forecast with a saved model from the newest rows of a table."""
-    with session() as progress:
+    with session(prints_notes=False) as progress:
         fitted = foreloom.load(model, device=options.pop("device") or "auto")
         table = fitted.predict(data, **options, frame="arrow", progress=progress)
     if not options["out"]:

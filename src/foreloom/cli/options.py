@@ -17,7 +17,7 @@ def option(kind: Any, metavar: str, text: str) -> Any:
 Data = Annotated[
     Path,
     typer.Argument(
-        metavar="DATA", help="A CSV, Excel or Parquet file, packed or not; - for stdin.", show_default=False
+        metavar="DATA", help="A CSV, Excel, Parquet, JSON or .tsf file, packed or not; - for stdin.", show_default=False
     ),
 ]
 Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.", show_default=False)]
@@ -25,14 +25,15 @@ Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by 
 OUTPUT = {"out": option(Path, "FILE", "Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx.")}
 READING = {
     "static_file": option(Path, "FILE", "A table of each series' attributes, joined on the ids."),
-    "sheet": option(str, "NAME", "A workbook's sheet or a zip's file, by name or by number from 1."),
+    "sheet": option(str, "NAME", "A workbook's sheet, a zip's file or a JSON key, by name or by number from 1."),
     "encoding": option(str, "NAME", "Such as gbk, cp1251 or shift-jis. Found if not given."),
     "separator": option(str, "CHAR", "What parts a text file's cells, such as ';' or tab. Found if not given."),
     "header": Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a row names the columns.")],
     "decimal": option(str, "MARK", "'.' or ',', where numbers such as 1.234 leave it open."),
     "missing": option(list[str], "[COL=]VALUE", "A number or word that means no reading. Repeats. none: no codes."),
     "date_order": option(str, "ORDER", "dmy, mdy or ymd, where the dates leave it open."),
-    "duplicates": option(str, "HOW", "Merge rows of one time by their mean, sum or last, or spread them out."),
+    "duplicates": option(str, "HOW", "For rows of one time: their mean, sum or last, drop identical ones, or spread."),
+    "resumed": option(list[str], "TIME", "The rows really go on at this time, after a long gap. Repeats."),
 }
 """What a saved model can be told afresh about a later file."""
 FUTURE = {
@@ -52,7 +53,9 @@ SCORES = {"scores": option(Path, "FILE", "Write the scores here: .csv, .xlsx, .m
 DEVICE = {"device": option(str, "NAME", "auto (a CUDA GPU if there is one), cpu, cuda:1, ...")}
 TABLE = {
     "target": option(list[str], "COL", "The column to forecast. Repeat for one series each; '*' for all."),
-    "time": option(list[str], "COL", "The time column. Found if not given. Repeat for a date and an hour."),
+    "time": option(
+        list[str], "COL", "The time column. Found if not given. Repeat for a date and an hour. none: row order."
+    ),
     "id": option(list[str], "COL", "The column that tells series apart. Repeat for a compound key."),
     "known": option(list[str], "COL", "An input known in advance. Repeats."),
     "past": option(list[str], "COL", 'A past-only input. Repeats. Default: other number columns; "" for none.'),
@@ -60,7 +63,7 @@ TABLE = {
     "categorical": option(list[str], "COL", "An input whose numbers are codes. Repeats."),
     "open": option(str, "COL", "A 1/0 column. Closed and absent rows are not learned or scored, and forecast as 0."),
     **READING,
-    "time_format": option(str, "KIND", "What a time's numbers are: number, digits, excel, epoch-s, epoch-ms, ..."),
+    "time_format": option(str, "KIND", "What a time's numbers are: number, digits, excel, epoch-s, iso-weeks, ..."),
     "timezone": option(str, "ZONE", "The zone of the times, such as Europe/Berlin."),
     "aggregate": option(str, "HOW", "Resample to --freq by the mean, sum, last, min or max."),
     "gaps": option(str, "HOW", "interpolate (default), carry, or zero where absent rows mean none."),

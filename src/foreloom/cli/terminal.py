@@ -1,15 +1,18 @@
 """What the command line shows: tables on stdout; notices, progress and errors on stderr."""
 
+import errno
 import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from foreloom.core.errors import ForeloomError, ForeloomWarning
+from foreloom.api.command_line import as_flag
+from foreloom.core.errors import CautionWarning, ForeloomError, ForeloomWarning
+from foreloom.core.notice import worded
 from foreloom.report.text import cell, printable
 
 if TYPE_CHECKING:
@@ -22,7 +25,7 @@ _SHOWN_ROWS = 60
 
 def tell(*lines: str) -> None:
     for line in lines:
-        print(printable(line), file=sys.stderr)
+        print(printable(_worded(line)), file=sys.stderr)
 
 
 def tell_diagnoses(diagnoses: "Sequence[Diagnosis] | None") -> None:
@@ -35,19 +38,44 @@ def tell_diagnoses(diagnoses: "Sequence[Diagnosis] | None") -> None:
 
 
 @contextmanager
-def session() -> Iterator["Callable[[Progress], None] | None"]:
-    """Yield a progress callback on a terminal. Warnings become notices, and a user's mistake exits 2."""
+def session(*, prints_notes: bool = True) -> Iterator["Callable[[Progress], None] | None"]:
+    """Yield a progress callback on a terminal. Warnings become notices, and a user's mistake exits 2.
+
+    A command that `prints_notes` tells of the cautions in them by itself.
+    """
     try:
-        with warnings.catch_warnings(), _progress_bar() as progress:
+        with warnings.catch_warnings(), _stdout_to_stderr(), _progress_bar() as progress:
             warnings.simplefilter("always", ForeloomWarning)
-            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            if prints_notes:
+                warnings.simplefilter("ignore", CautionWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {_worded(message)}")
             yield progress
     except ForeloomError as error:
         tell(f"Error: {error}")
         raise typer.Exit(2) from None
-    except KeyboardInterrupt:
-        tell("Interrupted.")
+    except KeyboardInterrupt as stop:
+        tell(f"Interrupted. {stop}".strip())
         raise typer.Exit(130) from None
+
+
+def _worded(problem: Exception | str) -> str:
+    told = problem.args[0] if isinstance(problem, Exception) and problem.args else problem
+    return worded(told, as_flag) if isinstance(told, str) else str(problem)
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Keep standard output for the result, whatever a library or a child process prints while the work goes on."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 @contextmanager
@@ -82,7 +110,8 @@ def show(table: Any, *, sideways: bool = False) -> None:
             sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would flush it again as it exits.
-        if not isinstance(error, BrokenPipeError):  # Such a reader, as `head` is, has all that it wanted.
+        # A reader that closes its pipe, as `head` does, has all that it wanted. Windows reports that as EINVAL.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
             tell(f"Error: Cannot write standard output ({error.strerror}); send it somewhere with room.")
             raise typer.Exit(2) from None
 

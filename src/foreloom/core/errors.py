@@ -1,7 +1,11 @@
 """Mistakes a user can put right. Each message gives the cause and the fix."""
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Iterable
+
+from foreloom.core.notice import Notice, cautions_in, joined
 
 
 class ForeloomError(ValueError):
@@ -22,6 +26,26 @@ class FileError(ForeloomError):
 
 class ForeloomWarning(UserWarning):
     """The result is valid, but rests on something the user may not expect."""
+
+
+class CautionWarning(ForeloomWarning):
+    """Some of the user's values were dropped, replaced or guessed at. The result's `notes` say the same."""
+
+
+def warn(notice: str, category: type[ForeloomWarning] = ForeloomWarning) -> None:
+    """Give a warning that points at the line where the user called foreloom."""
+    frame, level = inspect.currentframe(), 1
+    while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == "foreloom":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(category(notice), stacklevel=level)
+
+
+def warn_of_cautions(title: str, notes: Iterable[str]) -> None:
+    """Give one warning for all the cautions among some notes on the table with this title, if there are any."""
+    if cautions := cautions_in(notes):
+        ending = "" if cautions[-1].endswith(".") else "."
+        notice = Notice("cautions", "In {title}: {told}{ending}", title=title, told=joined(cautions), ending=ending)
+        warn(notice, CautionWarning)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

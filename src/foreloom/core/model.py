@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from foreloom.core.arrays import Floats, State
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.settings import Settings
@@ -64,6 +65,9 @@ class Standing(NamedTuple):
     note: str = ""
 
 
+INTERRUPTED = Notice("interrupted", "The fit was interrupted, so this is the best model that it had by then.")
+
+
 def _silent(report: Progress) -> None:
     """The default for progress reports."""
 
@@ -85,12 +89,17 @@ class Context:
     deadline: float | None = None
     """On the clock of `time.monotonic`."""
     checkpoint: Path | None = None
-    keep_interrupted: bool = True
-    """Whether Ctrl-C ends training with the best model so far, rather than ending the run."""
+    keep_interrupted: bool = False
+    """Whether Ctrl-C ends training with the best model so far, and a note of it, rather than ending the run."""
     progress: Callable[[Progress], None] = _silent
     workspace: Workspace = field(default_factory=Workspace)
     notes: list[str] = field(default_factory=list)
     """Things a model found worth telling the user."""
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C has cut a fit short."""
+        return INTERRUPTED in self.notes
 
     def seconds_left(self) -> float:
         return math.inf if self.deadline is None else self.deadline - time.monotonic()

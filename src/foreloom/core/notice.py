@@ -62,6 +62,17 @@ def joined(parts: Iterable[str], separator: str = "; ") -> Notice:
     return Notice("several", separator.join(f"{{{name}}}" for name in fields), **fields)
 
 
+def cautions_in(notes: Iterable[object]) -> list[Caution]:
+    """Return the cautions among some notes and their fields, each once."""
+    found: list[Caution] = []
+    for note in notes:
+        if isinstance(note, Caution):
+            found.append(note)
+        elif isinstance(note, Notice):
+            found += cautions_in(note.fields.values())
+    return list(dict.fromkeys(found))
+
+
 def _worded(template: str, fields: dict[str, Any], spelling: Spelling) -> str:
     values = {name: worded(value, spelling) if isinstance(value, Notice) else value for name, value in fields.items()}
     pieces = _OPTION.split(template)  # Text, then an option's name and value, then text again, and so on.

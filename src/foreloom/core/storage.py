@@ -4,17 +4,22 @@ import errno
 import hashlib
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from foreloom.core.arrays import State
 from foreloom.core.errors import FileError
+
+_finished: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("finished", default=None)
+"""Inside `all_or_none`, each scratch file that has been written, and the path that it is for."""
 
 
 @contextmanager
@@ -30,21 +35,56 @@ def writing(path: Path) -> Iterator[None]:
         ) from None
 
 
+def scratch_beside(path: Path) -> Path:
+    """Return a hidden name that nothing else uses, in the folder of the file that `path` leads to."""
+    return path.resolve().with_name(f".foreloom-{secrets.token_hex(6)}{path.suffix}")
+
+
+@contextmanager
+def all_or_none() -> Iterator[None]:
+    """Keep back the files that the block writes until it ends, so that Ctrl-C inside it replaces none of them.
+
+    An error in writing one of them does not cost the user those that were finished.
+    """
+    if _finished.get() is not None:
+        yield
+        return
+    token = _finished.set(finished := list[tuple[Path, Path]]())
+    try:
+        try:
+            yield
+        except Exception:
+            _put_in_place(finished)
+            raise
+        _put_in_place(finished)
+    finally:
+        _finished.reset(token)
+        for scratch, _ in finished:
+            scratch.unlink(missing_ok=True)
+
+
+def _put_in_place(finished: list[tuple[Path, Path]]) -> None:
+    for scratch, path in finished:
+        with writing(path):
+            target = path.resolve()  # A link keeps pointing at the new file.
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    target = path.resolve()  # A link keeps pointing at the new file.
-    scratch = target.with_name(f".foreloom-{secrets.token_hex(6)}{target.suffix}")
-    with writing(path):
+    scratch = scratch_beside(path)
+    with all_or_none(), writing(path):
         try:
             yield scratch
             with scratch.open("r+b") as file:  # A network disk may say only now that it is full.
                 os.fsync(file)
-            if target.exists():
-                shutil.copymode(target, scratch)
-            scratch.replace(target)
-        finally:
+        except BaseException:
             scratch.unlink(missing_ok=True)
+            raise
+        cast(list[tuple[Path, Path]], _finished.get()).append((scratch, path))
 
 
 def digest(text: str, arrays: Mapping[str, np.ndarray]) -> str:
@@ -64,6 +104,13 @@ def write_container(path: Path, kind: str, version: int, content: dict[str, Any]
     header = {"kind": kind, "format": version, "content": content, "sha256": digest(json.dumps(content), arrays)}
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(arrays, {"foreloom": json.dumps(header)}))
+
+
+def container_kind(path: Path) -> str | None:
+    """Return what a container's header says that it holds, even if the rest of the file is damaged."""
+    with path.open("rb") as file:
+        found = re.search(rb'"foreloom":"\{\\"kind\\": \\"(\w+)', file.read(256)[8:])
+    return found[1].decode() if found else None
 
 
 def read_container(path: Path, kind: str, version: int) -> tuple[dict[str, Any], State]:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreloom.core.quantiles import mean_of
+from foreloom.core.signs import SIGN_SPAN, goes_negative
 from foreloom.core.windows import Batch
 from foreloom.export import calendar, cleaning, windows
 from foreloom.export.intervals import calibrated, rows_calibrating
@@ -85,7 +86,7 @@ class Graph(nn.Module):
         if self.task.regression:
             return self.framing.lookback
         read = max(windows.rows_read(self.framing), rows_calibrating(self.task))
-        return read + self.cleaner.clip_span + 8 * bool(self.task.clean)
+        return max(read + self.cleaner.clip_span + 8 * bool(self.task.clean), SIGN_SPAN if self.task.min is None else 0)
 
     def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
         values = self._with_first_row_twice(values) if self.task.regression else values
@@ -187,7 +188,10 @@ class Graph(nn.Module):
         """`Forecaster.limits`, applied to (B, H, ·) values."""
         task = self.task
         if task.min is None:
-            signed = (target < 0).long().sum(-1, keepdim=True) + constant(self.forecaster.signed * 1)[identities]
+            recent = F.pad(target, (SIGN_SPAN, 0), value=math.nan)[:, -SIGN_SPAN:]
+            seen = ~recent.isnan()
+            signed = goes_negative(torch.where(seen, recent, constant(0.0)), seen).long()[:, None]
+            signed = signed + constant(self.forecaster.signed * 1)[identities]
             values = values.maximum(torch.where(signed > 0, constant(-math.inf), constant(0.0))[..., None])
         else:
             values = values.maximum(constant(float(task.min)))

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Bools, Floats, State, latest, nest, unnest
+from foreloom.core.arrays import Bools, Floats, State, nest, unnest
 from foreloom.core.errors import DataError
 from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
+from foreloom.core.signs import signed_at, signed_series
 from foreloom.core.task import Task
 from foreloom.core.totals import Totals
 from foreloom.evaluation.calibration import Intervals
@@ -45,7 +46,7 @@ class Forecaster(Fitted):
     task: Task
     intervals: Intervals
     signed: Bools
-    """(identities,) Whether each series was ever negative in training."""
+    """(identities,) Whether each series went below zero in training, stray returns aside."""
     seen_until: int
     """The last tick that it has learned from."""
     seen_values: int
@@ -135,7 +136,7 @@ class Forecaster(Fitted):
 
     def limits(self, panel: Panel, origins: Origins) -> Limits:
         task = self.task
-        signed = (latest(panel.target < 0, panel.first)[origins.rows] >= 0) & (not task.regression)
+        signed = signed_at(panel, origins) & (not task.regression)
         low = np.where(signed | self.signed[panel.identities[origins.series]], -np.inf, 0.0)[:, None]
         high = np.full_like(low, np.inf if task.max is None else task.max)
         low = np.minimum(low, high) if task.min is None else np.full_like(low, task.min)
@@ -167,8 +168,8 @@ def _last_tick(panel: Panel) -> int:
 
 
 def _signed(panel: Panel, before: Bools) -> Bools:
-    """`before`, with the series marked that are negative anywhere in the panel. Unknown series share no mark."""
+    """`before`, with the series marked that go below zero anywhere in the panel. Unknown series share no mark."""
     signed = before.copy()
-    signed[panel.identities[panel.series[panel.target < 0]]] = True
+    signed[panel.identities[signed_series(panel)]] = True
     signed[0] = False
     return signed

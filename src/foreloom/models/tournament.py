@@ -8,7 +8,8 @@ import numpy as np
 
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError
-from foreloom.core.model import Context, Spec, Standing
+from foreloom.core.model import INTERRUPTED, Context, Spec, Standing
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.models.baselines import baselines, is_baseline
@@ -63,13 +64,15 @@ class Tournament:
                 if not (self.context.keep_interrupted and self.entries) or self.auto.weights:
                     raise
                 self.absent |= {each.label: "interrupted" for each in waiting}
+                self.context.notes.append(INTERRUPTED)
                 return
             except Exception as error:
                 if self.auto.weights:
                     raise
                 cause = str(error).partition("\n")[0] or type(error).__name__
                 self.absent[spec.label] = "failed"
-                self.context.notes.append(f"auto went on without {spec.label}, which failed: {cause}")
+                template = "auto went on without {member}, which failed: {cause}"
+                self.context.notes.append(Notice("member-failed", template, member=spec.label, cause=cause))
             waiting.pop(0)
 
     def _cost(self, spec: Spec) -> Cost:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from foreloom.core.errors import FileError
+from foreloom.core.file_kinds import FIGURE
+from foreloom.core.storage import all_or_none
 from foreloom.report.figures import (
     INK,
     TYPE_SIZE,
-    check_figure_path,
     new_figure,
     plain_text,
     render,
@@ -116,14 +117,18 @@ class Chart:
 def save_charts(charts: Iterable[Chart], folder: str | os.PathLike[str], format: str) -> list[Path]:
     """Each under its name. The folder is made if need be."""
     folder = Path(folder).expanduser()
-    check_figure_path(Path(f"figure.{format}"))
+    if f".{format}".lower() not in FIGURE.suffixes:
+        raise FileError(f"The ending {format!r} names no figure format; use one of {', '.join(FIGURE.suffixes)}.")
     try:
         folder.mkdir(exist_ok=True)
     except OSError as error:
         raise FileError(f"Cannot make the folder {str(folder)!r} ({error.strerror}); choose another.") from None
     paths = {folder / f"{chart.name}.{format}": chart for chart in charts}
-    for path, chart in paths.items():
-        save_figure(chart.figure(), path)
+    for path in paths:
+        FIGURE.check(path)
+    with all_or_none():
+        for path, chart in paths.items():
+            save_figure(chart.figure(), path)
     return list(paths)
 
 

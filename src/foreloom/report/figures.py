@@ -12,7 +12,8 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from foreloom.core.arrays import Floats
-from foreloom.core.errors import FileError, ForeloomWarning
+from foreloom.core.errors import ForeloomWarning
+from foreloom.core.file_kinds import FIGURE
 from foreloom.core.storage import replacing
 from foreloom.report.text import printable, shortened
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.text import Text
 
-FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
 INK, GREY, FAINT = COLOURS[-1], "#7A7F87", "#E6E8EB"
@@ -147,13 +147,8 @@ def _cjk_texts(figure: "Figure") -> list["Text"]:
     return [text for text in figure.findobj(Text) if max(text.get_text(), default="") >= "\u2e80"]
 
 
-def check_figure_path(path: Path | None) -> None:
-    if path is not None and path.suffix.lower() not in FIGURE_SUFFIXES:
-        raise FileError(f"The ending of {str(path)!r} names no figure format; use one of {', '.join(FIGURE_SUFFIXES)}.")
-
-
 def save_figure(figure: "Figure", path: Path) -> None:
-    check_figure_path(path)
+    FIGURE.check(path)
     drawn = io.BytesIO()  # On a full disk, matplotlib's PDF writer hides the cause behind an error of its own.
     complete = render(with_fallback_fonts(figure), drawn, kind := path.suffix.lower()[1:])
     with replacing(path) as scratch:

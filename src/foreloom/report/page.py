@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pyarrow as pa
 
+from foreloom.core.file_kinds import REPORT
 from foreloom.core.storage import replacing
 from foreloom.report.chart import Chart, save_charts
 from foreloom.report.text import cell, printable, shortened, text_width
@@ -169,7 +170,7 @@ class Report:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        with replacing(Path(path).expanduser()) as scratch:
+        with replacing(REPORT.check(path)) as scratch:
             scratch.write_text(self.html(), encoding="utf-8")
 
     def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:

@@ -1,13 +1,15 @@
 """A few lines on how a table was understood."""
 
 from foreloom.core.errors import listing
+from foreloom.core.notice import Caution, Notice, cautions_in, joined
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
-from foreloom.tables.source import is_row_label
+from foreloom.tables.source import Source, is_row_label
 from foreloom.tables.values import decimal_mark
 
 
-def digest(rows: Rows, schema: Schema) -> list[str]:
+def digest(rows: Rows, schema: Schema, *, roles: bool = True) -> list[str]:
+    """Return a line on the series, one on the columns' `roles`, and any on how the tables were read."""
     first, last = rows.extent(rows.observed)
     values = int(rows.observed.sum())
     span = f"from {rows.when(first.argmin(), first.min())} to {rows.when(last.argmax(), last.max())}"
@@ -19,15 +21,29 @@ def digest(rows: Rows, schema: Schema) -> list[str]:
         facts.append(f"{early:,} series end earlier than the rest")
     facts += rows.notes
     used = {*rows.keys.names, *(covariate.name for covariate in schema.covariates)}
-    roles = {
+    columns = {
         "Known": schema.named("known"),
         "Past-only": schema.named("past"),
         "Static": schema.named("static"),
         "Not used": [name for name in rows.source.names if name not in used and not is_row_label(name)],
     }
-    inputs = " ".join(f"{role}: {listing(names, 4)}." for role, names in roles.items() if names)
-    reading = "; ".join(reading_notes(rows))
-    return [line for line in ("; ".join(facts) + ".", inputs, reading and f"Reading: {reading}.") if line]
+    inputs = " ".join(f"{role}: {listing(names, 4)}." for role, names in columns.items() if names and roles)
+    lines = [Notice("series", "{facts}.", facts=joined(facts)), inputs]
+    if reading := reading_notes(rows):
+        lines.append(Notice("reading", "Reading: {notes}.", notes=joined(reading)))
+    return [line for line in (*lines, *known_notes(rows)) if line]
+
+
+def side_notes(source: Source, notes: list[str]) -> list[str]:
+    """Return a line with the cautions about a table other than the data, if there are any."""
+    if not (cautions := cautions_in([*source.notes, *notes])):
+        return []
+    named = [Caution(each.code, "{told} (in {title})", told=each, title=source.title) for each in cautions]
+    return [Notice("reading", "Reading: {notes}.", notes=joined(named))]
+
+
+def known_notes(rows: Rows) -> list[str]:
+    return [] if rows.known is None else side_notes(rows.known.source, [])
 
 
 def reading_notes(rows: Rows) -> list[str]:

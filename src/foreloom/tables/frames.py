@@ -19,9 +19,17 @@ def check_key_names(rows: Rows, needed: list[str]) -> None:
         raise DataError(f"The result needs the column name {clashes[0]!r}, which an id or time column has; rename it.")
 
 
+class KeyColumns(dict[str, Any]):
+    """Ids and times under the user's names. One whose name a result needs for itself gains an underscore there."""
+
+
 def join_columns(*groups: Mapping[str, Any]) -> pa.Table:
-    """One table from groups of columns. NaN becomes blank."""
+    """Return one table from groups of columns. NaN becomes blank."""
     names = [name for group in groups for name in group]
+    yielding = [isinstance(group, KeyColumns) for group in groups for _ in group]
+    for i in np.flatnonzero(yielding):
+        while names.count(names[i]) > 1:
+            names[i] += "_"
     values = [column for group in groups for column in group.values()]
     return pa.table(
         [pa.array(each, from_pandas=True) if isinstance(each, np.ndarray) else each for each in values], names
@@ -32,14 +40,15 @@ def key_columns(rows: Rows, series: Ints, starts: Ints, horizon: int) -> dict[st
     """The ids and times of `horizon` steps from each start."""
     series, ticks = np.repeat(series, horizon), (starts[:, None] + np.arange(horizon)).ravel()
     ids = {name: column.take(series) for name, column in rows.index.columns.items()}
-    return ids | {rows.keys.time or "ds": rows.times(series, ticks)}
+    return KeyColumns(ids | {rows.keys.time or "ds": rows.times(series, ticks)})
 
 
 def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout) -> dict[str, Any]:
     """Each total's group and its first time. `steps` says how many steps it holds, which shows a part of a period."""
     groups, series = (each.repeat(layout.steps.shape[1]) for each in (layout.groups, layout.examples))
     ids = {name: column.take(groups) for name, column in keys.items()}
-    return ids | {rows.keys.time or "ds": rows.times(series, layout.ticks.ravel()), "steps": layout.steps.ravel()}
+    times = {rows.keys.time or "ds": rows.times(series, layout.ticks.ravel())}
+    return KeyColumns(ids | times | {"steps": layout.steps.ravel()})
 
 
 def forecast_columns(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> dict[str, Floats]:

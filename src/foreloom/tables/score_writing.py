@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from foreloom.core.storage import replacing
-from foreloom.tables.destinations import TYPESET
+from foreloom.tables.table_kinds import TYPESET
 from foreloom.tables.writing import write_table
 
 _HEADINGS = {

@@ -1,35 +1,45 @@
 """Tables to Excel workbooks."""
 
 import io
-import tempfile
+import shutil
 import traceback
 import zipfile
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foreloom.core.errors import FileError
 
 MOST_ROWS = 1_048_575
 _MARK = "Written by foreloom"
+_EARLIEST_DAY = date(1900, 3, 1)
+"""Excel has no dates before 1900, and spreadsheets disagree by a day about that year's first two months."""
 
 
-def check_workbook(path: Path, rows: int) -> None:
-    """Refuse a table that Excel cannot hold, and a path whose workbook may hold someone's own sheets."""
-    if rows > MOST_ROWS:
+def check_length(path: Path | None, rows: int) -> None:
+    """Refuse to put a table of this many rows at `path`, if it is a workbook that cannot take it."""
+    if path is not None and path.suffix.lower() == ".xlsx" and rows > MOST_ROWS:
         raise FileError(f"The table has {rows:,} rows and a sheet holds {MOST_ROWS:,}; write .csv or .parquet instead.")
-    if path.exists() and not _is_ours(path):
-        raise FileError(f"{str(path)!r} was not written by foreloom, or was edited since; choose another path.")
 
 
-def _is_ours(path: Path) -> bool:
-    """The mark is the archive's comment, which a spreadsheet drops when it saves the file."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.comment == _MARK.encode()
-    except zipfile.BadZipFile:
-        return False
+def read_own_workbook(path: Path, header_only: bool) -> pa.Table:
+    """Return the cells, as text, of a workbook that foreloom wrote, and raise a `ValueError` for any other.
+
+    Its mark is the archive's comment, which a spreadsheet drops when it saves the file.
+    """
+    from python_calamine import CalamineWorkbook
+
+    if not zipfile.is_zipfile(path):
+        raise ValueError("not a workbook")
+    with zipfile.ZipFile(path) as archive:
+        if archive.comment != _MARK.encode():
+            raise ValueError("not foreloom's workbook")
+    with CalamineWorkbook.from_path(path) as book:
+        header, *rows = book.get_sheet_by_index(0).to_python(nrows=1 if header_only else None)
+    return pa.table([[str(row[i]) for row in rows] for i in range(len(header))], header)
 
 
 def write_workbook(table: pa.Table, path: Path) -> None:
@@ -38,22 +48,33 @@ def write_workbook(table: pa.Table, path: Path) -> None:
 
     options = {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
     packed = io.BytesIO()  # xlsxwriter leaves a file that it failed to write open, to fail again when it is collected.
-    with tempfile.TemporaryDirectory(prefix=".foreloom-", dir=path.parent) as parts:
-        book = xlsxwriter.Workbook(packed, options | {"tmpdir": parts})
+    (parts := path.with_suffix(".parts")).mkdir()
+    try:
+        book = xlsxwriter.Workbook(packed, options | {"tmpdir": str(parts)})
         _fill(book, table)
-        try:
-            book.close()
-        except xlsxwriter.exceptions.FileCreateError as error:
-            traceback.clear_frames(error.args[0].__traceback__)  # So that its archive goes before `packed` does.
-            raise error.args[0] from None
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # So that its archive goes before `packed` does.
+        raise error.args[0] from None
+    finally:
+        shutil.rmtree(parts, ignore_errors=True)
     with zipfile.ZipFile(packed, "a") as archive:
         archive.comment = _MARK.encode()
     path.write_bytes(packed.getbuffer())
 
 
+def _too_early(column: pa.ChunkedArray) -> bool:
+    """Whether a column has a date that a sheet cannot hold. All its dates are then written as ISO 8601 text."""
+    if not (pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)):
+        return False
+    first = pc.min(column).as_py()
+    return first is not None and first.toordinal() < _EARLIEST_DAY.toordinal()
+
+
 def _fill(book: Any, table: pa.Table) -> None:
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
+    as_text = [_too_early(column) for column in table.columns]
     for i, field in enumerate(table.schema):
         pattern = "yyyy-mm-dd" if pa.types.is_date(field.type) else "yyyy-mm-dd hh:mm:ss"
         dated = pa.types.is_temporal(field.type)
@@ -62,7 +83,7 @@ def _fill(book: Any, table: pa.Table) -> None:
     rows = (row for batch in table.to_batches(65_536) for row in zip(*(c.to_pylist() for c in batch), strict=True))
     for line, row in enumerate(rows, 1):
         for i, value in enumerate(row):
-            if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15):
+            if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15) or (value and as_text[i]):
                 sheet.write_string(line, i, str(value))
             elif value is not None:
                 sheet.write(line, i, value)

@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreloom.core.storage import replacing
-from foreloom.tables.destinations import check_length
 from foreloom.tables.values import is_text
-from foreloom.tables.workbook_writing import write_workbook
+from foreloom.tables.workbook_writing import check_length, write_workbook
 
 _FORMULA, _SIGNED_NUMBER = r"^\s*[-+=@]", r"^\s*[-+][\d.]*$"
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Context, Progress
+from foreloom.core.model import INTERRUPTED, Context, Progress
 from foreloom.networks.dropout import seed_dropout
 from foreloom.training.checkpoint import Checkpoint
 from foreloom.training.feed import Example, Feed
@@ -50,6 +50,7 @@ class Training:
             if not self.context.keep_interrupted or (self.validation and history.best_round < 0):
                 raise
             history.outcome = "interrupted"
+            self.context.notes.append(INTERRUPTED)
         if self.validation and history.best_round < 0:
             raise self._diverged()
         self.learner.restore()
