@@ -69,3 +69,14 @@ def test_chronos_names_the_inputs_beyond_its_limit():
     [note] = [note for note in notes if "does not use" in note]
     assert "use 'a', as" in note
     assert "{'chronos2.known_inputs': 2}" in note
+
+
+@pytest.mark.parametrize("model", ["naive", "seasonal-naive", "mean", "ets", "theta"])
+def test_a_model_of_the_target_alone_says_so(model):
+    notes = fl.fit(events(5, days=60)[0], horizon=6, known="event", model=model).notes
+    assert f"{model} does not use 'event', as it reads only the target." in notes
+
+
+def test_a_known_column_that_never_changed_is_named():
+    notes = fl.fit(series().assign(promo=0), horizon=2, known="promo", model="ridge").notes
+    assert any("ridge does not use 'promo'" in note for note in notes)

@@ -168,7 +168,9 @@ def _forecast_fold(
     made = loop.Made(model.predict(fold.panel, fold.origins), model.limits(fold.panel, fold.origins), model.dependence)
     if fold.repeat:
         return made, [], None
-    return made, context.notes, FitRecord.of(fold.spec, model, fold.history, fold.plan)
+    # Every backtest has baselines, and nobody expects them to read the inputs.
+    notes = [] if is_baseline(fold.spec) else context.notes
+    return made, notes, FitRecord.of(fold.spec, model, fold.history, fold.plan)
 
 
 def _foresight(schema: Schema, regression: bool) -> list[str]:

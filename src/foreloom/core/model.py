@@ -125,6 +125,8 @@ class Spec(Settings, ABC):
     """The seconds that a fit may take when the user has not said."""
     pretrained: ClassVar[bool] = False
     """Whether its cost lies in each forecast rather than in the fit."""
+    reads_inputs: ClassVar[bool] = True
+    """Whether it reads any column beside the target."""
 
     @property
     def label(self) -> str:

@@ -35,6 +35,7 @@ class Naive(Spec):
     """The last observed value."""
 
     name: ClassVar[str] = "naive"
+    reads_inputs: ClassVar[bool] = False
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         return self.restore({}, task, context.device)
@@ -58,6 +59,7 @@ class Mean(Spec):
     """Each series' mean in training, which needs nothing of the target once it is fitted."""
 
     name: ClassVar[str] = "mean"
+    reads_inputs: ClassVar[bool] = False
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         return Level(self, task, Statistics.of(context.plan.training(panel), task))

@@ -19,6 +19,7 @@ from foreloom.evaluation.totals import Dependence
 from foreloom.evaluation.tracking import tracked
 from foreloom.models.cleaned import fit_cleaned, restore_cleaned
 from foreloom.models.regression import for_regression
+from foreloom.models.unread_inputs import tell_unlearned, tell_unread
 
 _FITTING_SHARE = 0.96
 """Of a budget. The rest is left for calibration and for what follows the fit."""
@@ -73,6 +74,11 @@ class Forecaster(Fitted):
         context = context.share(_FITTING_SHARE)
         spec, spreads = (for_regression(spec), _spreads(panel)) if task.regression else (spec, None)
         panel = _measured(panel, spreads)
+        if spec.innermost.reads_inputs:
+            tell_unlearned(context, spec.label, task, panel)
+        else:
+            known = [each.name for i, each in enumerate(task.columns) if each.role == "known" and i != task.open]
+            tell_unread(context, spec.label, task, known, "it reads only the target")
         model, held = fit_cleaned(spec, panel, task, context), context.plan.validation(panel, task.horizon)
         intervals, judged = Intervals.fit(model, panel, held, task)
         signed = _signed(panel, np.zeros(panel.identities.max() + 1, dtype=np.bool_))

@@ -80,6 +80,8 @@ def estimate(start: Start, row: int, *, trending: bool) -> tuple[float, ...] | N
 class Smoothing(Spec):
     """A model of each series on its own. It reads no other column."""
 
+    reads_inputs: ClassVar[bool] = False
+
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
     season: int | None = Field(None, ge=1, le=10**9)
     """In steps. By default the task's main season."""
