@@ -77,7 +77,7 @@ class BacktestReport(Evidenced):
         ]
         sections = [
             *self.sections(evidence),
-            reading_section(self.notes, dict(self._job.options)),
+            reading_section(self.notes, dict(self._job.options) | {"gaps": rows.reading.gaps}),
             repeat_section(verb, options, rows, read_panel(rows, self._job.schema()), chosen),
         ]
         return Report(summary, source_line(rows, evidence.timeline), sections)

@@ -114,7 +114,7 @@ class ForecastReport(Evidenced):
         sections = [
             Section("Forecast", [self._chart(timeline, outlooks, None), listed]),
             *([] if isinstance(evidence, str) else evidence_sections(evidence, score_table(evidence))),
-            reading_section(self.notes, config),
+            reading_section(self.notes, config | {"gaps": self.schema.reading.gaps}),
             repeat_section("forecast", config, request.rows, read),
         ]
         return Report(summary, source_line(request.rows, timeline), sections)

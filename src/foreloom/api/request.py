@@ -10,8 +10,9 @@ import pyarrow as pa
 from foreloom.api.keywords import Age, Horizon, Keywords, Moment, Total
 from foreloom.core.arrays import ranges
 from foreloom.core.errors import DataError, ForeloomWarning, SettingError
+from foreloom.core.notice import Notice, joined
 from foreloom.core.panel import Origins, Panel
-from foreloom.tables.digest import blanked, side_notes
+from foreloom.tables.digest import cautions_of_cells
 from foreloom.tables.durations import in_steps
 from foreloom.tables.encoding import encode
 from foreloom.tables.frames import check_key_names, key_columns
@@ -20,7 +21,7 @@ from foreloom.tables.loading import open_future
 from foreloom.tables.origins import as_of, refuse_stale, report_early
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
-from foreloom.tables.source import Source
+from foreloom.tables.source import Source, cautions_about
 
 
 class Asked(Keywords):
@@ -118,7 +119,11 @@ def regression_requests(rows: Rows, schema: Schema, future: Any) -> list[Request
 
 
 def _notes(future: Rows | None) -> tuple[str, ...]:
-    return () if future is None else tuple(side_notes(future.source, [*future.notes, *blanked(future)]))
+    """Return a line with the cautions about a future table, if there are any."""
+    if future is None:
+        return ()
+    cautions = [*cautions_about(future.source.noting(*future.notes)), *cautions_of_cells(future.cells)]
+    return (Notice("reading", "Reading: {notes}.", notes=joined(cautions)),) if cautions else ()
 
 
 def _plans(rows: Rows, schema: Schema, future: Any) -> dict[str | None, Source | None]:

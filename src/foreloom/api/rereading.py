@@ -8,12 +8,13 @@ from foreloom.api.request import Asked, Request, forecast_requests, regression_r
 from foreloom.api.table_options import restated
 from foreloom.core.errors import SettingError, warn_of_cautions
 from foreloom.core.task import Task
-from foreloom.tables.digest import blanked, known_notes
+from foreloom.tables.digest import cell_notes
 from foreloom.tables.durations import steps_a_day
 from foreloom.tables.loading import read_later
 from foreloom.tables.origins import clock_after, cutoff_of, is_dated
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
+from foreloom.tables.summing import one_level
 from foreloom.tables.units import SECOND
 
 
@@ -47,6 +48,8 @@ class Rereading(ABC):
     def _completed(self, asked: Asked, rows: Rows) -> Asked:
         """With the fit's options for those not given. Of a dated origin, only the time of day that a gap needs."""
         saved = {name: self.options[name] for name in ("origin", "max_age", "total") if name in self.options}
+        if "total" in saved:
+            saved["total"] = one_level(saved["total"], rows)
         if is_dated(origin := str(saved.get("origin", "now"))):
             del saved["origin"]
             if self.task.gap and (steps_a_day(rows.calendar) or 1) > 1 and not asked.origin:
@@ -66,8 +69,7 @@ class Rereading(ABC):
         stated = {
             name: value for name, value in reading.items() if name != "known_file" and value not in (None, [], ())
         }
-        if stated:
-            schema = schema.replace(reading=restated(schema.reading, stated))
+        schema = schema.replace(reading=restated(schema.reading, stated))
         return read_later(data, schema, static_file, self._known_file(reading), history=history), schema
 
     def _report_surprises(self, rows: Rows, remarks: tuple[str, ...] = ()) -> None:
@@ -77,4 +79,4 @@ class Rereading(ABC):
         """
         told = " ".join(self.notes)
         layout = [note for note in rows.source.notes if note not in told]
-        warn_of_cautions(rows.source.title, [*layout, *rows.notes, *blanked(rows), *known_notes(rows), *remarks])
+        warn_of_cautions(rows.source.title, [*layout, *rows.notes, *cell_notes(rows), *remarks])

@@ -136,8 +136,6 @@ def restated(saved: Reading, keywords: Mapping[str, Any]) -> Reading:
         raise SettingError(f"A forecast from a model has no option {unknown[0]!r}; {suggest(unknown[0], RESTATABLE)}")
     changes = TableOptions(**keywords).model_dump(include=set(keywords))
     format = {name: changes.pop(name) for name in Format.model_fields if name in changes}
-    if "sheet" in format or "encoding" in format:
-        format = {"sheet": None, "encoding": None, "remembered": False} | format
     missing = (*saved.missing, *changes.pop("missing", ()))
     resumed = (*saved.resumed, *changes.pop("resumed", ()))
-    return saved.replace(format=saved.format.replace(**format), missing=missing, resumed=resumed, **changes)
+    return saved.replace(format=saved.format.restating(**format), missing=missing, resumed=resumed, **changes)

@@ -101,7 +101,7 @@ class Tuning(Evidenced):
         sections = [
             Section("Search", search),
             *test,
-            reading_section(self.notes, options),
+            reading_section(self.notes, options | {"gaps": rows.reading.gaps}),
             repeat_section("tune", options, rows, read_panel(rows, self._job.schema())),
         ]
         return Report(self._answer(), source_line(rows, Timeline.of(rows)), sections)

@@ -1,10 +1,13 @@
 """A few lines on how a table was understood."""
 
+from dataclasses import replace
+
 from foreloom.core.errors import listing
-from foreloom.core.notice import Caution, Notice, cautions_in, joined
+from foreloom.core.notice import Caution, Notice, joined
+from foreloom.tables.cells import Cells
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Schema
-from foreloom.tables.source import Source, is_row_label
+from foreloom.tables.source import cautions_about, is_row_label
 from foreloom.tables.values import decimal_mark
 
 
@@ -31,19 +34,7 @@ def digest(rows: Rows, schema: Schema, *, roles: bool = True) -> list[str]:
     lines = [Notice("series", "{facts}.", facts=joined(facts)), inputs]
     if reading := reading_notes(rows):
         lines.append(Notice("reading", "Reading: {notes}.", notes=joined(reading)))
-    return [line for line in (*lines, *known_notes(rows)) if line]
-
-
-def side_notes(source: Source, notes: list[str]) -> list[str]:
-    """Return a line with the cautions about a table other than the data, if there are any."""
-    if not (cautions := cautions_in([*source.notes, *notes])):
-        return []
-    named = [Caution(each.code, "{told} (in {title})", told=each, title=source.title) for each in cautions]
-    return [Notice("reading", "Reading: {notes}.", notes=joined(named))]
-
-
-def known_notes(rows: Rows) -> list[str]:
-    return [] if rows.known is None else side_notes(rows.known.source, [])
+    return [line for line in lines if line]
 
 
 def reading_notes(rows: Rows) -> list[str]:
@@ -55,18 +46,16 @@ def reading_notes(rows: Rows) -> list[str]:
         notes.append(f"dates {'day' if rows.reading.date_order == 'dmy' else 'month'} first")
     if (rows.source.format.decimal or decimal_mark(rows.source)) == ",":
         notes.append("decimal commas")
-    return notes + blanked(rows)
+    return notes + cell_notes(rows)
 
 
-def blanked(rows: Rows) -> list[str]:
-    """The cells that were read as blank though they were not, and though no saved code said so."""
-    notes, source, saved = [], rows.source, rows.reading.codes
-    for code in sorted({code for uses in rows.cells.coded.values() for code in uses}):
-        counts = {name: uses[code].cells for name, uses in rows.cells.coded.items() if code in uses}
-        if counts := {name: count for name, count in counts.items() if code not in saved.get(name, ())}:
-            undo = "" if rows.reading.missing else " (a fit with --missing none keeps it)"
-            notes.append(f"{code:g} read as missing in {sum(counts.values()):,} cell(s) of {listing(counts)}{undo}")
-    for name, strays in rows.cells.strays.items():
-        example = f"{source.cell(name, strays[0])!r} in {source.place(strays[0])}"
-        notes.append(f"{len(strays):,} cell(s) of {name!r} read as blank, as they are not numbers ({example})")
-    return notes
+def cell_notes(rows: Rows) -> list[str]:
+    """Return what was done to the cells that have been read so far, in the data and in the known table."""
+    if rows.known is None:
+        return list(rows.cells.notes())
+    return [*rows.cells.notes(), *cautions_of_cells(rows.known.cells)]
+
+
+def cautions_of_cells(cells: Cells) -> list[Caution]:
+    """Return the cautions about the cells of a table other than the data, each with that table's title."""
+    return cautions_about(replace(cells.source, notes=tuple(cells.notes())))

@@ -38,7 +38,7 @@ def read_own_workbook(path: Path, header_only: bool) -> pa.Table:
         if archive.comment != _MARK.encode():
             raise ValueError("not foreloom's workbook")
     with CalamineWorkbook.from_path(path) as book:
-        header, *rows = book.get_sheet_by_index(0).to_python(nrows=1 if header_only else None)
+        header, *rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python(nrows=1 if header_only else None)
     return pa.table([[str(row[i]) for row in rows] for i in range(len(header))], header)
 
 
