@@ -273,3 +273,13 @@ def test_the_manuals_example_runs_with_numpy_and_onnxruntime_alone(tmp_path, mon
     )
     expected = fl.load("shops.foreloom").predict("examples/generated_shops.csv")
     np.testing.assert_allclose(np.load("found.npy").reshape(-1, 4), expected.iloc[:, 2:], rtol=0, atol=1e-4 * 50)
+
+
+@pytest.mark.parametrize(("freq", "place"), [("SMS", "US"), ("WOM-1MON", None), ("D", "CN"), ("D", "GB")])
+@pytest.mark.filterwarnings("ignore:Holidays in GB")
+def test_uneven_periods_and_every_kind_of_holiday_are_in_the_graph(freq, place, tmp_path):
+    times = pd.date_range(end="2024-03-30", periods=400, freq=freq)
+    table = pd.DataFrame({"ds": times, "y": np.random.default_rng(0).normal(50, 5, 400)})
+    fitted = fl.fit(table, horizon=9, model="ridge", holidays=place)
+    assert {"(days in step)", "(working weekend day)", "(regional holiday)"} & set(fitted.schema.features)
+    Deployed(fitted, tmp_path).check(table, freq=freq)

@@ -116,7 +116,7 @@ def trading(calendar, count=10):
     return table[:cut], table[cut : cut + count].drop(columns="y")
 
 
-@pytest.mark.parametrize(("exchange", "horizon"), [("XNYS", 10), ("XLON", 5), (None, 10)])
+@pytest.mark.parametrize(("exchange", "horizon"), [("XNYS", 10), ("XLON", 5), ("XNYS", 21), (None, 10)])
 def test_the_advice_on_a_future_table_of_trading_days_works(exchange, horizon):
     table, future = trading(holidays.financial_holidays(exchange) if exchange else holidays.HolidayBase())
     options = {"future": future, "known": "rate", "model": "ridge", "freq": "1d", "horizon": horizon}

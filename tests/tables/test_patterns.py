@@ -182,6 +182,12 @@ def test_a_daily_known_table_is_averaged_over_each_period(described):
     np.testing.assert_allclose(forecast, table.y, rtol=0.03)
 
 
+def test_half_months_add_up_to_months():
+    table = table_of(PAYDAYS)  # The last two values are 242 and 243.
+    assert fl.forecast(table, horizon=1, model="naive", freq="1mo", aggregate="sum").forecast.tolist() == [485]
+    assert fl.forecast(table, horizon="2mo", model="naive", total="month").forecast.tolist() == [486, 486]
+
+
 def test_a_template_lists_the_steps_and_is_taken_back():
     times = PATTERNS["1/3 month (days 1, 11, 21)"]
     table = table_of(times[:-4]).assign(price=lambda table: table.index % 5)

@@ -106,7 +106,7 @@ def _refuse_skipped_days(future: Rows, rows: Rows, first: int, longest: int, hor
         return
     skipped = np.setdiff1d(np.arange(first, ticks[-1]), ticks)
     skipped_days, days = (calendar.wall(rows.instants(each)) // DAY for each in (skipped, ticks))
-    if longest <= horizon or not len(skipped) or np.isin(skipped_days, days).any():
+    if not len(skipped) or np.isin(skipped_days, days).any():
         return
     again = "use" if longest <= trained else "fit again with"
     fix = f"add their rows and {again} --horizon {longest}"
@@ -114,6 +114,8 @@ def _refuse_skipped_days(future: Rows, rows: Rows, first: int, longest: int, hor
         if len(ticks) != horizon:
             options += f" and --horizon {len(ticks)}"
         fix = f"as the data skips such days too, fit with {options}"
+    elif longest <= horizon:  # The horizon is right, and the rows are merely missing.
+        return
     else:
         fix += ", or if they are holidays, fit with their country or exchange in --closed"
         if not calendar.slots and calendar.step == DAY and np.is_busday(days.astype("datetime64[D]")).all():

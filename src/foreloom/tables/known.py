@@ -18,7 +18,7 @@ from foreloom.tables.opening import open_source
 from foreloom.tables.reading import Reading
 from foreloom.tables.series import SeriesIndex, index_series
 from foreloom.tables.source import Source, is_row_label
-from foreloom.tables.times import as_in_training, read_times, written_time
+from foreloom.tables.times import as_in_training, read_times_beside, written_time
 from foreloom.tables.timing import Parts, find_parts, looks_like_times
 from foreloom.tables.units import DAY
 from foreloom.tables.values import LARGEST, kind_of, labels
@@ -203,10 +203,7 @@ def _time_parts(source: Source, free: list[str], keys: Keys, named: tuple[str, .
 
 def _instants(source: Source, parts: Parts, calendar: Calendar, reading: Reading, runs: Ints | None) -> Ints:
     """Times without a zone are in `known_timezone`, or else in the data's."""
-    try:
-        times = read_times(source, parts, None, "number" if calendar.unit == "number" else None)
-    except DataError:
-        times = read_times(source, parts, reading.date_order, reading.time_format)
+    times = read_times_beside(source, parts, reading, numbered=calendar.unit == "number")
     if (times.zone or reading.known_timezone) and not calendar.zone:
         raise DataError(
             f"The times in {source.title} have a zone and the data's have none; say which the data is in, "

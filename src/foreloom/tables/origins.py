@@ -13,7 +13,7 @@ from foreloom.core.errors import DataError, ForeloomWarning, SettingError
 from foreloom.tables.anchors import ticks_holding
 from foreloom.tables.rows import Rows
 from foreloom.tables.source import Source
-from foreloom.tables.times import as_in_training, read_times
+from foreloom.tables.times import as_in_training, read_times_as
 from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND
 from foreloom.tables.zones import from_wall
 
@@ -74,7 +74,9 @@ def cutoff_of(rows: Rows, origin: str, limit: int | None = None) -> int:
         return int(_cutoffs(rows, np.array([now], dtype="datetime64[us]").astype(np.int64))[0])
     source, reading = Source(pa.table({"time": [origin]}), "arrow", "--origin"), rows.reading
     try:
-        times = read_times(source, {"time": "time"}, reading.date_order, reading.time_format or "number")
+        times = read_times_as(
+            source, {"time": "time"}, reading.replace(time_format=reading.time_format or "number"), saved=True
+        )
         return int(_cutoffs(rows, as_in_training(times, calendar, source).instants)[0])
     except DataError:
         example = rows.when(0, int(rows.ends.max()) + 1)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Ints
+from foreloom.core.arrays import Bools, Ints
 from foreloom.tables.calendar import Calendar
 from foreloom.tables.cycles import Cycle
 from foreloom.tables.units import DAY, MINUTE, MONDAY, WEEK, month_start, months_of, weekday_of
@@ -64,7 +64,7 @@ def weekday_hours(steps: Ints, step: int, slots: tuple[int, ...]) -> tuple[int, 
     if len(used) > 0.9 * len(counts) or is_regular.sum() < 0.9 * len(used):
         return slots
     ticks, edges = week.ticks(steps, used), np.count_nonzero((counts > 0) != np.roll(counts > 0, 1))
-    cost = min(_choices(len(slots), len(used)), _choices(len(counts), edges))
+    cost = min(_choices(len(slots), len(used)), _choices(len(counts), int(edges)))
     saved = _length(week.ticks(steps, slots), 0) - _length(ticks, 0) - cost
     return used if saved > _EVIDENCE and len(ticks) >= _FILLED * (ticks[-1] - ticks[0] + 1) else slots
 
@@ -92,7 +92,7 @@ def _length_under(calendar: Calendar, steps: Ints) -> float:
     return _length(ticks, len(strays)) if len(ticks) >= _FILLED * (ticks[-1] - ticks[0] + 1) else np.inf
 
 
-def _grids(even: Calendar, wall: Ints, within: np.ndarray, *, has_strays: bool) -> Iterator[tuple[Calendar, Ints]]:
+def _grids(even: Calendar, wall: Ints, within: Bools, *, has_strays: bool) -> Iterator[tuple[Calendar, Ints]]:
     """Yield the even calendars that a pattern could be a part of, each with the distinct steps that have rows."""
     if even.unit == "month":
         months = months_of(wall)
@@ -102,8 +102,9 @@ def _grids(even: Calendar, wall: Ints, within: np.ndarray, *, has_strays: bool) 
             return
     if not len(gaps := np.diff(wall)[within]):
         return
-    step = next((each for each in (WEEK, DAY) if np.mean(gaps % each > 0) <= 2 * _STRAYS), None)
-    if (step := step or gcd(DAY, int(np.gcd.reduce(gaps)))) >= MINUTE:
+    finest = gcd(DAY, int(np.gcd.reduce(gaps)))
+    step = next((each for each in (WEEK, DAY) if np.mean(gaps % each > 0) <= 2 * _STRAYS), finest)
+    if step >= MINUTE:
         yield Calendar(unit="time", step=step), np.unique((wall - MONDAY) // step)
 
 
