@@ -36,8 +36,3 @@ def full_years(short: Ints, near: Years | None = None) -> Ints:
         return run + centuries[np.argmax(bulk + centuries <= today + _PLANNED_YEARS)]
     distances = np.maximum(near[0] - (run.max() + centuries), run.min() + centuries - near[1] - _PLANNED_YEARS)
     return run + centuries[np.argmin(distances)]
-
-
-def may_overlap(short: Ints) -> bool:
-    """Return whether two-digit years fill the dial with no sign of where they start, so that two may share digits."""
-    return len(np.unique(short)) == 100 and (short[0] - short[-1]) % 100 not in (1, 99)

@@ -137,7 +137,7 @@ def with_centuries(year: np.ndarray, is_short: Bools, near: Years | None) -> np.
     """Return the years in full. Two-digit ones go with the four-digit ones beside them, or else with those `near`."""
     if not is_short.any():
         return year
-    if near is None and len(full := year[~is_short & (year >= 1000)]):
+    if near is None and len(full := year[(year >= 1000) & (year < 10_000)]):
         near = int(full.min()), int(full.max())
     year = year.copy()
     year[is_short] = full_years(year[is_short].astype(np.int64), near)

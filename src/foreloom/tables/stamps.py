@@ -35,9 +35,8 @@ def find_formats(values: Floats | Ints, dated: bool, *, screening: bool = False)
     A column that is `dated` by its name may hold older serials. "iso-weeks" stands for weeks in any numbering.
     In `screening` the numbers are only some of the column's, so it is enough that each could be a time.
     """
-    sample = values[:: len(values) // 1000 + 1].astype(np.float64)
-    usual = np.median(sample)
-    if usual < FIRST_YEAR:
+    sample = values[:: len(values) // 1000 + 1].astype(np.float64).clip(-1e20, 1e20)
+    if not len(sample) or (usual := np.median(sample)) < FIRST_YEAR:
         return ["number"]
     formats: tuple[TimeFormat, ...] = ("digits", "iso-weeks", *_RARER)
     possible = [format for format in formats if _share_of_times(sample, format) > 0.9]
@@ -150,7 +149,8 @@ def _from_years(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
 
 
 def _from_layout(values: Floats, format: TimeFormat, near: Years | None) -> tuple[Ints, Bools]:
-    is_whole, ones = (values % 1 == 0) & (values > 0), np.ones_like(values)
+    is_whole, ones = (values % 1 == 0) & (values > 0) & (values < 1e8), np.ones_like(values)
+    values = np.where(is_whole, values, 0.0)
     if format == "yyyyddd":
         year, day = np.divmod(values, 1000)
         start, valid = date_of(year, ones, ones)
@@ -160,6 +160,7 @@ def _from_layout(values: Floats, format: TimeFormat, near: Years | None) -> tupl
         year, month, day = values // 10, values % 10 * 3 - 2, ones
     elif format == "yymmdd":
         is_whole &= values < 1e6
+        values = np.where(is_whole, values, 0.0)
         year, month, day = with_centuries(values // 10_000, is_whole, near), values // 100 % 100, values % 100
     else:
         year, first, second = values % 10_000, values // 1e6, values // 10_000 % 100

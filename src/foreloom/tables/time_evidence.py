@@ -84,21 +84,26 @@ class Evidence:
         if by_numbers:
             numbered = [name for name in others if self.within(name, 0, np.inf, whole=True)][:_MOST_LABELS]
             labels += [name for name in numbered if 2 * min(map(self.changes, (name, *names))) <= rows]
-        return any(
-            4 * len(self.encoded(name)[1]) <= rows and self.count([*names, name]) > 0.99 * rows for name in labels
-        )
+        times = self.count(names)
+        small = [name for name in labels if len(self.encoded(name)[1]) <= min(rows / 4, 3 * rows / times)]
+        return any(self.count([*names, name]) > 0.99 * rows for name in small)
+
+    def share_moving(self, name: str, direction: int) -> float:
+        """Return the share of a column's moves within a series that go one way, up for +1 and down for -1."""
+        values, levels = parse_numbers(self.source.column(name))[0], self.levels(name)
+        if self.ids:
+            order, is_same_series = self._by_series
+            moves = np.diff(values[order])[is_same_series]
+        else:
+            moves = np.diff(values)
+        moves = moves[np.isfinite(moves) & (moves != 0)]
+        if not self.ids and len(levels) < 0.9 * len(moves) + 1:  # A jump back to the start opens another series.
+            moves = moves[moves * direction > -0.9 * (levels[-1] - levels[0])]
+        return float(np.mean(moves * direction > 0)) if len(moves) else 0.0
 
     def changes(self, name: str) -> int:
         """Return how often a column's value differs from that in the row above."""
         return int(np.count_nonzero(np.diff(self.encoded(name)[0])))
-
-    def steps(self, name: str) -> Floats:
-        """Return how a column's number moves from each row to the next row of the same series."""
-        values = parse_numbers(self.source.column(name))[0]
-        if not self.ids:
-            return np.diff(values)
-        order, same = self._by_series
-        return np.diff(values[order])[same]
 
     @cached_property
     def _by_series(self) -> tuple[Ints, np.ndarray]:

@@ -31,23 +31,27 @@ def holds_stamps(evidence: Evidence, name: str, candidates: list[str]) -> bool:
         return False
     is_placed = is_timed(name) or (name == _leading(evidence, candidates) and not is_identifier(name))
     if format == "excel" or format.startswith("epoch"):  # Any number in a wide range is such a time.
-        if is_placed:
-            return bool(valid.all()) and is_regular(times, tolerance=0.11 if format != "excel" or is_timed(name) else 0)
-        counts_up = np.median(np.diff(values)) == 1 and not len(evidence.ids)
-        return not counts_up and not is_identifier(name) and is_regular(times) and evidence.tells_rows_apart([name])
+        tolerance = 0.11 if is_timed(name) or (is_placed and format != "excel") else 0.0
+        counts_up = not evidence.ids and np.median(np.diff(values)) <= 1
+        may_be_id = not is_placed and (counts_up or is_identifier(name))
+        return not may_be_id and is_regular(times, tolerance) and _orders_rows(evidence, name)
+    if evidence.are_years(name):
+        is_long = is_placed or len(times) > 12
+        return is_long and is_regular(times) and evidence.tells_rows_apart([name])
     # Other numbers do not jump from 31 to 101, or from 12 or 52 to the next hundred's 1.
     has_days = format not in NUMBERINGS and (times != month_start(months_of(times))).any()
     turns = np.diff(months_of(times) if has_days else years_of(times + 3 * DAY)).any()
     is_run = is_regular(times) or filled_share(times) > 0.6
-    if evidence.are_years(name):
-        return (
-            is_regular(times)
-            and evidence.tells_rows_apart([name])
-            and (is_placed or format != "years" or len(times) > 12)
-        )
     if turns and (is_run or (has_days and len(times) >= 20)):
         return True
-    return is_run and (is_placed or (not is_identifier(name) and evidence.tells_rows_apart([name])))
+    return is_run and (is_placed or not is_identifier(name)) and _orders_rows(evidence, name)
+
+
+def _orders_rows(evidence: Evidence, name: str) -> bool:
+    """Return whether a column tells the rows apart, or is sorted as a log's times are. A measurement does neither."""
+    if is_count(name) or evidence.tells_rows_apart([name]):
+        return True
+    return max(evidence.share_moving(name, +1), evidence.share_moving(name, -1)) > 0.95
 
 
 def _leading(evidence: Evidence, names: list[str]) -> str | None:
@@ -78,7 +82,7 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
         for name in steps
         if len(evidence.levels(name)) >= _FEWEST and evidence.tells_rows_apart([name], by_numbers=False)
     ]
-    rising = [name for name in even if _share_moving(evidence, name, +1) > 0.9]
+    rising = [name for name in even if evidence.share_moving(name, +1) > 0.9]
     for name in even:
         first, step = evidence.levels(name)[0], steps[name]
         from_zero = -step / 2 < first < 1.5 * step and not is_identifier(name)
@@ -88,14 +92,14 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
             if len(evidence.levels(name)) < evidence.source.table.num_rows or not counts_rows(evidence.head(name)):
                 return name, ()
         elif not rising and name == _leading(evidence, candidates):
-            is_shuffled = _share_moving(evidence, name, -1) <= 0.9
+            is_shuffled = evidence.share_moving(name, -1) <= 0.9
             if not is_shuffled or step != 1 or len(evidence.levels(name)) < 0.6 * evidence.source.table.num_rows:
                 return name, ()
     return None, _doubts(evidence, candidates, [name for name in even if name not in rising], ask)
 
 
 def _doubts(evidence: Evidence, candidates: list[str], out_of_order: list[str], ask: bool) -> tuple[Notice, ...]:
-    falling = [name for name in out_of_order if _share_moving(evidence, name, -1) > 0.9]
+    falling = [name for name in out_of_order if evidence.share_moving(name, -1) > 0.9]
     if falling and ask:
         raise OpenQuestion(
             f"The column {falling[0]!r} of {evidence.source.title} falls evenly, as the time does where the newest row "
@@ -103,12 +107,7 @@ def _doubts(evidence: Evidence, candidates: list[str], out_of_order: list[str], 
             time=(falling[0],),
         )
     first = _leading(evidence, candidates)
-    if (
-        not out_of_order
-        and first
-        and len(evidence.levels(first)) >= _FEWEST
-        and _share_moving(evidence, first, -1) == 1
-    ):
+    if not out_of_order and first and len(evidence.levels(first)) >= _FEWEST and evidence.share_moving(first, -1) == 1:
         out_of_order = [first]
     if not out_of_order:
         return ()
@@ -134,12 +133,3 @@ def _even_step(evidence: Evidence, name: str) -> float | None:
 def _on_a_grid(values: Floats, rows: int) -> bool:
     """Return whether some distinct, sorted values could lie on an even grid with a point for each row."""
     return bool(np.diff(values).min() * 2 * rows >= values[-1] - values[0])
-
-
-def _share_moving(evidence: Evidence, name: str, direction: int) -> float:
-    """Return the share of a column's moves that go one way. A jump back to the start is another series' first row."""
-    moves, levels = evidence.steps(name), evidence.levels(name)
-    moves = moves[np.isfinite(moves) & (moves != 0)]
-    if not evidence.ids and len(levels) < 0.9 * len(moves) + 1:
-        moves = moves[moves * direction > -0.9 * (levels[-1] - levels[0])]
-    return float(np.mean(moves * direction > 0)) if len(moves) else 0.0

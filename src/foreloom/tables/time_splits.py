@@ -115,6 +115,8 @@ def _runs_on(evidence: Evidence, parts: Parts, chosen: bool) -> bool:
     if rows[valid].sum() < 0.995 * rows.sum() or len(times) < 4 or filled_share(times) < 0.6:
         return False
     years = fields["year"][valid][first_rows]
+    if len(times) < 1.5 * len(np.unique(years)):
+        return False
     if not chosen and not _divides_year(evidence, parts, rows[valid][first_rows]):
         return False
     steps, step = usual_step(times)

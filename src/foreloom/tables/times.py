@@ -9,7 +9,7 @@ from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.core.errors import DataError
 from foreloom.core.notice import Notice
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.centuries import POSIX_YEARS, Years, may_overlap
+from foreloom.tables.centuries import POSIX_YEARS, Years
 from foreloom.tables.dates import DateOrder, Written, readings, regularity, times_of_day, with_centuries, written_weeks
 from foreloom.tables.numerals import trimmed
 from foreloom.tables.reading import Reading, TimeFormat
@@ -195,12 +195,12 @@ def _century_notes(source: Source, name: str, short_years: Ints, wall: Ints) -> 
     """Say where two-digit years were placed. Refuse those that span so long that they may stand for two centuries."""
     if not len(short_years):
         return ()
-    if may_overlap(short_years):
+    first, last, *ends = years_of(np.array([wall.min(), wall.max(), wall[0], wall[-1]])).tolist()
+    if len(np.unique(short_years)) == 100 and last - first == 99 and sorted(ends) != [first, last]:
         raise DataError(
             f"The two-digit years in {name!r} of {source.title} take all hundred values, so their centuries cannot "
             "be told; write the years with four digits."
         )
-    first, last = years_of(np.array([wall.min(), wall.max()])).tolist()
     span = f"{first} to {last}" if first < last else first
     return (Notice("two_digit_years", "two-digit years read as {span}", span=span),)
 
@@ -284,9 +284,10 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
         raise _unreadable(source, name, np.argmin(max(options, key=lambda option: option.valid.sum()).valid[rows]))
     written = _most_regular(whole, name, text, sub_daily)
     order = written.order if len(options) > 1 and not _alike(options) else order
-    notes = _century_notes(source, name, written.short_years, written.wall)
+    wall = written.wall[rows]
+    notes = _century_notes(source, name, written.short_years, wall)
     if not (zoned := np.isfinite(written.offsets)).any():
-        return Times(written.wall[rows], "datetime" if written.has_clock else "date", None, order, notes=notes)
+        return Times(wall, "datetime" if written.has_clock else "date", None, order, notes=notes)
     _require(zoned[rows] == (zoned.mean() > 0.5), source, name)
     offsets = written.offsets.astype(np.int64)
     instants = written.wall - offsets

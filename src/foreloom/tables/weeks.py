@@ -49,7 +49,7 @@ def likeliest_numberings(year: np.ndarray, week: np.ndarray) -> list[str]:
     Numberings differ in which years have a week 53 or a week 0. The right one has every week that is written, and
     never skips one at New Year. Of two that do both, the better is one that does not give a week under both its years.
     """
-    year, week = np.divmod(np.unique(year * 100.0 + week), 100)
+    year, week = np.divmod(np.unique(year.clip(0, 10_000) * 100.0 + week.clip(0, 99)), 100)
     faults = {}
     for name in NUMBERINGS:
         start, valid = week_start(year, week, name)
