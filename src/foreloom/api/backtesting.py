@@ -96,13 +96,12 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
     last = rows.extent(rows.observed)[1] + job.steps.reach
     totals, keys = summing(rows, options.total, int(last.max())) if options.total else (None, rows.index.columns)
     notes: list[str] = []
+    schemas: list[Schema] = []
     records: list[FitRecord] = []
     fit_count = len(cutoffs.ticks) if options.refit else 1
 
     def prepare(cutoff: int) -> tuple[Panel, Task]:
-        schema = job.schema(cutoff)
-        if not notes:
-            notes.extend([*digest(rows, schema), *_foresight(schema, options.regression)])
+        schemas.append(schema := job.schema(cutoff))
         panel = encode(rows, schema, last, warn=bool(fitted))
         return panel, job.task(schema, panel.until(cutoff))
 
@@ -131,6 +130,8 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
     results = loop.run(
         specs, prepare, forecast, cutoffs, loop.Rules(options.refit, rate, options.seeds, job.steps.max_age, totals)
     )
+    # Cells are read when they are first encoded, so only now is all known that was done to them.
+    notes[:0] = [*digest(rows, schemas[0]), *_foresight(schemas[0], options.regression)]
     series, ticks = np.unique(results.outcomes[0].series), np.unique(results.cutoffs)
     fits = "refitting at each" if options.refit else "fitting once at the first"
     fits = "with the model as it was fitted" if fitted else fits
