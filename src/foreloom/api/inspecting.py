@@ -1,15 +1,17 @@
 """The verb `inspect`."""
 
-import shlex
 from typing import Any
 
-from foreloom.api.command_line import as_arguments
+from foreloom.api.command_line import as_arguments, shell_line
 from foreloom.api.inspection import Inspection, InspectOptions
 from foreloom.api.job import Job, history_panel
 from foreloom.report.figures import save_figure
+from foreloom.tables.keys import find_keys
 from foreloom.tables.loading import open_table, to_rows
+from foreloom.tables.log_columns import likeliest_quantity
 from foreloom.tables.roles import infer_schema
-from foreloom.tables.source import OpenQuestion
+from foreloom.tables.source import OpenQuestion, Source
+from foreloom.tables.times import read_times
 from foreloom.tables.writing import write_table
 
 
@@ -19,8 +21,8 @@ def inspect(data: Any, **options: Any) -> Inspection:
     - `figure` to draw the longest series, `out` to write the table of series, and `horizon` for the command;
     - `report` and `figures` for the page and its figures.
 
-    Where a forecast would stop for want of a target, an id or a rule for repeated or irregular times, this goes on
-    with the likeliest option and lists it among the `assumptions`.
+    Where a forecast would stop for want of a target, an id or a rule for repeated, irregular or absent times, this
+    goes on with the likeliest option and lists it among the `assumptions`.
     """
     given = InspectOptions.gather(options, data)
     source, ids = open_table(data, given.reading, given.named, given.static_file)
@@ -31,10 +33,13 @@ def inspect(data: Any, **options: Any) -> Inspection:
             rows = to_rows(source, given.reading, given.named._replace(ids=given.id or ids))
             break
         except OpenQuestion as question:
-            if all(getattr(given, name) == value for name, value in question.answer.items()):
+            answer = question.answer
+            if "target" in answer:
+                answer = {"target": _likeliest_target(source, given.replace(id=given.id or ids, **answer))}
+            if all(getattr(given, name) == value for name, value in answer.items()):
                 raise
-            given = given.replace(**question.answer)
-            assumptions.append(f"{shlex.join(as_arguments(question.answer))}, as a forecast would stop: {question}")
+            given = given.replace(**answer)
+            assumptions.append(f"{shell_line(as_arguments(answer))}, as a forecast would stop: {question}")
     schema = infer_schema(rows, given.roles)
     guessed = tuple(name for name in (*given.target, *given.id) if name not in named)
     result = Inspection(assumptions, guessed, data, Job(rows, given), schema, history_panel(rows, schema))
@@ -44,3 +49,11 @@ def inspect(data: Any, **options: Any) -> Inspection:
         save_figure(result.plot(), given.figure)
     given.write_report(result.report)
     return result
+
+
+def _likeliest_target(source: Source, guessed: InspectOptions) -> tuple[str, ...]:
+    """A log's quantity, or else the target that was guessed from the columns alone."""
+    keys = find_keys(source, guessed.named)
+    times = read_times(source, keys.parts, guessed.date_order, guessed.time_format)
+    quantity = likeliest_quantity(source, keys, times.instants)
+    return guessed.target if quantity in (None, *map(source.find, guessed.named.inputs)) else (str(quantity),)

@@ -1,6 +1,5 @@
 """What `inspect` returns."""
 
-import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.command_line import as_arguments, as_path
+from foreloom.api.command_line import as_arguments, as_flag, as_path, shell_line
 from foreloom.api.job import Job
 from foreloom.api.keywords import Horizon, OutputPath
 from foreloom.api.report_options import ReportOptions
@@ -17,6 +16,7 @@ from foreloom.api.survey import PROFILED_STEPS, Survey
 from foreloom.api.table_options import TableOptions
 from foreloom.core.arrays import Floats
 from foreloom.core.file_kinds import FIGURE
+from foreloom.core.notice import Notice, joined, worded
 from foreloom.core.panel import Panel
 from foreloom.core.task import MAX_HORIZON
 from foreloom.evaluation.profile import Season, autocorrelation, shared_seasons
@@ -26,6 +26,7 @@ from foreloom.report.page import Block, Code, Fact, Report, Section, Summarised,
 from foreloom.report.text import counted, percent, printable
 from foreloom.report.timeline import Timeline, Which
 from foreloom.tables.digest import digest, reading_notes
+from foreloom.tables.duplicates import REPEAT_CODES
 from foreloom.tables.frames import check_key_names, join_columns, to_frame
 from foreloom.tables.roles import explain_columns
 from foreloom.tables.schema import Schema
@@ -94,7 +95,7 @@ class Inspection(Summarised):
         season = (self._job.seasons or given.get("season") or calendar.seasons() or (10,))[0]
         usual = max(1, min(season, MAX_HORIZON, int(self._panel.lengths.max()) // 4))
         given["horizon"] = usual if options.horizon is None else options.horizon
-        return shlex.join(["foreloom", "forecast", path, *as_arguments(given)])
+        return shell_line(["foreloom", "forecast", path, *as_arguments(given)])
 
     def series_table(self) -> pa.Table:
         rows = self._job.rows
@@ -128,7 +129,7 @@ class Inspection(Summarised):
         panel, missing = self._panel, int(self._survey.gaps[1].sum())
         periods = " and ".join(f"{each.period:,}" for each in self.seasons)
         answer = [
-            f"The table holds {self.notes[0]}",
+            f"The table holds {worded(self.notes[0], as_flag)}",
             f"It repeats every {periods} steps." if periods else "No season was found in it.",
             *(f"Assumed {assumption}" for assumption in self.assumptions),
         ]
@@ -170,17 +171,18 @@ class Inspection(Summarised):
     def _facts(self) -> dict[str, str]:
         rows, source = self._job.rows, self._job.rows.source
         shape = f"{source.title}: {source.table.num_rows:,} rows, {len(source.names):,} columns"
+        repeats = [note for note in rows.notes if isinstance(note, Notice) and note.code in REPEAT_CODES]
         facts = {
-            "Read": "; ".join([shape, *reading_notes(rows)]),
+            "Read": joined([shape, *reading_notes(rows)]),
             "Series": self.notes[0],
             "Gaps": self._survey.gap_line(),
-            "Duplicates": "; ".join(note for note in rows.notes if "repeat" in note or "duplicate" in note) or "none",
+            "Duplicates": joined(repeats) if repeats else "none",
             "Outliers": self._survey.outlier_line(),
             "Seasons": ", ".join(f"{each.period} steps (strength {each.strength:.2f})" for each in self.seasons)
             or "none found",
             "Trend": self._survey.trend_line(),
         }
-        return {name: f"{text.removesuffix('.')}." for name, text in facts.items()}
+        return {name: f"{worded(text, as_flag).removesuffix('.')}." for name, text in facts.items()}
 
     def lines(self) -> list[str]:
         """What the command line prints."""

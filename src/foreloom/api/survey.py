@@ -80,15 +80,20 @@ class Survey:
         line = f"{len(starts):,}, of {lengths.sum():,} steps in all; the longest is {lengths.max():,} from "
         line += self._place(starts[lengths.argmax()])
         rows = self.rows
-        zeros_left_out = rows.observed.all() and (rows.target > 0).all() and lengths.sum() > len(rows.target) / 20
-        return line + "; no value is zero, so if absent rows mean none, add --gaps zero" * bool(zeros_left_out)
+        if rows.observed.all() and (rows.target > 0).all() and lengths.sum() > len(rows.target) / 20:
+            line += "; no value is zero, so if absent rows mean none, add --gaps zero"
+        return line
 
     def outlier_line(self) -> str:
-        count, worst, drops = self.outliers, int(self.scores.argmax()), brief_zeros(self.panel)
+        """Cleaning is not advised where absent rows are zeros, since large orders and empty days are then real."""
+        count, worst, is_log = self.outliers, int(self.scores.argmax()), self.rows.reading.gaps == "zero"
         line = f"{count:,} beyond 3σ of their series' mean" if count else "none beyond 3σ"
         if count:
-            line += f", the furthest {self.panel.target[worst]:.6g} at {self._place(worst)} (--clean clip limits them)"
-        return line + f"; {drops:,} brief drops to zero (--clean zeros repairs them)" * bool(drops)
+            line += f", the furthest {self.panel.target[worst]:.6g} at {self._place(worst)}"
+            line += "" if is_log else " (--clean clip limits them)"
+        if not is_log and (drops := brief_zeros(self.panel)):
+            line += f"; {drops:,} brief drops to zero (--clean zeros repairs them)"
+        return line
 
     def trend_line(self) -> str:
         trends = [trend(values) for values in self.profiled]

@@ -8,11 +8,13 @@ import numpy as np
 
 from foreloom.core.arrays import Ints, offsets_of, ranges
 from foreloom.core.errors import DataError, ForeloomWarning
-from foreloom.tables.blocks import map_blocks
+from foreloom.core.notice import Caution, Notice
 from foreloom.tables.limits import longest_grid
 from foreloom.tables.rows import Rows
+from foreloom.tables.values import kind_of, labels
 
-_STRAY_ROWS, _STRAY_GAP = 2, 300
+_TELLING_CHANGES = 0.2
+"""A known column that changes on more than this share of a log's rows marks them out from the zeros between."""
 
 
 def to_history(rows: Rows) -> Rows:
@@ -29,7 +31,7 @@ def to_history(rows: Rows) -> Rows:
         warnings.warn(message, ForeloomWarning, stacklevel=2)
     if not rows.observed.all():
         rows = rows.select(rows.ticks >= first[rows.series])
-    refuse_strays(rows, first, last)
+    _refuse_sparse(rows, first, last)
     return _with_zeros(rows) if rows.reading.gaps == "zero" else rows
 
 
@@ -37,7 +39,9 @@ def _without_closed(rows: Rows) -> Rows:
     """Closed rows lose their targets. A series with no rows at the table's end was closed, so all end together."""
     if (closed := int((rows.observed & ~rows.is_open).sum())) == rows.observed.sum():
         raise DataError(f"{rows.reading.open!r} says that every row is closed; check that it is 1 on the open ones.")
-    notes = (*rows.notes, *[f"{closed:,} closed rows left out"] * bool(closed))
+    notes = (
+        (*rows.notes, Notice("closed_rows", "{count:,} closed rows left out", count=closed)) if closed else rows.notes
+    )
     until = int(rows.ticks[rows.observed].max())
     return replace(rows, target=np.where(rows.is_open, rows.target, np.nan), until=until, notes=notes)
 
@@ -58,48 +62,56 @@ def _with_zeros(rows: Rows) -> Rows:
     }
     joined = {name: np.concatenate([values, getattr(rows, name)[ahead]]) for name, values in grid.items()}
     order = np.argsort(joined["series"], kind="stable")
-    notes = (*rows.notes, f"{len(target) - len(places):,} absent steps read as zero")
+    notes = (*rows.notes, Notice("zeros_added", "{count:,} absent steps read as zero", count=len(target) - len(places)))
     columns: dict[str, Any] = {name: values[order] for name, values in joined.items()}
     return replace(rows, notes=notes, **columns)
 
 
-def _extremes(ticks: Ints, count: int) -> Ints:
-    """The `count` smallest and the `count` largest, in order."""
-    if len(ticks) <= 2 * count:
-        return np.sort(ticks)
-    return np.sort(np.partition(ticks, [count - 1, -count])[np.r_[:count, -count:0]])
+def check_known_on_zeros(rows: Rows, known: tuple[str, ...]) -> Rows:
+    """Refuse a known column that would betray which steps had a sale, as a log's price of each sale does.
 
-
-def refuse_strays(rows: Rows, first: Ints, last: Ints) -> None:
-    """A mistyped year leaves a row or two far from the rest, and the forecast would start from there."""
-    steps = int(
-        ((last.max() if rows.reading.gaps == "zero" else last) - first + 1)[first <= last].sum(dtype=np.float64)
-    )
-    ticks = rows.ticks if rows.observed.all() else rows.ticks[rows.observed]
-    if not len(ticks):
-        return
-    limit = longest_grid(len(ticks))
-    count = min(_STRAY_ROWS + 1, len(ticks))
-    ends = _extremes(np.concatenate(map_blocks(lambda part: _extremes(ticks[part], count), len(ticks))), count)
-    ends = ends if len(ticks) > 20 else ticks[:0]
-    gaps = np.diff(ends) * (np.arange(len(ends) - 1) != count - 1)
-    if len(gaps) and gaps.max() > max(_STRAY_GAP, ends[count] - ends[count - 1]):
-        at = int(np.argmax(gaps))
-        stray, gap = np.argmax(ticks == ends[at + (at >= count)]), int(gaps[at])
-    elif steps > limit:
-        gaps = np.diff(ticks) * (np.diff(rows.series[rows.observed]) == 0)
-        stray, gap = np.argmax(gaps) + 1, int(gaps.max())
-        if gap < steps / 10:
+    A step that is read as zero has no row, and takes its inputs from the row before. So they change only with a sale.
+    """
+    if rows.reading.gaps != "zero" or not known:
+        return rows
+    within = (np.diff(rows.series) == 0) & rows.observed[1:]
+    filled = within & (np.diff(rows.positions) == 0)
+    if filled.sum() <= within.sum() / 20:
+        return rows
+    notes = list(rows.notes)
+    for name in filter(None, map(rows.source.find, known)):
+        column = rows.source.column(name)
+        values = np.nan_to_num(rows.cells.numbers(name)) if kind_of(column) == "number" else labels(column)[0]
+        changes = np.diff(values[rows.positions])[within & ~filled] != 0
+        if changes.sum() > _TELLING_CHANGES * len(changes):
             raise DataError(
-                f"The {len(ticks):,} values in {rows.source.title} are spread over {steps:,} steps of "
-                f"{rows.calendar.describe()}, and the limit is {limit:,}; "
-                "resample them with a longer --freq and --aggregate."
+                f"The known column {name!r} has no value on the {filled.sum():,} steps that are read as zero, so each "
+                "change in it would tell a model that there was a sale; leave it out of --known, or remove it from "
+                f"{rows.source.title} and give its planned value for every step in a --known-file."
             )
-    else:
+        if changes.any():
+            template = "the known column {name!r} keeps its last value on the steps that are read as zero"
+            notes.append(Caution("known_carried", template, name=name))
+    return replace(rows, notes=tuple(notes))
+
+
+def _refuse_sparse(rows: Rows, first: Ints, last: Ints) -> None:
+    """Refuse a grid that is far longer than the values that would fill it."""
+    ends = last.max() if rows.reading.gaps == "zero" else last
+    steps, count = int((ends - first + 1)[first <= last].sum(dtype=np.float64)), int(rows.observed.sum())
+    if steps <= (limit := longest_grid(count)):
         return
-    row = np.flatnonzero(rows.observed)[stray]
+    observed = np.flatnonzero(rows.observed)
+    gaps = np.diff(rows.ticks[observed]) * (np.diff(rows.series[observed]) == 0)
+    if gaps.max(initial=0) < steps / 10:
+        raise DataError(
+            f"The {count:,} values in {rows.source.title} are spread over {steps:,} steps of "
+            f"{rows.calendar.describe()}, and the limit is {limit:,}; "
+            "resample them with a longer --freq and --aggregate."
+        )
+    row = observed[gaps.argmax() + 1]
     raise DataError(
         f"The time {rows.when(rows.series[row], rows.ticks[row])} in {rows.source.place(rows.positions[row])} of "
-        f"{rows.source.title} is {gap:,} steps of {rows.calendar.describe()} from its neighbour, which stretches "
-        f"{len(ticks):,} values over {steps:,} steps; correct or remove it."
+        f"{rows.source.title} is {gaps.max():,} steps of {rows.calendar.describe()} from its neighbour, which "
+        f"stretches {count:,} values over {steps:,} steps; correct it, or remove the rows on one side of the gap."
     )
