@@ -157,7 +157,7 @@ def test_encodings(name, encoding, stated, tmp_path):
     assert_same(saved(tmp_path, CLEAN.replace("load", name), encoding=encoding), target=name, encoding=stated)
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("µg", "cp1252"), ("功率", "gbk")])
+@pytest.mark.parametrize(("name", "encoding"), [("Sprzedaż", "cp1250"), ("功率", "gbk")])
 def test_a_header_that_is_valid_in_two_encodings_gets_a_message_with_the_fix(name, encoding, tmp_path):
     file = saved(tmp_path, CLEAN.replace("load", name), encoding=encoding)
     with pytest.raises(fl.ForeloomError, match=r"read as \w+ \(--encoding"):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from written import read
 
 import foreloom as fl
 from foreloom.api.job import Job
@@ -122,3 +123,27 @@ def test_the_store_table_becomes_static_inputs(real_data):
         table, target="Sales", id="Store", static_file=real_data / "rossmann_store.csv", horizon=1, model="naive"
     )
     assert {"StoreType", "CompetitionDistance", "PromoInterval"} <= set(model.schema.named("static"))
+
+
+@pytest.mark.filterwarnings("ignore::foreloom.ForeloomWarning")
+@pytest.mark.parametrize(
+    ("name", "target", "rows", "last"),
+    [
+        ("cdc_ilinet.csv", "ILITOTAL", 1, [pd.Timestamp("2025-03-30"), 75523]),
+        ("eurostat_gdp.tsv", None, 199, ["A,EUR_HAB,CY00", 2023, 30400]),
+        ("monash_sample.tsf", None, 9, ["T9", pd.Timestamp("2013-06-27 00:30"), 70.778]),
+        ("noaa_co2_mm_mlo.txt", "4", 1, [pd.Timestamp("2020-11-01"), 411.28]),
+        ("tokyo_temperature_sjis.csv", "avgtmp", 1, [pd.Timestamp("2020-01-01"), 8.2]),
+    ],
+)
+def test_a_publishers_own_format_is_forecast_from_its_last_time_and_value(name, target, rows, last, real_data):
+    forecast = fl.forecast(real_data / "as-found" / name, target=target, horizon=1, model="naive")
+    assert len(forecast) == rows
+    assert forecast.iloc[-1, : len(last)].tolist() == last
+
+
+def test_every_flagged_and_plain_value_of_eurostat_is_kept(real_data):
+    path = real_data / "as-found/eurostat_gdp.tsv"
+    cells = pd.read_csv(path, sep="\t", index_col=0, dtype=str).stack().str.split().str[0]
+    expected = {(series, int(year)): float(cell) for (series, year), cell in cells.items() if cell != ":"}
+    assert {(series, year): value for series, year, value in read(path).dropna().to_numpy()} == expected

@@ -44,7 +44,8 @@ def _decode_unstated(data: bytes, format: Format) -> tuple[bytes, str, list[Noti
     import webencodings
 
     sample = _sample(data)
-    label = chardetng_py.detect(sample, allow_utf8=True)
+    # Among Latin alphabets the hint favours Windows-1252. Without it, a lone £ or ³ is taken for a Polish letter.
+    label = chardetng_py.detect(sample, allow_utf8=True, tld=b"uk")
     guess = known.codec_info.name if (known := webencodings.lookup(label)) else label
     # A later file may be too short to guess from, so the first file's encoding outranks any guess but UTF-8.
     remembered = guess != "utf-8" and not (format.encoding or "utf").startswith("utf")

@@ -127,7 +127,9 @@ def _find_separator(head: list[str], format: Format, asked: frozenset[str]) -> s
     def merit(separator: str) -> tuple[float, int]:
         width, count, grid = splits[separator]
         width = min(width, 50)
-        sizes = np.array([[len(cell.strip()) for cell in cells[:width]] for cells in grid]).reshape(len(grid), width)
+        sizes = np.array([[len(cell.strip()) - cell.count(",") for cell in cells[:width]] for cells in grid]).reshape(
+            len(grid), width
+        )
         kinds = kinds_of(grid, width)
         valued = sizes[kinds != TEXT].sum() / max(sizes.sum(), 1)
         return round(valued, 2), count if valued or separator != _NO_SEPARATOR else 0

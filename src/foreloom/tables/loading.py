@@ -9,7 +9,7 @@ from foreloom.core.errors import DataError
 from foreloom.tables.arranging import arrange
 from foreloom.tables.attributes import join_attributes
 from foreloom.tables.history import to_history
-from foreloom.tables.keys import Named, find_ids, find_keys
+from foreloom.tables.keys import Named, choose_keys, find_ids
 from foreloom.tables.known import KnownTable, open_known
 from foreloom.tables.missing import without_words
 from foreloom.tables.opening import open_source
@@ -43,7 +43,7 @@ def to_rows(source: Source, reading: Reading, named: Named) -> Rows:
 def to_grid(source: Source, reading: Reading, named: Named) -> Rows:
     for column in filter(None, (entry.rpartition("=")[0] for entry in reading.missing)):
         source.require(column)
-    return arrange(source, find_keys(source, named), reading)
+    return arrange(*choose_keys(source, named), reading)
 
 
 def join_known(rows: Rows, source: Source, named: tuple[str, ...]) -> Rows:
