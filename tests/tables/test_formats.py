@@ -49,6 +49,8 @@ DOCUMENTS = {
     "by date": json.dumps({"Meta": {"a": "b"}, "Series": TEXT.set_index("date").astype(str).to_dict("index")}),
     "a record on each line of a list": "[" + ",\n".join(map(json.dumps, RECORDS)) + "]",
     "lines": "\r\n".join(map(json.dumps, RECORDS)) + "\r\n\r\n",
+    "lines under a comment": "// Exported\r" + "\r".join(map(json.dumps, RECORDS)),
+    "fenced": f"```json\n{json.dumps(RECORDS)}\n```\n",
     "lines of rows": "\n".join(map(json.dumps, [list(TEXT), *TEXT.to_numpy().tolist()])),
     "numbers and text": "\n".join(map(json.dumps, [*RECORDS[:-1], {"date": "2024-01-16", "load": "122.1250"}])),
 }

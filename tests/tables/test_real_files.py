@@ -8,6 +8,7 @@ from written import read
 import foreloom as fl
 from foreloom.api.job import Job
 from foreloom.api.options import TableOptions
+from foreloom.core.notice import Caution
 
 
 def dated(*columns, **options):
@@ -129,7 +130,6 @@ def test_the_store_table_becomes_static_inputs(real_data):
 @pytest.mark.parametrize(
     ("name", "target", "rows", "last"),
     [
-        ("cdc_ilinet.csv", "ILITOTAL", 1, [pd.Timestamp("2025-03-30"), 75523]),
         ("eurostat_gdp.tsv", None, 199, ["A,EUR_HAB,CY00", 2023, 30400]),
         ("monash_sample.tsf", None, 9, ["T9", pd.Timestamp("2013-06-27 00:30"), 70.778]),
         ("noaa_co2_mm_mlo.txt", "4", 1, [pd.Timestamp("2020-11-01"), 411.28]),
@@ -140,6 +140,14 @@ def test_a_publishers_own_format_is_forecast_from_its_last_time_and_value(name, 
     forecast = fl.forecast(real_data / "as-found" / name, target=target, horizon=1, model="naive")
     assert len(forecast) == rows
     assert forecast.iloc[-1, : len(last)].tolist() == last
+
+
+def test_the_cdcs_weeks_start_on_sunday_once_the_warning_is_followed(real_data):
+    path, options = real_data / "as-found/cdc_ilinet.csv", {"target": "ILITOTAL", "horizon": 1, "model": "naive"}
+    rows = Job.read(path, TableOptions(target="ILITOTAL")).rows
+    assert any(isinstance(note, Caution) and "mmwr-weeks" in note for note in (*rows.notes, *rows.source.notes))
+    forecast = fl.forecast(path, time_format="mmwr-weeks", **options)
+    assert forecast.iloc[0, :2].tolist() == [pd.Timestamp("2025-03-30"), 75523]
 
 
 def test_every_flagged_and_plain_value_of_eurostat_is_kept(real_data):

@@ -16,6 +16,8 @@ from foreloom.tables.source import Format, Source, folded
 from foreloom.tables.timing import looks_like_times
 from foreloom.tables.workbooks import cell_text, named_part
 
+_REMARK = rb"(?:#|//|```)[^\r\n]*"
+_PREAMBLE = re.compile(rb"(?:\s*" + _REMARK + rb")*+")
 _START = re.compile(rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$|("[^"\n]*"|-?\d[\d.eE+-]*|null|NaN)\s*,))')
 _SECOND_LINE = re.compile(rb"\s*[^\n]*[}\]][ \t\r]*\n\s*[{\[]")
 _BATCH, _DEEPEST = 50_000, 4
@@ -24,11 +26,20 @@ _Columns = dict[str, list[Any]]
 
 
 def is_json(data: bytes) -> bool:
-    return bool(_START.match(data))
+    return bool(_START.match(data, _preamble_length(data)))
+
+
+def _preamble_length(data: bytes) -> int:
+    """Return the length of the comments, or the Markdown fence, that some exports put before the JSON."""
+    return match.end() if (match := _PREAMBLE.match(data)) else 0
 
 
 def read_json(data: bytes, title: str, format: Format, asked: frozenset[str]) -> Source:
     """Read a document that is a table or holds one under some key, or a record on each line."""
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    if _preamble_length(data):
+        data = re.sub(rb"(?m)^[ \t]*" + _REMARK, b"", data)
     if _SECOND_LINE.match(data):
         return Source(_read_lines(data, title), "pandas", title, format=format)
     document = _parsed(data, title, 1)
@@ -57,7 +68,7 @@ def _read_lines(data: bytes, title: str) -> pa.Table:
     batches: list[pa.Table] = []
     header = None
     while records := list(islice(lines, _BATCH)):
-        if not batches and _is_header(records[0]):
+        if not batches and len(records) > 1 and _is_header(records[0]):
             header = records.pop(0)
         if len({isinstance(record, dict) for record in records}) > 1 or not all(map(_is_nested, records)):
             raise DataError(f"The lines of {title} are not all records; write one JSON object on each.")
