@@ -61,12 +61,14 @@ class Lookahead:
     def may_be_group_mean(self, values: Floats) -> bool:
         """Return whether a column's `sample` rows are enough like the means of groups to be worth a check of all."""
         both = (np.abs(values) < 1e100) & np.isfinite(self._target)
-        if both.sum() < 4 or len(np.unique(values[both])) > both.sum() / 2:
+        values, target = values[both], self._target[both]
+        means, groups = np.unique(values, return_inverse=True)
+        if not 2 <= len(means) <= len(values) / 2:
             return False
-        target = self._target[both]
-        return bool(
-            abs(values[both].mean() - target.mean()) < 2 * target.std() and values[both].std() < 2 * target.std()
-        )
+        # The sample's level may differ from the whole table's, but its groups must differ much as the column says.
+        actual = group_mean(target, groups, len(means))[groups]
+        noise = (target - actual).std() * np.sqrt(len(means) / len(values))
+        return bool((actual - values).std() < 0.7 * values.std() + 3 * noise)
 
     def is_group_mean(self, values: Floats) -> bool:
         """Return whether a whole column holds the target's mean over the rows that share each of its values."""
