@@ -103,7 +103,7 @@ def test_missing_value_codes(values, options, blank):
 
 
 def test_codes_reach_no_model_and_no_mean_and_are_remembered():
-    table = series(24 * 30, "h").assign(x=lambda t: t.y.shift(-1).fillna(50))
+    table = series(24 * 30, "h").assign(x=lambda t: t.y.shift(-1).fillna(50) + np.cos(t.index**2))
     holes = np.random.default_rng(0).random((len(table), 2)) < 0.05
     coded, blank = (table.assign(y=table.y.mask(holes[:, 0], c), x=table.x.mask(holes[:, 1], c)) for c in (-200, NAN))
     for options in ({}, {"freq": "6h", "aggregate": "mean"}):

@@ -8,6 +8,7 @@ from samples import series
 import foreloom as fl
 from foreloom.api.job import Job
 from foreloom.api.options import FitOptions
+from foreloom.tables.lookahead import Lookahead
 
 pytestmark = pytest.mark.filterwarnings("ignore::foreloom.ForeloomWarning")
 
@@ -122,6 +123,30 @@ def test_short_and_long_series(length, width):
     assert read(table.assign(**means))[0] == {"trailing"}
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_unrelated_columns_of_any_length_and_size_raise_no_alarm():
+    rng = np.random.default_rng(0)
+
+    def column(length):
+        noise = rng.normal(size=length)
+        kinds = [
+            noise,
+            noise.cumsum(),
+            noise > 1,
+            np.arange(length) // 9,
+            np.full(length, 3),
+            np.sin(np.arange(length)),
+        ]
+        values = np.round(kinds[rng.integers(6)] * rng.choice([1e-9, 1, 10, 1e30]), rng.choice([0, 1, 20]))
+        return np.where(rng.random(length) < rng.choice([0, 0, 0.1, 1]), np.nan, values)
+
+    for length in rng.choice([0, 1, 3, 15, 40, 200], 150):
+        check = Lookahead(column(length), np.sort(rng.integers(rng.choice([1, 4]), size=length)), np.arange(length))
+        columns = {str(i): column(length) + rng.choice([0, 1]) * rng.normal(size=length) for i in range(6)}
+        assert check.formulas(columns) == {}
+        assert not any(check.may_be_group_mean(x) and check.is_group_mean(x) for x in columns.values())
+
+
 def test_each_of_several_targets_is_checked():
     table = shops(count=1).assign(z=shops(count=1, seed=5).y)
     assert read(table.assign(x=table.z.shift(-1)), target=["y", "z"])[1] == {"x": "later-values-left-out"}
@@ -132,6 +157,11 @@ def test_only_the_rows_up_to_the_cutoff_are_judged():
     lead, noise, late = table.y.shift(-1), np.random.default_rng(0).normal(size=300), table.ds > "2022-04-01"
     assert read(table.assign(x=lead.mask(late, noise)), "2022-04-01")[0] == set()
     assert read(table.assign(x=lead.where(late, noise)), "2022-04-01")[0] == {"x"}
+
+
+def test_a_mean_that_only_later_rows_give_away_is_told_and_changes_nothing():
+    table = shops()
+    assert read(table.assign(x=each(table, "mean")), "2022-06-01") == ({"x"}, {"x": "later-values-unproven"})
 
 
 def test_a_backtest_scores_as_without_the_column_unless_it_is_named():

@@ -22,7 +22,7 @@ from foreloom.report.page import Fact, Report, Summary
 from foreloom.report.sections import leaderboard
 from foreloom.report.text import percent, printable
 from foreloom.report.verdict import gain_in_words
-from foreloom.tables.roles import find_later_values
+from foreloom.tables.leaks import LeakCheck
 
 _MODEL = "ceemdan-ridge"
 
@@ -121,7 +121,7 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     planned = [each.name for each in schema.planned if each.categories is None and each.name not in doubts]
     if not task.regression:
         untold = [name for name in planned if name not in {each.column for each in giveaways}]
-        later = find_later_values(rows, rows.ticks <= rows.ends[rows.series], untold)
+        later = LeakCheck(rows, rows.ticks <= rows.ends[rows.series]).find(untold)
         giveaways += [Giveaway(name, f"it {reason}") for name, reason in later.items()]
     giveaways = [each for each in giveaways if each.column not in doubts]
     fix = "leave it out" if task.regression else "name it with --past"

@@ -106,18 +106,18 @@ class _Earlier(NamedTuple):
     """(cells,) The first row of each cell's series."""
     code: float
 
-    def count(self, chosen: Bools) -> Ints:
+    def how_many(self, chosen: Bools) -> Ints:
         rows = np.flatnonzero(chosen)
         return np.searchsorted(rows, self.at) - np.searchsorted(rows, self.first)
 
     def reached(self, share: float) -> Bools:
         """Return whether an earlier value came more than this share of the way from zero to the code."""
-        return self.count(self.values < share * self.code if self.code < 0 else self.values > share * self.code) > 0
+        return self.how_many(self.values < share * self.code if self.code < 0 else self.values > share * self.code) > 0
 
     def deviations(self) -> Floats:
         """Return how many standard deviations the code lies from the mean; infinite where nothing has varied."""
         # Bounded terms keep one series' size from costing the next its precision in the running sums.
-        shares, count = np.nan_to_num(self.values / self.code).clip(-100, 100), self.count(~np.isnan(self.values))
+        shares, count = np.nan_to_num(self.values / self.code).clip(-100, 100), self.how_many(~np.isnan(self.values))
         sums = (np.cumsum(each) for each in (shares, shares**2))
         mean, square = (ratio(each[self.at] - np.r_[0.0, each][self.first], count, 0.0) for each in sums)
         return ratio(np.abs(1 - mean), np.sqrt(np.maximum(square - mean**2, 0.0)), np.inf)
@@ -139,7 +139,7 @@ def _is_evident(earlier: _Earlier) -> Bools:
 
 def _is_far_below(earlier: _Earlier) -> Bools:
     """A series that keeps above zero cannot take a negative code, unless it is falling through zero."""
-    young = earlier.count(~np.isnan(earlier.values)) < _FEWEST_FOR_FLOOR
+    young = earlier.how_many(~np.isnan(earlier.values)) < _FEWEST_FOR_FLOOR
     needed = np.select([earlier.reached(_SIGNED), young], [_DEVIATIONS_IF_SIGNED, _DEVIATIONS_IF_YOUNG], 0)
     return (earlier.deviations() >= needed) & ~earlier.lead_to_code()
 
@@ -148,14 +148,14 @@ def _is_far_above(earlier: _Earlier) -> Bools:
     """A row of nines is also a price or an order, so it is no code among values that are held or that end in nine."""
     values, code = earlier.values, earlier.code
     given = np.isfinite(values) & (values != 0)
-    count = earlier.count(given)
+    count = earlier.how_many(given)
     if code in _INTEGER_LIMITS:
         return count >= _FEWEST_FOR_POSITIVE
     sizes = np.where(given, np.abs(values), 0.0).clip(max=code)
     cents = np.round(100 * sizes).astype(np.int64)
-    held = earlier.count(given & (sizes == np.roll(sizes, 1))) > 0.8 * count
-    priced = earlier.count(np.isin(cents % 100, (95, 99)) | (cents % 1000 == 900)) > 0.5 * count
-    counted = (earlier.count(cents % 100 != 0) == 0) & code.is_integer()
+    held = earlier.how_many(given & (sizes == np.roll(sizes, 1))) > 0.8 * count
+    priced = earlier.how_many(np.isin(cents % 100, (95, 99)) | (cents % 1000 == 900)) > 0.5 * count
+    counted = (earlier.how_many(cents % 100 != 0) == 0) & code.is_integer()
     times = _TIMES_PRICED if code in _PRICE_POINTS else _TIMES_MEASURED
-    near = (earlier.count(sizes > code / times) > 0) | (counted & earlier.reached(1 / _TIMES_COUNTED))
+    near = (earlier.how_many(sizes > code / times) > 0) | (counted & earlier.reached(1 / _TIMES_COUNTED))
     return (count >= _FEWEST_FOR_POSITIVE) & ~(near | held | priced)

@@ -1,5 +1,6 @@
 """What each column is to a model, judged from the rows up to a cutoff and no others."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from foreloom.core.errors import DataError, SettingError
 from foreloom.core.notice import Caution
 from foreloom.core.task import Role
 from foreloom.tables.features import choose_features
-from foreloom.tables.lookahead import Lookahead
+from foreloom.tables.leaks import LeakCheck
 from foreloom.tables.reading import Reading
 from foreloom.tables.rows import Rows
 from foreloom.tables.schema import Covariate, Schema
@@ -19,8 +20,6 @@ from foreloom.tables.values import decimal_mark, is_text, kind_of, labels, natur
 
 _MOST_VARYING_CATEGORIES, _MOST_STATIC_CATEGORIES = 500, 100_000
 """Rarer labels beyond these counts share the code for unknown."""
-_MOST_TARGETS_CHECKED = 12
-"""Of a table with several targets, each input is checked for later values of this many."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,8 @@ def infer_schema(rows: Rows, roles: Roles, cutoff: int | None = None) -> Schema:
     covariates = [verdict.covariate for verdict in _judge(rows, roles, last).values() if verdict.covariate]
     names = [covariate.name for covariate in covariates]
     _refuse_whole_components(names)
+    if cutoff is not None:
+        _doubt_with_hindsight(rows, _past_numbers(covariates))
     if roles.same_row:
         covariates = [each.replace(role="known") if each.role == "past" else each for each in covariates]
     covariates += _outside(rows, roles, int(last.max()))
@@ -115,42 +116,33 @@ def _judge(rows: Rows, roles: Roles, last: Ints) -> dict[str, _Verdict]:
     )
     names = [name for name in source.names if name not in (rows.keys.ids if name in stated else keys)]
     seen = rows.ticks <= last[rows.series] if names else rows.observed
-    verdicts = {name: _covariate(rows, seen, name, stated.get(name), name in categorical, roles) for name in names}
-    inputs = [each for each, _ in verdicts.values() if each and each.role != "known" and each.categories is None]
-    for name, reason in find_later_values(rows, seen, [each.name for each in inputs]).items():
+    check = LeakCheck(rows, seen)
+    verdicts = {name: _covariate(check, name, stated.get(name), name in categorical, roles) for name in names}
+    inputs = _past_numbers(verdict.covariate for verdict in verdicts.values() if verdict.covariate)
+    for name, reason in check.find(list(inputs)).items():
         if name in stated:
             told = "{column!r} is used as it was named, but it {reason}, so the model will do worse than it scores"
             rows.cells.doubts[name] = Caution("later-values-used", told, column=name, reason=reason)
         else:
             told = "{column!r} is left out, as it {reason} (`{role}={column}` uses it)"
-            role = next(each.role for each in inputs if each.name == name)
+            role = inputs[name]
             rows.cells.doubts[name] = Caution("later-values-left-out", told, column=name, reason=reason, role=role)
             verdicts[name] = _Verdict(None, reason)
     return verdicts | ({flag: _Verdict(Covariate(name=flag, role="known"), "says which rows are open")} if flag else {})
 
 
-def find_later_values(rows: Rows, seen: Bools, names: list[str]) -> dict[str, str]:
-    """Return the columns of numbers that the `seen` rows show to be worked out from later targets, and how."""
-    found: dict[str, str] = {}
-    if not names or not seen.any():
-        return found
-    for part in _rows_of_each_target(rows, seen):
-        positions = rows.positions[part]
-        check = Lookahead(rows.target[part], rows.series[part], rows.ticks[part])
-        samples = {name: rows.cells.numbers(name)[positions[check.sample]] for name in names if name not in found}
-        found |= check.formulas(samples)
-        for name in (name for name in samples if name not in found and check.may_be_group_mean(samples[name])):
-            if check.is_group_mean(rows.cells.numbers(name)[positions]):
-                found[name] = "is the target's mean over a group of rows, later ones included"
-    return found
+def _past_numbers(covariates: Iterable[Covariate]) -> dict[str, Role]:
+    """Return the past-only and static inputs that are numbers, none of which should hold later targets."""
+    return {each.name: each.role for each in covariates if each.role != "known" and each.categories is None}
 
 
-def _rows_of_each_target(rows: Rows, seen: Bools) -> list[Bools | slice]:
-    if len(rows.keys.targets) == 1:
-        return [slice(None) if seen.all() else seen]
-    targets = np.array([label[-1] for label in rows.index.labels])
-    parts = (seen & (targets == name)[rows.series] for name in rows.keys.targets[:_MOST_TARGETS_CHECKED])
-    return [part for part in parts if part.any()]
+def _doubt_with_hindsight(rows: Rows, inputs: Iterable[str]) -> None:
+    """Tell of inputs that only rows after the cutoff give away. Those rows may not change a forecast, so they stay."""
+    if not (names := [name for name in inputs if name not in rows.cells.doubts]):
+        return
+    for name, reason in LeakCheck(rows, rows.ticks <= rows.ends[rows.series]).find(names).items():
+        told = "{column!r} flatters the scores, as the whole table shows that it {reason}; remove it from the table"
+        rows.cells.doubts[name] = Caution("later-values-unproven", told, column=name, reason=reason)
 
 
 def _settled(rows: Rows, inputs: list[str], begun: Bools) -> Reading:
@@ -179,8 +171,9 @@ def _numbers_rows(values: np.ndarray, positions: Ints) -> bool:
     return len(values) > 10 and values[0] - positions[0] in (0, 1) and not np.ptp(values - positions)
 
 
-def _covariate(rows: Rows, seen: Bools, name: str, role: Role | None, categorical: bool, roles: Roles) -> _Verdict:
+def _covariate(check: LeakCheck, name: str, role: Role | None, categorical: bool, roles: Roles) -> _Verdict:
     """The column as an input, unless it is neither named nor of use."""
+    rows, seen = check.rows, check.seen
     if role is None and is_row_label(name):
         return _Verdict(None, "has no name, as a saved index has none")
     if role is None and roles.past is not None and name not in rows.source.joined:
@@ -193,7 +186,7 @@ def _covariate(rows: Rows, seen: Bools, name: str, role: Role | None, categorica
         return _Verdict(None, "holds neither numbers nor text")
     values: np.ndarray
     if kind == "number":
-        values, distinct = rows.cells.numbers(name)[positions], None
+        values, distinct = check.numbers(name)[positions], None
         filled = np.isfinite(values)
     else:
         codes, distinct = labels(column)
