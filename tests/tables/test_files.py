@@ -245,9 +245,11 @@ def test_a_later_file_can_be_given_the_options_that_its_errors_name(tmp_path):
     fl.fit(pd.DataFrame({"ds": DAYS, "y": LOAD}), horizon=1, model="naive", save=tmp_path / "m")
     later = saved(tmp_path, "ds;y\n01.03.2024;1.234\n01.03.2024;2.000\n")
     command = ["predict", str(tmp_path / "m"), str(later)]
-    for option, value in (("--date-order", "dmy"), ("--duplicates", "sum"), ("--decimal", ",")):
-        assert option in CliRunner().invoke(app, command).stderr
-        command += [option, value]
+    answers = {"--date-order": "dmy", "--duplicates": "sum", "--decimal": ","}
+    while answers:
+        question = CliRunner().invoke(app, command).stderr
+        (option,) = (each for each in answers if each in question)
+        command += [option, answers.pop(option)]
     assert "2024-03-02,3234," in CliRunner().invoke(app, command).stdout
     with pytest.raises(fl.SettingError, match="no option 'freq'"):
         fl.load(tmp_path / "m").predict(later, freq="1h")

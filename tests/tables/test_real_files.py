@@ -8,7 +8,6 @@ from written import read
 import foreloom as fl
 from foreloom.api.job import Job
 from foreloom.api.options import TableOptions
-from foreloom.core.notice import Caution
 
 
 def dated(*columns, **options):
@@ -142,10 +141,9 @@ def test_a_publishers_own_format_is_forecast_from_its_last_time_and_value(name, 
     assert forecast.iloc[-1, : len(last)].tolist() == last
 
 
-def test_the_cdcs_weeks_start_on_sunday_once_the_warning_is_followed(real_data):
+def test_the_cdcs_weeks_start_on_sunday_once_the_note_is_followed(real_data):
     path, options = real_data / "as-found/cdc_ilinet.csv", {"target": "ILITOTAL", "horizon": 1, "model": "naive"}
-    rows = Job.read(path, TableOptions(target="ILITOTAL")).rows
-    assert any(isinstance(note, Caution) and "mmwr-weeks" in note for note in (*rows.notes, *rows.source.notes))
+    assert "mmwr-weeks" in fl.fit(path, **options).notes[0]
     forecast = fl.forecast(path, time_format="mmwr-weeks", **options)
     assert forecast.iloc[0, :2].tolist() == [pd.Timestamp("2025-03-30"), 75523]
 

@@ -139,5 +139,10 @@ class Source:
 
 def cautions_about(source: Source) -> list[Caution]:
     """Return a secondary table's cautions, worded so that they can stand among the notes on the data."""
-    cautions = (note for note in source.notes if isinstance(note, Caution))
-    return [Caution(note.code, "in {title}, {note}", title=source.title, note=note) for note in cautions]
+    cautions = []
+    for note in source.notes:
+        if isinstance(note, Caution):
+            if note.code == "encoding-guessed":  # The option that would say otherwise describes the data.
+                note = Caution(note.code, "encoding {encoding}, which is a guess (save it as UTF-8)", **note.fields)
+            cautions.append(Caution(note.code, "in {title}, {note}", title=source.title, note=note))
+    return cautions
