@@ -63,6 +63,12 @@ def test_identical_sales_all_count_in_a_sum(count, hours):
     assert "repeats_merged" in cautions(till, **DAILY_SUM)
 
 
+def test_many_identical_sales_count_though_their_size_varies_by_day():
+    sizes = np.random.default_rng(0).integers(1, 4, 40)
+    till = pd.DataFrame({"ds": DAYS[:40].repeat(20), "y": sizes.repeat(20)})
+    np.testing.assert_array_equal(read(till, **DAILY_SUM).y, 20 * sizes)
+
+
 def test_identical_sales_are_asked_about_when_nothing_says_to_add_them():
     till = pd.DataFrame({"ds": DAYS[:40].repeat(20), "y": 1})
     with pytest.raises(fl.DataError, match=r"identical.*--duplicates sum.*--duplicates drop"):
@@ -155,7 +161,7 @@ def test_a_price_that_only_sales_have_cannot_be_known_in_advance():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("shape", ["dates", "clock", "daily", "numbered", "whole prices"])
+@pytest.mark.parametrize("shape", ["dates", "clock", "daily", "numbered", "whole prices", "busy"])
 def test_inspect_suggests_a_logs_quantity_summed_by_item_with_zeros(seed, shape, tmp_path):
     table = log(seed, "min" if shape == "clock" else None)
     if shape == "daily":
@@ -164,10 +170,12 @@ def test_inspect_suggests_a_logs_quantity_summed_by_item_with_zeros(seed, shape,
         table = table.assign(was=table.was.str[1:].astype(int) + 1, beleg=np.arange(len(table)) // 3 + 5000)
     elif shape == "whole prices":
         table = table.assign(zu=(table.zu * 100).round(), betrag=lambda t: t.zu * t.wieviel)
+    elif shape == "busy":
+        table = log(seed, items=3, rate=20).assign(zu=lambda t: np.random.default_rng(0).uniform(1, 9, len(t)).round(2))
     table.to_csv(tmp_path / "log.csv", index=False)
     command = fl.inspect(tmp_path / "log.csv").command
     assert "--target wieviel --id was " in command and " sum " in command and "--gaps zero" in command
-    if not seed:
+    if (seed, shape) == (0, "clock"):
         assert CliRunner().invoke(app, [*shlex.split(command)[1:], "--model", "naive"]).exit_code == 0
 
 

@@ -27,6 +27,8 @@ def panel(length, freq, count, start="2022-01-03"):
         (728, "D", 300, {"year": 2021}),
         (100, "D", 99, {"month": 5}),
         (100, "D", 50, {"month": 4}),
+        (100, "D", 88, {"day": 30}),
+        (7, "D", 3, {"year": 2099}),
         (240, "h", 100, {"day": 17}),
         (100, "W-MON", 40, {"year": 2024}),
         (36, "MS", 35, {"year": 2026}),
@@ -56,6 +58,13 @@ def test_a_whole_mistyped_day_of_hours_is_named(options):
         read(table, **options)
 
 
+def test_a_mistyped_week_of_a_short_history_is_named():
+    table = series(40)
+    table.loc[10:16, "ds"] += pd.DateOffset(years=3)
+    with pytest.raises(fl.DataError, match=r"2025-01-13 in row 11, .* and 4 more .*perhaps 2022-01-13"):
+        read(table)
+
+
 def test_a_mistyped_year_is_named_though_other_series_have_rows_then():
     table = panel(900, "D", 2).drop(index=range(700)).reset_index(drop=True)
     table.loc[100, "ds"] = table.ds[100].replace(year=2022)
@@ -77,7 +86,8 @@ def test_a_later_table_is_checked_and_a_real_gap_can_be_confirmed():
     [
         ("h", 2000, range(1927, 1999)),
         ("h", 2000, range(1500, 1997)),
-        ("D", 700, range(680, 699)),
+        ("D", 700, range(689, 699)),
+        ("D", 700, range(650, 694)),
         ("D", 1000, range(400, 900)),
         ("D", 700, range(2, 90)),
         ("MS", 60, range(55, 59)),

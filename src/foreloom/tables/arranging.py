@@ -18,7 +18,7 @@ from foreloom.tables.coverage import Coverage, log_coverage, sensor_coverage
 from foreloom.tables.duplicates import SortedRows, sort_rows, spread_repeats
 from foreloom.tables.keys import Keys
 from foreloom.tables.log_columns import log_question
-from foreloom.tables.logs import Entries, are_whole, gaps_within, has_quiet_steps, lists_events, omits_zeros
+from foreloom.tables.logs import Entries, are_cents, gaps_within, has_quiet_steps, lists_events, omits_zeros
 from foreloom.tables.reading import Reading
 from foreloom.tables.resampling import Bins, bin_rows, own_grid, with_closures
 from foreloom.tables.rows import Rows
@@ -305,7 +305,7 @@ def _off_step(draft: _Draft, calendar: Calendar, strays: Ints, is_first: bool) -
 
 def _is_sales_log(draft: _Draft) -> bool:
     """Whether rows that nobody has asked to add up are events, with values in whole units or in cents."""
-    return lists_events(draft.entries) and are_whole((100 * draft.entries.sample().values).round(4))
+    return lists_events(draft.entries) and are_cents(draft.entries.sample().values)
 
 
 def _target(cells: Cells, name: str) -> Floats:

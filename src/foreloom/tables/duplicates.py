@@ -14,7 +14,7 @@ from foreloom.tables.calendar import Calendar
 from foreloom.tables.cells import Merge
 from foreloom.tables.keys import Keys
 from foreloom.tables.log_columns import log_question
-from foreloom.tables.logs import Entries, are_amounts, are_counts, gaps_within, is_steady, lists_events
+from foreloom.tables.logs import Entries, are_amounts, are_counts, are_whole, gaps_within, is_steady, lists_events
 from foreloom.tables.reading import Aggregate, Reading
 from foreloom.tables.series import SeriesIndex
 from foreloom.tables.source import OpenQuestion, Source, is_row_label
@@ -28,6 +28,8 @@ REPEAT_CODES = ("repeats_merged", "copies_dropped", "clock_change_merged")
 """The codes of the notices that say what became of repeated times."""
 _ROWS_A_DAY = (24, 48, 96, 144, 288, 1440)
 _JUDGED_ROWS = 200_000
+_MOST_COPIES = 3
+"""An export may be pasted in this many times."""
 _PASTED_ROWS = 30
 """A log is taken to hold a pasted copy where this many different rows running each appear twice."""
 
@@ -123,11 +125,12 @@ class SortedRows:
 
     def _settle_identical(self, adding: bool) -> Repeats:
         """Separate sales agree by chance only where few values are likely. A meter's copies agree on any value."""
-        series, instants, values = self.entries.take(self._kept)
+        series, instants, values = kept = self.entries.take(self._kept)
         changes = (np.diff(values) != 0)[series[1:] == series[:-1]]
-        could_be_sales = are_amounts(self.entries) and not (values == 0).any()
+        could_be_sales = are_amounts(kept) and not (values == 0).any()
         regular = is_steady(series, instants, 0.7)
-        if not could_be_sales or (regular and changes.sum() > len(changes) / 10):
+        many = np.median(self._sizes) > _MOST_COPIES and are_whole(values)
+        if not could_be_sales or (regular and changes.sum() > len(changes) / 10 and not many):
             return self._without_copies()
         doubled = regular and self._sizes.max() == 2
         side_by_side = (np.abs(self.order[self._repeats] - self.order[self._repeats - 1]) == 1).all()
@@ -137,7 +140,7 @@ class SortedRows:
             return self._without_copies()
         if adding:
             return self._added_lines()
-        if not are_counts(values) and (changes.any() or not self._widespread):
+        if not (many or are_counts(values)) and (changes.any() or not self._widespread):
             return self._without_copies()
         row = int(self._repeats[0])
         problem = f"In {self.source.title}, {self._places(row)} are identical, and {self._count_repeats()}"
@@ -156,7 +159,7 @@ class SortedRows:
 
     def _added_lines(self) -> Repeats:
         """Add up a log's lines, unless a stretch of it seems to have been pasted in twice."""
-        kinds = np.cumsum(~self._again)
+        kinds = np.cumsum(~self._again, dtype=np.int64)
         for name in self._others:
             codes = distinct(self.source.column(name))[0][self.order]
             kinds = np.unique(kinds * (int(codes.max()) + 1) + codes, return_inverse=True)[1]
@@ -229,7 +232,7 @@ class SortedRows:
     def _likely_ids(self, telling: list[str]) -> tuple[list[str], bool]:
         """The columns that tell the rows of a time apart, and whether they leave series with a row at most times."""
         candidates = [name for name in telling if self._widespread and name not in self.keys.targets]
-        order, groups = self.order[:_JUDGED_ROWS], np.cumsum(~self._again[:_JUDGED_ROWS])
+        order, groups = self.order[:_JUDGED_ROWS], np.cumsum(~self._again[:_JUDGED_ROWS], dtype=np.int64)
         if not (ids := _separating_columns(self.source, candidates, order, groups)):
             return [], False
         series = self.series[:_JUDGED_ROWS]

@@ -17,7 +17,7 @@ from foreloom.tables.values import distinct, kind_of, labels, parse_numbers
 _MOST_ROWS, _MOST_COLUMNS, _MOST_IDS = 100_000, 30, 2
 _ROWS_A_SERIES = 10
 _QUANTITY = re.compile(r"qty|quant|cantidad|\bunits\b|menge|anzahl|aantal|antal|数量|销量|количество|수량")
-_CONVINCING = 3
+_CONVINCING = 2
 
 
 def log_question(
@@ -130,7 +130,8 @@ def _codes(source: Source, taken: tuple[str, ...]) -> dict[str, Ints]:
 
 def _settles(cause: Ints, effect: Ints) -> bool:
     """Whether rows that agree in one column agree in another, far more often than chance would have it."""
-    order = np.argsort(cause, kind="stable")
+    shuffled = np.random.default_rng(0).permutation(len(cause))  # Neighbouring rows agree because the file is sorted.
+    order = shuffled[np.argsort(cause[shuffled], kind="stable")]
     pairs = np.diff(cause[order]) == 0
     chance = np.sum((np.bincount(effect) / len(effect)) ** 2)
     if pairs.sum() < len(pairs) / 2 or chance > 0.9:

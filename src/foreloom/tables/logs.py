@@ -15,6 +15,8 @@ from foreloom.tables.units import DAY
 _JUDGED = slice(1_000_000)
 """The rows that are enough to judge a table by."""
 _FEWEST_GAPS = 5
+_LEAST_SPREAD = 0.15
+"""Values whose deviation is below this share of their mean are readings of a level."""
 _SMOOTH = 0.8
 """A series is smooth if its mean change is below this share of its mean deviation. For noise the share is 1.4."""
 
@@ -31,7 +33,7 @@ class Entries(NamedTuple):
         return self.take(np.flatnonzero(np.isfinite(self.values[_JUDGED])))
 
     def take(self, rows: Ints) -> "Entries":
-        return Entries(*(each[rows] for each in self))
+        return Entries(self.series[rows], self.instants[rows], self.values[rows])
 
 
 def gaps_within(series: Ints, instants: Ints) -> Ints:
@@ -61,15 +63,22 @@ def are_whole(values: Floats) -> bool:
     return bool((values == np.rint(values)).all())
 
 
+def are_cents(values: Floats) -> bool:
+    """Whether the values have at most two decimals, also where they were stored in single precision."""
+    return np.allclose(values, values.round(2), rtol=1e-7, atol=0)
+
+
 def are_counts(values: Floats) -> bool:
     """Whether the values are whole numbers among which 1 is common."""
     return bool(len(values)) and are_whole(values) and bool(np.mean(values == 1) >= 0.02)
 
 
 def are_amounts(entries: Entries) -> bool:
-    """Whether the values could be those of sales: next to none is zero, few are returns, and they are not smooth."""
+    """Whether the values could be those of sales: next to none is zero, few are returns, and they hold no level."""
     series, _, values = entries.sample()
     if not len(values) or np.mean(values == 0) > 0.01 or np.mean(values < 0) > 0.15:
+        return False
+    if np.ptp(values) and values.std() < _LEAST_SPREAD * values.mean() and not are_counts(values):
         return False
     within = series[1:] == series[:-1]
     means = np.bincount(series, values) / np.bincount(series).clip(1)
@@ -82,7 +91,7 @@ def lists_events(entries: Entries) -> bool:
     series, instants, values = entries = entries.sample()
     if not are_amounts(entries):
         return False
-    shared = np.count_nonzero(gaps_within(series, instants) == 0)
+    shared = int(np.count_nonzero(gaps_within(series, instants) == 0))
     return is_uneven(series, instants) or (shared > len(values) / 2 and are_counts(values))
 
 
@@ -104,8 +113,8 @@ def omits_zeros(entries: Entries, calendar: Calendar) -> bool:
         return bool(mostly_scattered and absent > 0.5 and are_whole(values))
     if are_counts(values):
         return True
-    least_spread = 0.15 if are_whole(values) else 0.4 if np.allclose(values, values.round(2), 1e-7, 0) else np.inf
-    return bool(mostly_scattered and absent > 0.25 and values.std() > least_spread * values.mean())
+    like_money = are_cents(values) and values.std() > 0.4 * values.mean()
+    return bool(mostly_scattered and absent > 0.25 and (are_whole(values) or like_money))
 
 
 def has_quiet_steps(series: Ints, ticks: Ints, lone: Bools) -> bool:

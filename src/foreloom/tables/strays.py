@@ -18,30 +18,34 @@ from foreloom.tables.times import Times
 from foreloom.tables.units import DAY, EARLIEST, LATEST
 from foreloom.tables.zones import to_wall
 
-_FEWEST_TIMES = 8
+_FEWEST_TIMES = 5
 _FEW_TIMES, _FEW_SHARE = 3, 0.05
 """Strays are at most this many different times, or this share of them all."""
 _SHORTEST_GAP, _LONG_GAP, _VAST_GAP = 4, 10, 300
 """In steps. A gap that is not long needs a sign of a typing error. So does one of fewer days than those below."""
-_DAYS_AFTER, _DAYS_BEFORE = 55, 330
+_DAYS_AFTER_FEW, _DAYS_AFTER, _DAYS_BEFORE = 14, 55, 330
 """Strays at the end move the forecast, so they are questioned sooner than those at the start."""
-_MOST_SERIES = 500
-"""The most series with a gap near an end that are searched one by one."""
+_MOST_SERIES, _FEWEST_IN_SERIES = 500, 24
+"""How many series with a gap near an end are searched one by one, and how many rows such a series needs."""
+_MOST_BREAKS = 10
 _STEADY = 0.75
 """The share of rows that must keep a step before a hole among them means anything."""
 _LISTED_ROWS = 3
 _FIELDS = ("year", "month", "day")
-"""Those of a date that may be mistyped. Of many single series, some would fit a wrong month or day by chance."""
+"""Those of a date that may be mistyped. Among many series or gaps, some would fit a wrong month or day by chance."""
 _EPOCH = datetime(1970, 1, 1)
 
 
 class _Break(NamedTuple):
-    """A gap with few times beyond it."""
+    """A gap with a small share of the times beyond it."""
 
     near: int
     """The time on the side of the other rows."""
     far: int
     step: int
+    beyond: int
+    """How many different times lie beyond the gap."""
+    are_few: bool
     is_vast: bool
     """Whether the gap alone is reason enough to stop."""
 
@@ -74,7 +78,7 @@ class Timed:
     def _broken_series(self, bounds: Ints) -> list[slice]:
         """The series that keep a step but for a gap near one end. Their strays may hide among other series' rows."""
         instants, starts, ends = self.times.instants, bounds[:-1], bounds[1:]
-        long = ends - starts >= 3 * _FEWEST_TIMES
+        long = ends - starts >= _FEWEST_IN_SERIES
         starts, ends = starts[long], ends[long]
         few = np.maximum(_FEW_TIMES, _FEW_SHARE * (ends - starts)).astype(np.int64)
         low, high = instants[starts + few], instants[ends - 1 - few]
@@ -92,7 +96,7 @@ class Timed:
         if after in (each.strip().replace("T", " ").removesuffix(" 00:00:00") for each in resumed):
             return
         row = int(rows[np.abs(self.times.instants[rows] - found.near).argmin()])
-        meant = self._likely_time(row, found, _FIELDS if part.stop is None else _FIELDS[:1])
+        meant = self._likely_time(row, found, _FIELDS if part.stop is None and found.are_few else _FIELDS[:1])
         if not certain and meant is None and not self._is_misplaced(row, found):
             return
         rows = rows[np.argsort(self.positions[rows])]
@@ -119,13 +123,12 @@ class Timed:
         times = self.times
         own = times.instants[slice(*np.searchsorted(self.series, [self.series[row], self.series[row] + 1]))]
         others = own[own <= found.near] if found.far > found.near else own[own >= found.near]
-        if times.kind == "number" or len(others) < _FEWEST_TIMES / 2 or not is_steady(0 * others, others, _STEADY):
+        if times.kind == "number" or len(others) < _FEWEST_TIMES or not is_steady(0 * others, others, _STEADY):
             return None
         typed = _clock(times, int(times.instants[row]))
         offset = int(times.instants[row]) - (typed - _EPOCH) // timedelta(microseconds=1)
         step, gaps = int(np.median(np.diff(others))), np.diff(others)
-        holes = others[:-1][(gaps > 1.5 * step) & (gaps < (_FEW_TIMES + 1.5) * step)]
-        holes = np.r_[holes, others[:-1][(gaps > DAY + step / 2) & (gaps < DAY + 1.5 * step) & (step < DAY)]]
+        holes = others[:-1][(gaps > 1.5 * step) & (gaps < (max(found.beyond, _FEW_TIMES) + 1.5) * step)]
         if len(holes) > _FEW_TIMES + len(others) / 500:  # Among many holes, one would fit by chance.
             holes = holes[:0]
         # After any outage of whole days, a row differs only in its day from the one that was due.
@@ -159,25 +162,29 @@ def _clock(times: Times, instant: int) -> datetime:
 
 
 def _breaks(times: Ints, dated: bool) -> Iterator[_Break]:
-    """Among ascending times, the gaps near either end that are unlike any between, from the inside outwards."""
+    """Among ascending times, the gaps towards either end that are unlike those between, from the inside outwards."""
     if len(times) < _FEWEST_TIMES:
         return
     gaps = np.diff(times)
-    few = int(max(_FEW_TIMES, _FEW_SHARE * len(times)))
+    few = int(max(min(_FEW_TIMES, len(times) // 3), _FEW_SHARE * len(times)))
     middle = gaps[few:-few]
     sample = np.sort(middle[:: len(middle) // 100_000 + 1])
-    step, wide = int(sample[(len(sample) - 1) // 2]), int(sample[int(0.99 * (len(sample) - 1))])
-    wide = min(wide, int(sample[max(len(sample) - 3, 0)]))
-    for late, outer in ((True, gaps[::-1][:few]), (False, gaps[:few])):
+    step = int(sample[(len(sample) - 1) // 2])
+    common = int(sample[min(int(0.99 * len(sample)), len(sample) - 1 - min(len(sample) // 8, 2))])
+    searched = max(few, len(times) // 4)
+    for late, outer in ((True, gaps[::-1][:searched]), (False, gaps[:searched])):
         # A gap must dwarf those that the series often has, and the stretch of rows beyond it.
-        least = np.maximum(max((_SHORTEST_GAP - 0.2) * step, 3.0 * wide), np.arange(1.0, few + 1) * step / 2)
-        for beyond in np.flatnonzero(outer >= least)[::-1][: _FEW_TIMES * 3]:
-            gap, at = int(outer[beyond]), len(gaps) - 1 - beyond if late else beyond
-            is_long = gap >= max(_LONG_GAP * step, 5 * (beyond + 1) * step, 8 * wide)
-            is_far = dated and gap >= (_DAYS_AFTER if late else _DAYS_BEFORE) * DAY and gap > 1.5 * middle.max()
-            is_vast = gap > max(_VAST_GAP * step, times[-few - 1] - times[few]) and (beyond < _FEW_TIMES or not dated)
-            near, far = (times[at], times[at + 1]) if late else (times[at + 1], times[at])
-            yield _Break(int(near), int(far), step, bool(is_long and (is_far or is_vast)))
+        places = np.flatnonzero(outer >= max((_SHORTEST_GAP - 0.2) * step, 3.0 * common))
+        for place in places[outer[places] >= (places + 1.0) * step / 2][:_MOST_BREAKS][::-1].tolist():
+            gap, beyond = int(outer[place]), place + 1
+            is_long = beyond <= few and gap >= max(_LONG_GAP * step, 5 * beyond * step, 8 * common)
+            days = _DAYS_AFTER if late else _DAYS_BEFORE
+            if late and beyond <= _FEW_TIMES and (step >= DAY or common > 3 * step):  # No sensor's clock wrote these.
+                days = _DAYS_AFTER_FEW
+            is_far = dated and len(middle) > 2 and gap >= days * DAY and gap > 1.5 * middle.max()
+            is_vast = gap > max(_VAST_GAP * step, times[-few - 1] - times[few]) and (beyond <= _FEW_TIMES or not dated)
+            near, far = (times[-beyond - 1], times[-beyond]) if late else (times[beyond], times[place])
+            yield _Break(int(near), int(far), step, beyond, beyond <= few, bool(is_long and (is_far or is_vast)))
 
 
 def _retyped(typed: datetime, first_year: int, last_year: int) -> Iterator[tuple[str, int]]:
