@@ -78,6 +78,8 @@ def _best_fitting(values: Floats, formats: list[TimeFormat]) -> list[TimeFormat]
         if format in _RARER:  # Such numbers are more often something else, so they must run on without a break.
             stretch = 7 if format in ("yyyyq", "mid-months") else 40
             fits = filled > 0.6 and len(times) >= max(stretch, 0.99 * len(values))
+            if format == "decimal-years":
+                fits = fits and np.median(np.diff(times)) <= WEEK and is_regular(times)
         else:
             fits = format == "digits" or (filled > 0.3 and len(times) > 3)
         if fits:

@@ -12,6 +12,8 @@ from foreloom.tables.stamps import FIRST_YEAR, LAST_YEAR
 from foreloom.tables.values import distinct, parse_numbers
 
 _HEAD = 200
+_SAMPLE = 20_000
+_FIRST_COLUMNS, _LAST_COLUMNS = 20, 4
 _MOST_LABELS = 4
 """How many columns are tried as the id that the user has not named."""
 
@@ -22,6 +24,11 @@ class Evidence:
         self._counts: dict[tuple[str, ...], int] = {}
         self._heads: dict[str, Floats] = {}
         self._distinct: dict[str, tuple[np.ndarray, pa.Array]] = {}
+
+    @cached_property
+    def outer(self) -> list[str]:
+        """The columns that are searched by their values alone. In a wide table, the time is near an edge."""
+        return self.names[:_FIRST_COLUMNS] + self.names[_FIRST_COLUMNS:][-_LAST_COLUMNS:]
 
     def head(self, name: str) -> Floats:
         """Return a column's first numbers, or none if more than a few of its first cells are words."""
@@ -54,6 +61,17 @@ class Evidence:
         values = parse_numbers(pa.chunked_array([self.encoded(name)[1]]))[0]
         return np.unique(values[np.isfinite(values)])
 
+    def sampled_levels(self, name: str) -> Floats:
+        """Return a column's different numbers in order, from the same rows all through it where it is long."""
+        column = self.source.column(name)
+        if len(column) > _SAMPLE:
+            column = column.take(np.sort(np.random.default_rng(0).integers(len(column), size=_SAMPLE)))
+        values = parse_numbers(column)[0]
+        return np.unique(values[np.isfinite(values)])
+
+    def varies(self, name: str) -> bool:
+        return len(np.unique(self.head(name))) > 1 or len(self.sampled_levels(name)) > 1
+
     def combinations(self, names: Iterable[str]) -> tuple[dict[str, Ints], Ints]:
         """Return the combinations of values that some columns have, as positions, and how many rows have each."""
         names = list(names)
@@ -79,7 +97,7 @@ class Evidence:
         if not self.repeats(names):
             return True
         rows = self.source.table.num_rows
-        others = [name for name in self.names if name not in names]
+        others = [name for name in self.outer if name not in names]
         labels = [name for name in others if not self.may_hold_numbers(name)][:_MOST_LABELS]
         if by_numbers:
             numbered = [name for name in others if self.within(name, 0, np.inf, whole=True)][:_MOST_LABELS]

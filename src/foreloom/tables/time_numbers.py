@@ -9,6 +9,7 @@ from foreloom.tables.stamps import decode_freely, filled_share, find_formats, is
 from foreloom.tables.time_evidence import Evidence
 from foreloom.tables.time_names import is_count, is_dated, is_identifier, is_stamp, is_time, is_timed
 from foreloom.tables.units import DAY, month_start, months_of, years_of
+from foreloom.tables.values import LARGEST
 from foreloom.tables.weeks import NUMBERINGS
 
 _FEWEST = 5
@@ -18,8 +19,12 @@ _FEWEST = 5
 def holds_stamps(evidence: Evidence, name: str, candidates: list[str]) -> bool:
     """Return whether a column's numbers stand for dates."""
     head = evidence.head(name)
-    if not len(head) or find_formats(head, is_dated(name), screening=True) == ["number"]:
+    if not len(head) or not (name in evidence.outer or is_timed(name) or is_time(name)):
         return False
+    if (screened := find_formats(head, is_dated(name), screening=True)) == ["number"]:
+        return False
+    if screened[0] == "digits" and (is_time(name) or is_stamp(name)):
+        return True
     values = evidence.levels(name)
     if (format := find_formats(values, is_dated(name))[0]) == "number":
         return False
@@ -59,7 +64,7 @@ def _leading(evidence: Evidence, names: list[str]) -> str | None:
     for name in names:
         head = evidence.head(name)
         is_label = is_row_label(name) and evidence.within(name, 0, evidence.source.table.num_rows)
-        if len(head) and not is_label and not counts_rows(head) and len(evidence.encoded(name)[1]) > 1:
+        if len(head) and not is_label and not counts_rows(head) and evidence.varies(name):
             return name
     return None
 
@@ -74,9 +79,11 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
     Such a column has an even step and tells each series' rows apart. So may an id, a price or a stock, and it takes a
     name, a unit, or a start at zero as well. A doubtful column matters only if it would put the rows in another order.
     """
-    steps = {name: step for name in candidates if not is_row_label(name) and (step := _even_step(evidence, name))}
-    if named := [name for name in steps if is_count(name) and not evidence.repeats([name])]:
-        return named[0], ()
+    names = [name for name in candidates if not is_row_label(name)]
+    for name in filter(is_count, names):
+        if _even_step(evidence, name) and not evidence.repeats([name]):
+            return name, ()
+    steps = {name: step for name in names if name in evidence.outer and (step := _even_step(evidence, name))}
     even = [
         name
         for name in steps
@@ -106,9 +113,14 @@ def _doubts(evidence: Evidence, candidates: list[str], out_of_order: list[str], 
             f"is first; if it is the time, give --time {falling[0]!r}, and if the oldest row is first, --time none.",
             time=(falling[0],),
         )
-    first = _leading(evidence, candidates)
-    if not out_of_order and first and len(evidence.levels(first)) >= _FEWEST and evidence.share_moving(first, -1) == 1:
-        out_of_order = [first]
+    if not out_of_order and (first := _leading(evidence, candidates)):
+        head = evidence.head(first)
+        if (
+            len(head) >= 2 * _FEWEST
+            and (np.diff(head[: 2 * _FEWEST]) < 0).all()
+            and evidence.share_moving(first, -1) == 1
+        ):
+            out_of_order = [first]
     if not out_of_order:
         return ()
     template = (
@@ -120,8 +132,7 @@ def _doubts(evidence: Evidence, candidates: list[str], out_of_order: list[str], 
 
 def _even_step(evidence: Evidence, name: str) -> float | None:
     """Return the step of a column's different values, if nearly all of them are that far apart."""
-    head = np.unique(evidence.head(name))
-    if not len(head) or (len(head) > 2 and not _on_a_grid(head, evidence.source.table.num_rows)):
+    if not len(evidence.head(name)) or not _may_be_even(evidence.sampled_levels(name), evidence.source.table.num_rows):
         return None
     steps = np.diff(evidence.levels(name))
     if len(steps) < 2:
@@ -130,6 +141,8 @@ def _even_step(evidence: Evidence, name: str) -> float | None:
     return step if np.isclose(steps, step, rtol=1e-4).mean() > 0.8 and steps.min() > 0.999 * step else None
 
 
-def _on_a_grid(values: Floats, rows: int) -> bool:
-    """Return whether some distinct, sorted values could lie on an even grid with a point for each row."""
+def _may_be_even(values: Floats, rows: int) -> bool:
+    """Return whether some distinct, sorted values could lie on an even grid of no more points than there are rows."""
+    if len(values) < 3 or values[0] < -LARGEST or values[-1] > LARGEST:
+        return False
     return bool(np.diff(values).min() * 2 * rows >= values[-1] - values[0])

@@ -40,6 +40,8 @@ def find_split_date(evidence: Evidence, named: Parts, *, chosen: bool = False) -
     best, most = named, 0
     for year in [named["year"]] if named else _year_columns(evidence):
         options = list(_options(evidence, year, named))
+        if not named and not evidence.are_years(year):  # Any small number could be a two-digit year.
+            options = [parts for parts in options if "month" in parts and _side_by_side(evidence, parts)]
         if not named and not best and _are_times(evidence, year):
             best = {"year": year}
         if not options or not (chosen or evidence.repeats(named.values() or [year])):
@@ -56,7 +58,7 @@ def find_split_date(evidence: Evidence, named: Parts, *, chosen: bool = False) -
 
 
 def _year_columns(evidence: Evidence) -> list[str]:
-    full = [name for name in evidence.names if evidence.within(name, FIRST_YEAR, LAST_YEAR, whole=True)]
+    full = [name for name in evidence.outer if evidence.within(name, FIRST_YEAR, LAST_YEAR, whole=True)]
     short = [name for name in evidence.names[:4] if evidence.within(name, 0, 99, whole=True)]
     return full[:_MOST_COLUMNS] or short
 
@@ -82,7 +84,7 @@ def _options(evidence: Evidence, year: str, named: Parts) -> Iterator[Parts]:
         part: [named[part]] if part in named else [name for name in names if _may_hold(evidence, name, part)]
         for part in _RANGES
     }
-    for layout in _LAYOUTS:
+    for layout in (each for each in _LAYOUTS if "month" in each or "month" not in named):
         for choice in product(*(columns[part][:_MOST_COLUMNS] for part in layout)):
             parts: Parts = {"year": year, **dict(zip(layout, choice, strict=True))}
             if len(set(choice)) == len(layout) and parts != named:
@@ -121,9 +123,9 @@ def _runs_on(evidence: Evidence, parts: Parts, chosen: bool) -> bool:
         return False
     steps, step = usual_step(times)
     turns = steps[np.diff(months_of(times) if "day" in parts else years) > 0]
-    if is_short.any() and not (chosen or part_named(parts["year"])):  # Any small number could be such a year.
+    if is_short.any() and not (chosen or part_named(parts["year"])):
         is_long = len(np.unique(years)) > 1 and len(times) > 24 and filled_share(times) > 0.95
-        return is_long and "month" in parts and _side_by_side(evidence, parts) and _keeps(turns, step)
+        return is_long and _keeps(turns, step)
     if not len(turns):
         is_recent = 1950 <= years[0] <= date.today().year + 1
         return chosen or (is_recent and _side_by_side(evidence, parts))
@@ -171,7 +173,7 @@ def _goes_round(evidence: Evidence, name: str, period: int) -> bool:
     """Return whether a column's values divide a period evenly, from 0, or from one step up to the period's end."""
     if is_identifier(name) or (period == 60 and not evidence.within(name, 0, 60)):
         return False
-    values = evidence.levels(name)
+    values = evidence.sampled_levels(name)
     if period == 24 and len(values) and values[-1] > 100:  # 1330 for 13:30.
         values, period = values // 100 * 60 + values % 100, 24 * 60
     step = period / max(len(values), 1)

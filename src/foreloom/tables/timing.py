@@ -168,7 +168,7 @@ def _find_time_of_day(evidence: Evidence, parts: Parts, clocks: list[str]) -> Pa
     finer: Parts = {"clock": min(clocks, key=lambda name: not is_timed(name))} if clocks else {}
     if not finer and "hour" in named and named["hour"] in others and evidence.within(named["hour"], 0, 2400):
         finer = {part: named[part] for part in CLOCK_PARTS if named.get(part) in others}
-    may_be_hours = [name for name in others if evidence.within(name, 0, 2400, whole=True)]
+    may_be_hours = [name for name in evidence.outer if name in others and evidence.within(name, 0, 2400, whole=True)]
     if not (finer or may_be_hours) or not _whole_days(evidence.source, parts):
         return {}
     found = finer if clocks else find_clock(evidence, parts, finer, may_be_hours)
