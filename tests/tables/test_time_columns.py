@@ -134,7 +134,7 @@ NOT_TIMES = {
 def test_other_numbers_are_not_taken_for_the_time(name):
     table = table_of([NOT_TIMES[name]]).rename(columns={"стовпець а": name})
     rows = Job.read(table, TableOptions(target="v")).rows
-    assert not rows.keys.parts and not rows.source.notes
+    assert not rows.keys.parts and not any(isinstance(note, Caution) for note in rows.source.notes)
 
 
 @pytest.mark.parametrize("values", [np.arange(50.0)[::-1] * 5, np.arange(1950.0, 2000), np.arange(50) / 2])
@@ -152,12 +152,36 @@ def test_an_id_in_the_range_of_months_or_hours_is_not_one():
 
 def test_a_column_that_may_turn_the_rows_round_is_asked_about():
     table = table_of([500.0 + np.arange(40)[::-1]]).rename(columns={"стовпець а": "durée"})
-    with pytest.raises(fl.DataError, match=r"'durée' .* falls evenly"):
+    with pytest.raises(fl.DataError, match=r"'durée' .* falls steadily"):
         read(table, target="v")
     assert read(table, target="v", time="durée").y.tolist() == table.v[::-1].tolist()
     assert read(table, target="v", time="none").y.tolist() == table.v.tolist()
     assert read(table.rename(columns={"durée": "durée (s)"}), target="v").ds.iloc[-1] == 539
     assert isinstance(notes_on(table.sample(frac=1, random_state=0), target="v")["time_in_doubt"], Caution)
+
+
+def test_a_log_of_uneven_counts_from_1970_is_not_passed_over_in_silence():
+    seconds = int(pd.Timestamp.now().timestamp()) - 10**7 + RANDOM.integers(1, 5000, 200).cumsum()
+    for values in (seconds, seconds[::-1]):
+        assert isinstance(notes_on(table_of([values]), target="v")["time_in_doubt"], Caution)
+
+
+def test_a_long_run_of_years_stays_in_years():
+    years = np.arange(1900, 2020)
+    assert read(pd.DataFrame({"people": 13 * 10**8 + (years - 1900) ** 3, "rok": years, "y": 1.0})).ds.tolist() == list(
+        years
+    )
+
+
+def test_a_known_table_has_the_weeks_of_the_data():
+    starts = pd.date_range("2012-01-01", "2016-03-01", freq="W-SUN")
+    year, week = numbered(starts, "mmwr-weeks")
+    plan = pd.DataFrame({"year": year, "week": week, "price": RANDOM.random(len(starts))})
+    sales = plan.assign(y=500 + 100 * plan.price).drop(columns="price")[:-2]
+    model = fl.fit(sales, known_file=plan, horizon=2, model="ridge")
+    dated = pd.DataFrame({"ds": starts, "price": plan.price})
+    by_week, by_date = (model.predict(sales, known_file=table[-6:]).forecast.tolist() for table in (plan, dated))
+    assert by_week == by_date
 
 
 def test_months_or_weeks_are_asked_for_only_where_nothing_tells():

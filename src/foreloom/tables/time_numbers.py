@@ -1,5 +1,7 @@
 """Whether one column of numbers is the time: as dates, or as elapsed time or a step's number."""
 
+from datetime import date
+
 import numpy as np
 
 from foreloom.core.arrays import Floats
@@ -90,44 +92,58 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
         if len(evidence.levels(name)) >= _FEWEST and evidence.tells_rows_apart([name], by_numbers=False)
     ]
     rising = [name for name in even if evidence.share_moving(name, +1) > 0.9]
+    leading, rows = _leading(evidence, candidates), evidence.source.table.num_rows
     for name in even:
-        first, step = evidence.levels(name)[0], steps[name]
-        from_zero = -step / 2 < first < 1.5 * step and not is_identifier(name)
-        if not from_zero:
+        levels, step = evidence.levels(name), steps[name]
+        if is_identifier(name) or not -step / 2 < levels[0] < 1.5 * step:
             continue
-        if name in rising:
-            if len(evidence.levels(name)) < evidence.source.table.num_rows or not counts_rows(evidence.head(name)):
-                return name, ()
-        elif not rising and name == _leading(evidence, candidates):
-            is_shuffled = evidence.share_moving(name, -1) <= 0.9
-            if not is_shuffled or step != 1 or len(evidence.levels(name)) < 0.6 * evidence.source.table.num_rows:
-                return name, ()
-    return None, _doubts(evidence, candidates, [name for name in even if name not in rising], ask)
+        numbers_rows = step == 1 and len(levels) == rows
+        if name in rising and not numbers_rows:
+            return name, ()
+        if name == leading and not rising and (not numbers_rows or evidence.share_moving(name, -1) > 0.9):
+            return name, ()
+    doubtful = [name for name in even if name not in rising]
+    if leading and leading not in even and _may_be_uneven_times(evidence, leading):
+        doubtful.append(leading)
+    if doubtful:
+        return None, (_doubt(evidence, doubtful, ask),)
+    if leading in rising and not is_identifier(str(leading)):
+        template = "{name!r} rises evenly, and was not taken for the time (`time={name}` says that it is)"
+        return None, (Notice("time_passed_over", template, name=leading),)
+    return None, ()
 
 
-def _doubts(evidence: Evidence, candidates: list[str], out_of_order: list[str], ask: bool) -> tuple[Notice, ...]:
-    falling = [name for name in out_of_order if evidence.share_moving(name, -1) > 0.9]
-    if falling and ask:
-        raise OpenQuestion(
-            f"The column {falling[0]!r} of {evidence.source.title} falls evenly, as the time does where the newest row "
-            f"is first; if it is the time, give --time {falling[0]!r}, and if the oldest row is first, --time none.",
-            time=(falling[0],),
-        )
-    if not out_of_order and (first := _leading(evidence, candidates)):
-        head = evidence.head(first)
-        if (
-            len(head) >= 2 * _FEWEST
-            and (np.diff(head[: 2 * _FEWEST]) < 0).all()
-            and evidence.share_moving(first, -1) == 1
-        ):
-            out_of_order = [first]
-    if not out_of_order:
-        return ()
+def _may_be_uneven_times(evidence: Evidence, name: str) -> bool:
+    """Return whether a column never rises, or is a sorted count from 1970 that reaches the last twenty years."""
+    head = evidence.head(name)
+    moves = np.diff(head[: 2 * _FEWEST])
+    if len(head) < 2 * _FEWEST or is_identifier(name):
+        return False
+    if (moves < 0).all() or ((moves <= 0).all() and evidence.are_years(name)):
+        return evidence.share_moving(name, -1) == 1
+    format = find_formats(head, dated=False)[0]
+    if not format.startswith("epoch") or (moves < 0).any():
+        return False
+    year = years_of(decode_freely(head[:1], format)[0])[0]
+    return bool(0 <= date.today().year - year < 20) and evidence.share_moving(name, +1) == 1
+
+
+def _doubt(evidence: Evidence, names: list[str], ask: bool) -> Caution:
+    """Ask about a column that falls about evenly, since the table may be upside down. Caution about any other."""
+    for name in names:
+        steps = np.diff(evidence.levels(name))
+        is_even = np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) > 0.8
+        if ask and (is_even or is_count(name)) and evidence.share_moving(name, -1) > 0.9:
+            raise OpenQuestion(
+                f"The column {name!r} of {evidence.source.title} falls steadily, as a time does where the newest row "
+                f"is first; if it is the time, give --time {name!r}, and if the oldest row is first, --time none.",
+                time=(name,),
+            )
     template = (
-        "the rows are taken in the order of the table, though {name!r} may be a time that orders them otherwise "
+        "the rows were numbered as they stand, though {name!r} may be the time "
         "(`time={name}` if it is, and `time=none` if not)"
     )
-    return (Caution("time_in_doubt", template, name=out_of_order[0]),)
+    return Caution("time_in_doubt", template, name=names[0])
 
 
 def _even_step(evidence: Evidence, name: str) -> float | None:

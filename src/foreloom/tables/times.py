@@ -154,10 +154,14 @@ def _whole(source: Source, parts: Parts, choices: _Choices) -> Times:
         return _from_weeks(source, parts, *year_and_week(values), choices)
     wall, valid = decode(values, format, choices.years)
     _require(valid, source, name)
-    notes = (Notice("time_format", "times read as {description}", description=DESCRIPTIONS[format]),)
+    notes: tuple[Notice, ...] = (_read_as(format),)
     if format == "yymmdd":
         notes += _century_notes(source, name, (values // 10_000).astype(np.int64), wall)
     return Times(wall, "datetime" if (wall % DAY).any() else "date", format=format, notes=notes)
+
+
+def _read_as(format: str) -> Notice:
+    return Notice("time_format", "times read as {description}", description=DESCRIPTIONS[format])
 
 
 def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat:
@@ -176,7 +180,7 @@ def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat
 def _from_weeks(source: Source, parts: Parts, year: Floats, week: Floats, choices: _Choices) -> Times:
     if choices.format in NUMBERINGS or choices.years == POSIX_YEARS:
         numbering = str(choices.format) if choices.format in NUMBERINGS else "iso-weeks"
-        note = Notice("time_format", "times read as {description}", description=DESCRIPTIONS[numbering])
+        note = _read_as(numbering)
     else:
         numbering, note = choose_numbering(year, week, " ".join(parts.values()))
     wall, valid = week_start(year, week, numbering)
