@@ -72,6 +72,13 @@ def test_a_mistyped_year_is_named_though_other_series_have_rows_then():
         read(table)
 
 
+def test_an_extra_row_a_month_ahead_is_named_in_an_update():
+    table = series(24 * 60, "h")
+    model = fl.fit(table[:1000], horizon=1, model="naive")
+    with pytest.raises(fl.DataError, match="2022-04-03 23:00:00 in row 1,441"):
+        model.update(pd.concat([table, table.tail(1).assign(ds=lambda t: t.ds + pd.DateOffset(months=1))]))
+
+
 def test_a_later_table_is_checked_and_a_real_gap_can_be_confirmed():
     table = series(500)
     model, later = fl.fit(table[:300], horizon=1, model="naive"), table.drop(index=range(300, 498))

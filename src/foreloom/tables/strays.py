@@ -22,9 +22,7 @@ _FEWEST_TIMES = 5
 _FEW_TIMES, _FEW_SHARE = 3, 0.05
 """Strays are at most this many different times, or this share of them all."""
 _SHORTEST_GAP, _LONG_GAP, _VAST_GAP = 4, 10, 300
-"""In steps. A gap that is not long needs a sign of a typing error. So does one of fewer days than those below."""
-_DAYS_AFTER_FEW, _DAYS_AFTER, _DAYS_BEFORE = 14, 55, 330
-"""Strays at the end move the forecast, so they are questioned sooner than those at the start."""
+"""In steps. A gap that is not long needs a sign of a typing error."""
 _MOST_SERIES, _FEWEST_IN_SERIES = 500, 24
 """How many series with a gap near an end are searched one by one, and how many rows such a series needs."""
 _MOST_BREAKS = 10
@@ -178,13 +176,24 @@ def _breaks(times: Ints, dated: bool) -> Iterator[_Break]:
         for place in places[outer[places] >= (places + 1.0) * step / 2][:_MOST_BREAKS][::-1].tolist():
             gap, beyond = int(outer[place]), place + 1
             is_long = beyond <= few and gap >= max(_LONG_GAP * step, 5 * beyond * step, 8 * common)
-            days = _DAYS_AFTER if late else _DAYS_BEFORE
-            if late and beyond <= _FEW_TIMES and (step >= DAY or common > 3 * step):  # No sensor's clock wrote these.
-                days = _DAYS_AFTER_FEW
+            days = _suspicious_days(late, beyond, by_clock=step < DAY and common <= 3 * step)
             is_far = dated and len(middle) > 2 and gap >= days * DAY and gap > 1.5 * middle.max()
             is_vast = gap > max(_VAST_GAP * step, times[-few - 1] - times[few]) and (beyond <= _FEW_TIMES or not dated)
             near, far = (times[-beyond - 1], times[-beyond]) if late else (times[beyond], times[place])
             yield _Break(int(near), int(far), step, beyond, beyond <= few, bool(is_long and (is_far or is_vast)))
+
+
+def _suspicious_days(late: bool, beyond: int, *, by_clock: bool) -> int:
+    """The length from which a long gap is questioned with no other sign of a typing error.
+
+    Strays at the end move the forecast, so they are questioned sooner than those at the start. Times that a sensor's
+    clock wrote are seldom wrong, so they must be off by a month.
+    """
+    if not late:
+        return 330
+    if beyond > _FEW_TIMES:
+        return 55
+    return 27 if by_clock else 14
 
 
 def _retyped(typed: datetime, first_year: int, last_year: int) -> Iterator[tuple[str, int]]:
