@@ -252,7 +252,10 @@ def test_weeks_that_the_values_cannot_tell_apart_say_what_was_assumed():
 
 CENTURY = pd.date_range("1955-01-01", "2024-12-01", freq="MS")
 SHORT_YEARS = {
-    **{form: {"date": CENTURY.strftime(form)} for form in ("%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%b-%y", "%y%m%d")},
+    **{
+        form: {"date": CENTURY.strftime(form)}
+        for form in ("%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%b-%y", "%y-%b", "%m/%y", "%y%m%d")
+    },
     "columns": {"yy": CENTURY.year % 100, "mm": CENTURY.month},
 }
 
@@ -274,6 +277,19 @@ def test_the_century_follows_from_the_run_of_years(first, last, step):
     years = range(first, last + 1, step)
     table = pd.DataFrame({"date": [f"31-Dec-{year % 100:02}" for year in years], "y": 1.0})
     assert read(table[::-1]).ds.dt.year.tolist() == list(years)
+
+
+def test_a_column_of_two_digit_years_alone_runs_on_but_elapsed_years_stay():
+    table = pd.DataFrame({"year": np.arange(1955, 2025) % 100, "y": 1.0})
+    model = fl.fit(table, horizon=1, model="naive")
+    assert model.predict(table).year.tolist() == model.predict(table[-3:]).year.tolist() == [2025]
+    assert read(pd.DataFrame({"year": np.arange(30), "y": 1.0})).ds.tolist() == list(range(30))
+
+
+@pytest.mark.parametrize("form", ["%m/%d", "%d-%b"])
+def test_days_without_a_year_are_not_read_as_months(form):
+    for days in (pd.date_range("2023-01-01", periods=365), DAYS, WEEKS[:50]):
+        assert read(pd.DataFrame({"k": days.strftime(form), "y": 1.0})).ds.tolist() == list(range(len(days)))
 
 
 def test_a_model_gives_a_later_file_its_own_century():

@@ -74,6 +74,7 @@ _TIME_OF_DAY = rf"^{_CLOCK}$"
 _WEEK_MARK = r"(?:[kc]?w|wk|week) ?"
 _YEAR_THEN_WEEK = rf"^(?:(\d{{4}})[-/_ 年]*|(\d\d)-)(?:{_WEEK_MARK}(\d\d?)|s(\d\d)|第?(\d\d?)[周週])$"
 _WEEK_THEN_YEAR = rf"^{_WEEK_MARK}(\d\d?)[-/_., ]+(\d{{4}})$"
+_MONTH_AND_TWO_DIGITS = r"^(?:(?P<month>\d\d?)/(?P<after>\d\d)|(?P<before>\d\d)[- ](?P<name>[a-z]{3,10}))$"
 _YEAR_AND_NUMBER = r"^(?P<year>\d{4}|\d\d)[-/_ ](?P<week>\d\d?)$"
 
 
@@ -106,11 +107,43 @@ def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None 
         year, week = with_centuries(weeks[0], weeks[0] < 100, near), weeks[1]
         start, valid = week_start(year, week, likeliest_numberings(year, week)[0])
         return [Written("ymd", start, valid, np.full(len(text), np.nan), False)]
+    if months := _months_of_short_years(text, near):
+        return [months]
     if matches(text, _ANY_RESPELLING).any():
         for pattern, plain in _RESPELLINGS:
             text = pc.replace_substring_regex(text, pattern, plain)
     fields = _Fields(pc.extract_regex(text, _DATE))
     return [fields.read(each, near) for each in ([order] if order else ("ymd", "dmy", "mdy"))]
+
+
+def _months_of_short_years(text: pa.Array, near: Years | None) -> Written | None:
+    """Read text such as 03/55 or 55-Mar as months, if it cannot well be days that are written without their year."""
+    if not len(text) or matches(text[:1000], _MONTH_AND_TWO_DIGITS).mean() < 0.9:
+        return None
+    number, after, before, name = pc.extract_regex(text, _MONTH_AND_TWO_DIGITS).flatten()
+    year, month = np.fmax(_numbers(after), _numbers(before)), np.fmax(_numbers(number), _month_numbers(name))
+    is_short = np.isfinite(year) & (month >= 1) & (month <= 12)
+    if is_short.mean() < 0.9:
+        return None
+    short_years = year[is_short].astype(np.int64)
+    wall, valid = date_of(with_centuries(year, is_short, near), month, np.ones_like(year))
+    months = np.unique(months_of(wall[is_short]))
+    may_be_days = short_years.min() >= 1 and short_years.max() <= 31
+    is_unbroken = len(months) > max(12, 0.95 * (months[-1] - months[0])) and len(np.unique(short_years)) < 28
+    if near is None and (len(months) < 4 or (may_be_days and not is_unbroken)):
+        return None
+    return Written("ymd", wall, valid & is_short, np.full(len(text), np.nan), False, short_years)
+
+
+def _numbers(text: pa.Array) -> Floats:
+    """Return the number in each text, or NaN."""
+    text = pc.replace_substring(text, ",", ".")
+    return pc.if_else(pc.match_substring_regex(text, r"^\d"), text, None).cast(pa.float64()).to_numpy(False)
+
+
+def _month_numbers(text: pa.Array) -> Floats:
+    """Return the number of the month that each text names, or NaN."""
+    return pa.array(_MONTHS.values()).take(pc.index_in(text, pa.array(list(_MONTHS)))).to_numpy(False)
 
 
 def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats] | None:
@@ -165,7 +198,7 @@ class _Fields:
         self.text = {
             field.name: column.fill_null("") for field, column in zip(match.type, match.flatten(), strict=True)
         }
-        hour, minute, second = (self._number(name) for name in ("hour", "minute", "second"))
+        hour, minute, second = (_numbers(self.text[name]) for name in ("hour", "minute", "second"))
         self.has_clock = bool(np.isfinite(hour).any())
         hour, minute, second = np.nan_to_num([hour, minute, second])
         half = self.text["half"].to_numpy(zero_copy_only=False)
@@ -173,10 +206,6 @@ class _Fields:
         hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
         self.clock = np.round(hour * HOUR + minute * MINUTE + second * SECOND).astype(np.int64)
         self.offsets = self._offsets()
-
-    def _number(self, name: str) -> np.ndarray:
-        text = pc.replace_substring(self.text[name], ",", ".")
-        return pc.if_else(pc.match_substring_regex(text, r"^\d"), text, None).cast(pa.float64()).to_numpy(False)
 
     def _offsets(self) -> np.ndarray:
         def parse(text: str) -> float:
@@ -189,11 +218,8 @@ class _Fields:
         return np.array([parse(text) for text in encoded.dictionary.to_pylist()], dtype=float)[encoded.indices]
 
     def read(self, order: DateOrder, near: Years | None) -> Written:
-        a, b, c = (self._number(name) for name in "abc")
-        a_name, b_name = (
-            pa.array(_MONTHS.values()).take(pc.index_in(self.text[name], pa.array(list(_MONTHS)))).to_numpy(False)
-            for name in "ab"
-        )
+        a, b, c = (_numbers(self.text[name]) for name in "abc")
+        a_name, b_name = (_month_numbers(self.text[name]) for name in "ab")
         a_digits, b_digits, c_digits = (pc.utf8_length(self.text[name]).to_numpy() for name in "abc")
         # A four-digit year in front or a month's name settles a row's order, whatever the file's is.
         year_first = np.isnan(a_name) & ((a_digits == 4) | ((order == "ymd") & (c_digits < 3) & np.isnan(b_name)))

@@ -9,16 +9,16 @@ from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.core.errors import DataError
 from foreloom.core.notice import Notice
 from foreloom.tables.calendar import Calendar
-from foreloom.tables.centuries import POSIX_YEARS, Years
+from foreloom.tables.centuries import POSIX_YEARS, Years, full_years
 from foreloom.tables.dates import DateOrder, Written, readings, regularity, times_of_day, with_centuries, written_weeks
 from foreloom.tables.numerals import trimmed
 from foreloom.tables.reading import Reading, TimeFormat
 from foreloom.tables.source import OpenQuestion, Source
 from foreloom.tables.stamps import DESCRIPTIONS, decode, find_formats, year_and_week
 from foreloom.tables.time_fields import CLOCK_PARTS, Parts, date_from, field_values
-from foreloom.tables.time_names import format_named, is_dated
+from foreloom.tables.time_names import format_named, is_dated, part_named
 from foreloom.tables.timing import looks_like_clocks, looks_like_times
-from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, years_of
+from foreloom.tables.units import DAY, HOUR, MINUTE, SECOND, month_start, years_of
 from foreloom.tables.values import blanks, distinct, is_text, numbers, parse_numbers, plain
 from foreloom.tables.weeks import NUMBERINGS, choose_numbering, likeliest_numberings, week_start
 from foreloom.tables.zones import from_wall, to_wall, zone_with_offsets
@@ -35,7 +35,7 @@ class Times(NamedTuple):
     """What the column's numbers stood for, or how its weeks were numbered."""
     decimals: int = 0
     years: Years | None = None
-    """The first and the last, where the times are dates."""
+    """The first and the last, where the times are dates or two-digit years."""
     notes: tuple[str, ...] = ()
 
 
@@ -146,6 +146,8 @@ def _whole(source: Source, parts: Parts, choices: _Choices) -> Times:
         _require(~np.isnan(parse_numbers(column)[0]), source, name)
         values = numbers(source, name)
     if (format := choices.format or _find_format(values, source, name)) == "number":
+        if part_named(name) == "year" and (times := _from_short_years(source, name, values, choices.years)):
+            return times
         if values.dtype == np.int64 and -(2**53) < values.min() <= values.max() < 2**53:
             return Times(cast(Ints, values), "number", format=format)
         return _from_elapsed(values.astype(np.float64), source, name)
@@ -158,6 +160,18 @@ def _whole(source: Source, parts: Parts, choices: _Choices) -> Times:
     if format == "yymmdd":
         notes += _century_notes(source, name, (values // 10_000).astype(np.int64), wall)
     return Times(wall, "datetime" if (wall % DAY).any() else "date", format=format, notes=notes)
+
+
+def _from_short_years(source: Source, name: str, values: Floats | Ints, near: Years | None) -> Times | None:
+    """Return a column of two-digit years in full. Years from 1 to 30 may be elapsed ones, so they must pass 99 to 0."""
+    if values.min() < 0 or values.max() > 99 or (values % 1).any():
+        return None
+    years = full_years(values.astype(np.int64), near)
+    is_unbroken = np.ptp(years) < np.ptp(values) and np.ptp(years) < 1.2 * len(np.unique(years))
+    if near == POSIX_YEARS or (near is None and not is_unbroken):
+        return None
+    notes = _century_notes(source, name, years % 100, month_start((years - 1970) * 12))
+    return Times(years, "number", format="number", years=(int(years.min()), int(years.max())), notes=notes)
 
 
 def _read_as(format: str) -> Notice:
@@ -274,14 +288,14 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
     """Return None where the text holds no dates or weeks."""
     name, order, sub_daily = parts["time"], choices.order, len(parts) > 1
     has_weeks = choices.format in NUMBERINGS
-    if not has_weeks and not looks_like_times(column):
+    if not has_weeks and not looks_like_times(column, choices.years):
         return None
     rows, text = distinct(column)
     cells = trimmed(text)
     if weeks := written_weeks(cells, stated=has_weeks):
         year = with_centuries(weeks[0], weeks[0] < 100, choices.years)
         return _from_weeks(source, parts, year[rows], weeks[1][rows], choices)
-    if has_weeks and not looks_like_times(column):
+    if has_weeks and not looks_like_times(column, choices.years):
         return None
     options = readings(cells, order, choices.years)
     if not (whole := [option for option in options if option.valid.all()]):

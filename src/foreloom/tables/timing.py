@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from foreloom.core.errors import SettingError, listing
 from foreloom.core.notice import Notice
+from foreloom.tables.centuries import Years
 from foreloom.tables.dates import readings, times_of_day
 from foreloom.tables.numerals import trimmed
 from foreloom.tables.source import Source
@@ -33,14 +34,14 @@ def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return (trimmed(column) if is_text(column.type) else column).drop_null()
 
 
-def looks_like_times(column: pa.ChunkedArray) -> bool:
+def looks_like_times(column: pa.ChunkedArray, near: Years | None = None) -> bool:
     if len(column) > _SAMPLE and is_text(column.type) and len(column.slice(0, _SAMPLE).unique()) < _SAMPLE:
         column = pa.chunked_array([column.slice(0, 500 * _SAMPLE).unique()])  # A panel may start with one time.
     column = _sample(column)
     if not is_text(column.type):
         return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
     text = column.combine_chunks()
-    return len(parse_numbers(column)[1]) > 0 and any(each.valid.mean() > 0.5 for each in readings(text))
+    return len(parse_numbers(column)[1]) > 0 and any(each.valid.mean() > 0.5 for each in readings(text, near=near))
 
 
 def looks_like_clocks(column: pa.ChunkedArray) -> bool:
