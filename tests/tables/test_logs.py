@@ -141,6 +141,13 @@ def test_a_sensors_absent_rows_stay_missing(seed, freq, kind, lost):
     assert read(table, freq="1d" if freq == "h" else "1w", aggregate="sum").y.min() > 0
 
 
+def test_numbers_that_could_be_hours_or_shops_are_offered_as_both():
+    table = pd.DataFrame({"ds": DAYS[:40].repeat(10), "godzina": np.tile(np.arange(8, 18), 40), "y": series(400).y})
+    with pytest.raises(fl.DataError, match=r"use --id 'godzina', .* use --time 'ds' --time 'godzina'"):
+        read(table)
+    assert read(table, time=["ds", "godzina"]).ds[1] == pd.Timestamp("2023-01-02 09:00")
+
+
 def test_a_saved_model_reads_a_later_log_as_it_read_the_first(tmp_path):
     table = log(0, "min")
     fl.fit(table, target="wieviel", id="was", horizon=1, model="naive", save=tmp_path / "m", **DAILY_SUM)

@@ -6,7 +6,7 @@ from foreloom.api.command_line import as_arguments, shell_line
 from foreloom.api.inspection import Inspection, InspectOptions
 from foreloom.api.job import Job, history_panel
 from foreloom.report.figures import save_figure
-from foreloom.tables.keys import find_keys
+from foreloom.tables.keys import choose_keys
 from foreloom.tables.loading import open_table, to_rows
 from foreloom.tables.log_columns import likeliest_quantity
 from foreloom.tables.roles import infer_schema
@@ -53,7 +53,7 @@ def inspect(data: Any, **options: Any) -> Inspection:
 
 def _likeliest_target(source: Source, guessed: InspectOptions) -> tuple[str, ...]:
     """A log's quantity, or else the target that was guessed from the columns alone."""
-    keys = find_keys(source, guessed.named)
+    keys = choose_keys(source, guessed.named)[1]
     times = read_times(source, keys.parts, guessed.date_order, guessed.time_format)
     quantity = likeliest_quantity(source, keys, times.instants)
     return guessed.target if quantity in (None, *map(source.find, guessed.named.inputs)) else (str(quantity),)

@@ -226,8 +226,16 @@ class SortedRows:
         if ids:
             options = " ".join(f"--id {name!r}" for name in (*self.keys.ids, *ids))
             advice = f"if that tells series apart, use {options}, or else {merge}"
+            if len(ids) == 1 and self._could_be_hours(ids[0]):
+                parts = " ".join(f"--time {name!r}" for name in (*self.keys.parts.values(), *ids))
+                advice += f"; if it is a part of the time, use {parts}"
             return OpenQuestion(f"{problem}; {advice}.", id=(*self.keys.ids, *ids))
         return OpenQuestion(f"{problem}; remove the repeats, or {merge}.", duplicates="mean")
+
+    def _could_be_hours(self, name: str) -> bool:
+        """Values alone cannot tell the hours 8 to 17 of each date from the shops 8 to 17."""
+        values = parse_numbers(self.source.column(name).slice(0, _JUDGED_ROWS))[0]
+        return not (self.times.instants % DAY).any() and bool(np.isin(values, np.arange(25)).all())
 
     def _likely_ids(self, telling: list[str]) -> tuple[list[str], bool]:
         """The columns that tell the rows of a time apart, and whether they leave series with a row at most times."""

@@ -54,10 +54,6 @@ def find_ids(source: Source, ids: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(source.require, ids)) or tuple(filter(None, [source.find("unique_id")]))
 
 
-def find_keys(source: Source, given: Named) -> Keys:
-    return choose_keys(source, given)[1]
-
-
 def choose_keys(source: Source, given: Named) -> tuple[Source, Keys]:
     """Check the columns that the user named and find the others. The source gains notes on how the time was found."""
     targets, time, ids, inputs = given
