@@ -18,7 +18,7 @@ from foreloom.evaluation.losses import kind_of
 from foreloom.evaluation.profile import choose_seasons
 from foreloom.tables.durations import in_steps
 from foreloom.tables.encoding import encode
-from foreloom.tables.history import to_history
+from foreloom.tables.history import check_known_on_zeros, to_history
 from foreloom.tables.known import open_known
 from foreloom.tables.loading import join_known, open_table, to_grid
 from foreloom.tables.roles import infer_schema
@@ -65,7 +65,9 @@ class Job(Generic[Given]):
         source, ids = open_table(data, options.reading, named, options.static_file)
         whole = to_grid(source, options.reading, named._replace(ids=ids))
         whole = join_known(whole, known, outside) if known else whole
-        return Job(to_history(whole), options, whole if options.roles.same_row else None)
+        return Job(
+            check_known_on_zeros(to_history(whole), options.known), options, whole if options.roles.same_row else None
+        )
 
     @cached_property
     def steps(self: "Job[Options]") -> Steps:
