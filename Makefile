@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .venv-oldest
-OLDEST_TESTS ?= tests/tables tests/cli tests/core tests/networks tests/test_stored.py tests/test_model_file.py tests/report/test_figures.py \
+OLDEST_TESTS ?= tests/tables tests/cli tests/core tests/models/neural tests/store tests/report/test_figures.py \
 	tests/search/test_tuning.py tests/test_contract.py::test_a_saved_model_reloads_to_the_same_forecast
 
 .PHONY: demo test lint wheel fuzz oldest setup

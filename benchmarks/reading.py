@@ -43,10 +43,10 @@ def resident(field: str) -> int:
 def measure(reader: str, path: Path) -> None:
     import pandas  # noqa: F401  (Arrow imports it on first use.)
 
-    from foreloom.api.job import Job
-    from foreloom.api.options import TableOptions
-    from foreloom.tables.encoding import encode
-    from foreloom.tables.roles import infer_schema
+    from foreloom.api.jobs.job import Job
+    from foreloom.api.options.task import TableOptions
+    from foreloom.tables.panel.builder import encode
+    from foreloom.tables.panel.roles import infer_schema
 
     before, start, size = resident("VmRSS"), time.perf_counter(), 0
     if reader == "arrow":

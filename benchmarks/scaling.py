@@ -136,7 +136,7 @@ def main():
     sizes = {shape: SHAPES[shape][-1 if arguments.no_tenths else 0 :] for shape in arguments.shape or SHAPES}
     names = [name for each in arguments.cases for name in {"verbs": VERBS, "models": MODELS}.get(each, [each])]
     routes = {via: globals()[f"through_{via}"] for via in arguments.via or ["python", "command"]}
-    for module in ("foreloom.api.fitting", "foreloom.models.neural", "matplotlib.figure", "numba", "optuna"):
+    for module in ("foreloom.api.fit", "foreloom.models.neural.fitted", "matplotlib.figure", "numba", "optuna"):
         importlib.import_module(module)
     warnings.simplefilter("ignore")
     (HERE / "results").mkdir(exist_ok=True)

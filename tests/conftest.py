@@ -22,7 +22,9 @@ def real_data():
 def simple_auto(request, monkeypatch):
     """Most tests leave the model at its default and are about something else, so `auto` keeps to its quick members."""
     if not request.node.get_closest_marker("full_auto"):
-        from foreloom.models import auto, baselines, ridge
+        from foreloom.models import baselines
+        from foreloom.models.auto import spec as auto
+        from foreloom.models.linear import ridge
 
         quick = (baselines.SeasonalNaive(), baselines.Naive(), ridge.Ridge())
         monkeypatch.setattr(auto, "candidates", lambda: quick)

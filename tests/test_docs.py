@@ -20,17 +20,17 @@ import typer
 from typer.testing import CliRunner
 
 import foreloom as fl
-from foreloom.api.auditing import ModelAudit
-from foreloom.api.decomposition import DecomposeOptions, Decomposition
-from foreloom.api.explaining import ExplainOptions
+from foreloom.api.audit import ModelAudit
+from foreloom.api.explain import ExplainOptions
 from foreloom.api.feature_audit import FeatureAudit
-from foreloom.api.inspection import Inspection, InspectOptions
-from foreloom.api.options import ForecastOptions
-from foreloom.api.tuning_options import TuneOptions
-from foreloom.api.tuning_result import Tuning
+from foreloom.api.options.task import ForecastOptions
+from foreloom.api.options.tuning import TuneOptions
+from foreloom.api.results.decomposition import DecomposeOptions, Decomposition
+from foreloom.api.results.inspection import Inspection, InspectOptions
+from foreloom.api.results.tuning import Tuning
 from foreloom.cli import app
-from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import MODELS, configure
+from foreloom.pipeline.forecaster import Forecaster
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted(path.relative_to(ROOT).as_posix() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")))

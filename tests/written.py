@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from foreloom.api.job import Job
-from foreloom.api.options import TableOptions
+from foreloom.api.jobs.job import Job
+from foreloom.api.options.task import TableOptions
 
 
 def read(data, **options):

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foreloom import decompose, models, search
-    from foreloom.api.auditing import audit
-    from foreloom.api.backtesting import Backtest, backtest
-    from foreloom.api.decomposing import components
-    from foreloom.api.explanation import Explanation
-    from foreloom.api.exporting import Export
-    from foreloom.api.fitting import fit, forecast
-    from foreloom.api.inspecting import inspect
+    from foreloom.api.audit import audit
+    from foreloom.api.backtest import Backtest, backtest
+    from foreloom.api.compare import compare
+    from foreloom.api.components import components
+    from foreloom.api.export import Export
+    from foreloom.api.fit import fit, forecast
+    from foreloom.api.inspect import inspect
     from foreloom.api.interruption import Interrupted
-    from foreloom.api.loss_comparing import compare
     from foreloom.api.model import Model, load
-    from foreloom.api.tuning import tune
+    from foreloom.api.results.explanation import Explanation
+    from foreloom.api.tune import tune
     from foreloom.core.errors import DataError, FileError, ForeloomError, ForeloomWarning, SettingError
 
 __version__ = "0.1.0"
@@ -28,17 +28,17 @@ __all__ = [
 
 _PACKAGES = ("decompose", "models", "search")
 _HOMES = {
-    "api.auditing": ("audit",),
-    "api.decomposing": ("components",),
-    "api.backtesting": ("Backtest", "backtest"),
-    "api.explanation": ("Explanation",),
-    "api.exporting": ("Export",),
-    "api.fitting": ("fit", "forecast"),
-    "api.inspecting": ("inspect",),
+    "api.audit": ("audit",),
+    "api.components": ("components",),
+    "api.backtest": ("Backtest", "backtest"),
+    "api.results.explanation": ("Explanation",),
+    "api.export": ("Export",),
+    "api.fit": ("fit", "forecast"),
+    "api.inspect": ("inspect",),
     "api.interruption": ("Interrupted",),
-    "api.loss_comparing": ("compare",),
+    "api.compare": ("compare",),
     "api.model": ("Model", "load"),
-    "api.tuning": ("tune",),
+    "api.tune": ("tune",),
     "core.errors": ("DataError", "FileError", "ForeloomError", "ForeloomWarning", "SettingError"),
 }
 

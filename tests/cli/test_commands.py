@@ -106,7 +106,7 @@ def test_a_config_file_takes_scoped_settings(tmp_path):
 )
 def test_a_mistake_exits_2_with_one_line_before_any_training(line, message, tmp_path, monkeypatch):
     (tmp_path / "link.csv").symlink_to("one.csv")
-    monkeypatch.setattr("foreloom.models.forecaster.Forecaster.fit", None)
+    monkeypatch.setattr("foreloom.pipeline.forecaster.Forecaster.fit", None)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     result = run(line, 2)
     assert message in result.stderr
@@ -167,8 +167,8 @@ def test_a_workbook_keeps_text_as_text_and_replaces_only_its_own_kind(tmp_path):
 
 @pytest.mark.parametrize("verb", ["forecast", "backtest"])
 def test_a_table_too_long_for_a_sheet_is_refused_before_training(verb, monkeypatch):
-    monkeypatch.setattr("foreloom.tables.workbook_writing.MOST_ROWS", 2)
-    monkeypatch.setattr("foreloom.models.forecaster.Forecaster.fit", None)
+    monkeypatch.setattr("foreloom.tables.write.excel.MOST_ROWS", 2)
+    monkeypatch.setattr("foreloom.pipeline.forecaster.Forecaster.fit", None)
     assert "a sheet holds 2" in run(f"{verb} one.csv --horizon 3 --out f.xlsx", 2).stderr
 
 

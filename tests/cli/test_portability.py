@@ -12,7 +12,7 @@ import typer.core
 from samples import series
 
 import foreloom as fl
-from foreloom.api.command_line import shell_line
+from foreloom.api.options.command_line import shell_line
 from foreloom.cli import main
 
 
@@ -51,7 +51,7 @@ def test_an_unwritable_folder_is_refused_after_one_attempt(tmp_path, monkeypatch
 def test_only_the_table_reaches_standard_output_whatever_its_encoding(tmp_path):
     series(30).assign(unique_id="東京").to_csv(tmp_path / "a.csv", index=False)
     noisy = (
-        "import os, foreloom.cli, foreloom.api.fitting as f; real = f.fit_and_forecast\n"
+        "import os, foreloom.cli, foreloom.api.fit as f; real = f.fit_and_forecast\n"
         "def noisy(*given): print('from Python'); os.write(1, b'from C\\n'); return real(*given)\n"
         "f.fit_and_forecast = noisy; foreloom.cli.main()"
     )

@@ -1,10 +1,10 @@
 import numpy as np
 from samples import panel_of
 
-from foreloom.core.framing import Framing
-from foreloom.core.scaling import Statistics
 from foreloom.core.task import Column, Task
-from foreloom.core.windows import Windows
+from foreloom.core.windows.batches import Windows
+from foreloom.core.windows.framing import Framing
+from foreloom.core.windows.scaling import Statistics
 
 
 def test_a_cut_panel_gives_the_same_windows_whatever_the_gaps():

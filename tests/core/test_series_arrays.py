@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from samples import panel_of
 
 from foreloom.core.errors import DataError
-from foreloom.core.framing import Framing
 from foreloom.core.plan import Plan, training_origins
-from foreloom.core.scaling import Statistics, window_scale
-from foreloom.core.seasons import phase_mean
 from foreloom.core.task import Column, Task
-from foreloom.core.windows import Windows
+from foreloom.core.windows.batches import Windows
+from foreloom.core.windows.framing import Framing
+from foreloom.core.windows.scaling import Statistics, window_scale
+from foreloom.core.windows.seasons import phase_mean
 
 NAN = np.nan
 value = st.floats(-100, 100)

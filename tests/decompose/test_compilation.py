@@ -11,7 +11,7 @@ import foreloom
 DECOMPOSE = """
 from foreloom import decompose
 assert len(decompose.emd([0, 2, 0, 3, 0, 2, 0, 3, 0])) > 1
-from foreloom.decompose import sifting
+from foreloom.decompose.kernels import sifting
 """
 
 

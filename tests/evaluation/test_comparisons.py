@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 import foreloom as fl
 from foreloom.cli import app
 from foreloom.evaluation.adaptive import adapt
-from foreloom.evaluation.metrics import Outcomes
 from foreloom.evaluation.significance import compare, diebold_mariano, holm, holm_levels, overlap
+from foreloom.stats.metrics import Outcomes
 
 
 def test_without_overlap_the_corrected_statistic_is_a_paired_t_test():

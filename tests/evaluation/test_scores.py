@@ -4,8 +4,8 @@ import pytest
 from samples import panel_of, quick, series
 
 import foreloom as fl
-from foreloom.evaluation.calibration import error_quantiles
-from foreloom.evaluation.metrics import Outcomes, Yardsticks, score
+from foreloom.stats.intervals import error_quantiles
+from foreloom.stats.metrics import Outcomes, Yardsticks, score
 
 # Histories with one-step changes of 2 and of 10, and deviations of 1 and 5.
 YARDSTICKS = Yardsticks.of(panel_of([1, 3, 1, 3], [10, 20, 10, 20]), 1)

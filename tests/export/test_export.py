@@ -19,9 +19,9 @@ from typer.testing import CliRunner
 import foreloom as fl
 from foreloom.cli import app
 from foreloom.export import calendar, graph
-from foreloom.models.neural_spec import NeuralSpec
+from foreloom.models.neural.spec import NeuralSpec
 from foreloom.models.registry import MODELS
-from foreloom.tables.features import FEATURES
+from foreloom.tables.calendar.features import FEATURES
 
 ROOT = Path(__file__).parents[2]
 NETWORKS = [name for name, spec in MODELS.items() if issubclass(spec, NeuralSpec)]

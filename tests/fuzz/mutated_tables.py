@@ -143,7 +143,7 @@ def workbook(rng):
 
 def old_workbook(rng):
     return mutate_bytes(
-        (Path(__file__).parent.parent / "tables/generated.xls").read_bytes().replace(b"load", b"y   "), rng
+        (Path(__file__).parent.parent / "tables/sources/generated.xls").read_bytes().replace(b"load", b"y   "), rng
     )
 
 

@@ -7,10 +7,10 @@ from pandas.testing import assert_frame_equal
 from samples import panel_of, quick, series
 
 import foreloom as fl
-from foreloom.core.framing import Framing
-from foreloom.core.scaling import Statistics
 from foreloom.core.task import Task
-from foreloom.core.windows import Windows
+from foreloom.core.windows.batches import Windows
+from foreloom.core.windows.framing import Framing
+from foreloom.core.windows.scaling import Statistics
 from foreloom.decompose import CEEMDAN, VMD, Splitter
 from foreloom.decompose.provider import Cache, CausalComponents, Recipe
 from foreloom.models.registry import configure, describe

@@ -4,7 +4,7 @@ import pytest
 from samples import SHOP_ROLES, hold_back, quick, series, shops
 
 import foreloom as fl
-from foreloom.models.neural_spec import NeuralSpec
+from foreloom.models.neural.spec import NeuralSpec
 from foreloom.models.registry import MODELS, configure
 
 NETWORKS = [name for name, spec in MODELS.items() if issubclass(spec, NeuralSpec)]

@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 import foreloom as fl
 from foreloom.cli import app
 from foreloom.core.model import Standing
+from foreloom.models.neural.training.history import History
 from foreloom.report.diagnosis import diagnose
 from foreloom.report.fit_record import Network
-from foreloom.training.history import History
 
 
 def kinds(result):

@@ -11,7 +11,7 @@ from PIL import Image
 from samples import SHOP_ROLES, hold_back, series, shops
 
 import foreloom as fl
-from foreloom.report import figures
+from foreloom.report.charts import figures
 from foreloom.report.text import amount, printable, shortened, text_width
 
 

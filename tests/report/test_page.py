@@ -181,7 +181,7 @@ def test_a_resumed_search_reports_the_scores_that_it_kept():
 def test_a_report_that_cannot_be_written_is_refused_before_training(options, message, monkeypatch):
     series().to_csv("one.csv", index=False)
     Path("taken").touch()
-    monkeypatch.setattr("foreloom.models.forecaster.Forecaster.fit", None)
+    monkeypatch.setattr("foreloom.pipeline.forecaster.Forecaster.fit", None)
     assert message in run(f"forecast one.csv --horizon 2 {options}", 2).stderr
     assert sorted(each.name for each in Path().iterdir()) == ["one.csv", "taken"]
 
@@ -213,8 +213,8 @@ def test_no_text_becomes_a_formula_in_a_workbook(monkeypatch):
     fl.components(table, id="=id", method="vmd", out="parts.xlsx")
     assert b"<f>" not in zipfile.ZipFile("parts.xlsx").read("xl/worksheets/sheet1.xml")
     assert set(pd.read_excel("parts.xlsx", engine="calamine", dtype=str)["=id"]) == set(names)
-    monkeypatch.setattr("foreloom.tables.workbook_writing.MOST_ROWS", 2)
-    monkeypatch.setattr("foreloom.api.decomposing._decompose", None)
+    monkeypatch.setattr("foreloom.tables.write.excel.MOST_ROWS", 2)
+    monkeypatch.setattr("foreloom.api.components._decompose", None)
     with pytest.raises(fl.FileError, match="a sheet holds 2"):
         fl.components(table, id="=id", out="long.xlsx")
 

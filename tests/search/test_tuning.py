@@ -17,12 +17,12 @@ from pandas.testing import assert_frame_equal
 from samples import quick, series, turbine, weather_runs
 
 import foreloom as fl
+from foreloom.models.neural.training.learner import Learner
 from foreloom.models.registry import MODELS, find
 from foreloom.models.windowed import WindowedSpec
+from foreloom.runtime.executor import open_pool
 from foreloom.search import runner
-from foreloom.search.pools import open_pool
 from foreloom.search.spaces import apply, default_values, read_space
-from foreloom.training.learner import Learner
 
 TABLE = series(300)
 LEARNED = [name for name, spec in MODELS.items() if issubclass(spec, WindowedSpec) and name != "chronos2"]
@@ -47,7 +47,7 @@ def orders(monkeypatch):
 
 @pytest.fixture
 def two_cores(monkeypatch):
-    monkeypatch.setattr("foreloom.search.pools.available_cores", lambda: 2)
+    monkeypatch.setattr("foreloom.runtime.executor.available_cores", lambda: 2)
 
 
 @pytest.mark.parametrize("name", [*LEARNED, "emd-ridge", "ceemdan-gru"])

@@ -9,8 +9,8 @@ from pandas.testing import assert_frame_equal
 from samples import SHOP_ROLES, hold_back, series, shops
 
 import foreloom as fl
-from foreloom.api.job import Job
-from foreloom.api.options import TableOptions
+from foreloom.api.jobs.job import Job
+from foreloom.api.options.task import TableOptions
 
 HISTORY, FUTURE = hold_back(shops(), 3)
 

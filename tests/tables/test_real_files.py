@@ -6,8 +6,8 @@ import pytest
 from written import read
 
 import foreloom as fl
-from foreloom.api.job import Job
-from foreloom.api.options import TableOptions
+from foreloom.api.jobs.job import Job
+from foreloom.api.options.task import TableOptions
 
 
 def dated(*columns, **options):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foreloom.api.keywords import Keywords, Seed
+from foreloom.analysis.leaks.probing import Columns, probe
+from foreloom.api.options.base import Keywords, Seed
 from foreloom.core.errors import DataError, SettingError, suggest
 from foreloom.core.settings import Names
-from foreloom.evaluation.probing import Columns, probe
 from foreloom.report.page import Summarised, Summary
 
 

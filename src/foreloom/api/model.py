@@ -9,37 +9,37 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import pyarrow as pa
 
-from foreloom.api.answering import answer, check_answer
-from foreloom.api.config import write_config
-from foreloom.api.forecast_report import ForecastReport, HeldOut
-from foreloom.api.keywords import Keywords, OutputPath
-from foreloom.api.model_file import Saved, read_model, write_model
-from foreloom.api.request import Asked, Request
-from foreloom.api.rereading import Rereading
+from foreloom.api.jobs.forecast_table import answer, check_answer
+from foreloom.api.jobs.later_tables import Rereading
+from foreloom.api.jobs.request import Asked, Request
+from foreloom.api.options.base import Keywords, OutputPath
+from foreloom.api.options.config import write_config
+from foreloom.api.results.forecast_page import ForecastReport, HeldOut
 from foreloom.core.errors import ForeloomWarning, SettingError
 from foreloom.core.file_kinds import MODEL, refuse_replacing
 from foreloom.core.model import Context, Progress, Spec
 from foreloom.core.plan import Plan
 from foreloom.core.storage import all_or_none
 from foreloom.core.task import Task
-from foreloom.evaluation.totals import Dependence
-from foreloom.models.forecaster import Forecaster
 from foreloom.models.registry import describe
-from foreloom.tables.encoding import encode
-from foreloom.tables.frames import to_frame
-from foreloom.tables.history import to_history
-from foreloom.tables.origins import as_of
-from foreloom.tables.rows import Rows
-from foreloom.tables.schema import Schema
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.stats.dependence import Dependence
+from foreloom.store.model_file import Saved, read_model, write_model
+from foreloom.tables.panel.builder import encode
+from foreloom.tables.panel.origins import as_of
+from foreloom.tables.rows.history import to_history
+from foreloom.tables.rows.rows import Rows
+from foreloom.tables.schema.schema import Schema
 from foreloom.tables.source import FrameKind
-from foreloom.tables.table_kinds import FORECASTS, blank_plan
-from foreloom.tables.template import future_template
-from foreloom.tables.writing import write_table
+from foreloom.tables.write.files import write_table
+from foreloom.tables.write.future_template import future_template
+from foreloom.tables.write.results import to_frame
+from foreloom.tables.write.table_kinds import FORECASTS, blank_plan
 
 if TYPE_CHECKING:
-    from foreloom.api.backtest_result import Backtest
-    from foreloom.api.explaining import Explanation
-    from foreloom.api.exporting import Export
+    from foreloom.api.explain import Explanation
+    from foreloom.api.export import Export
+    from foreloom.api.results.backtest import Backtest
 
 _UPDATED = "Updated with the rows up to"
 
@@ -220,7 +220,7 @@ class Model(Rereading, ForecastReport):
 
     def weights(self, data: Any, future: Any = None, **reading: Any) -> Any:
         """A TFT's variable selection and attention weights for the forecast that `predict` would make."""
-        from foreloom.api.weights import tft_weights
+        from foreloom.api.results.weights import tft_weights
 
         request, *others = self._requests(data, future, Asked(), reading.pop("static_file", None), reading)[0]
         if others:
@@ -232,7 +232,7 @@ class Model(Rereading, ForecastReport):
 
         Takes `windows`, `step`, `units`, `intervals`, the outputs of `fl.backtest`, and what `predict` can restate.
         """
-        from foreloom.api.backtesting import backtest
+        from foreloom.api.backtest import backtest
 
         return backtest(data, fitted=self, **options)
 
@@ -242,13 +242,13 @@ class Model(Rereading, ForecastReport):
         Takes `rows`, `windows`, `budget`, `seed`, `out`, `figures`, `frame`, `progress` and the reading options of
         `predict`.
         """
-        from foreloom.api.explaining import explain
+        from foreloom.api.explain import explain
 
         return explain(self, data, **options)
 
     def export(self, path: str | os.PathLike[str]) -> "Export":
         """Write a network or ridge as one ONNX file that works in the table's units, once it agrees with `predict`."""
-        from foreloom.api.exporting import export
+        from foreloom.api.export import export
 
         return export(self, path)
 

@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 import foreloom
-from foreloom.cli.backtesting import backtest
-from foreloom.cli.decomposing import audit, decompose
-from foreloom.cli.explaining import explain, export
-from foreloom.cli.forecasting import fit, forecast, future, predict
-from foreloom.cli.inspecting import inspect
-from foreloom.cli.tuning import tune
+from foreloom.cli.backtest import backtest
+from foreloom.cli.decompose import audit, decompose
+from foreloom.cli.explain import explain, export
+from foreloom.cli.forecast import fit, forecast, future, predict
+from foreloom.cli.inspect import inspect
+from foreloom.cli.tune import tune
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (inspect, forecast, backtest, fit, future, predict, tune, decompose, audit, explain, export):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from foreloom.api.command_line import as_flag
+from foreloom.api.options.command_line import as_flag
 from foreloom.core.errors import CautionWarning, ForeloomError, ForeloomWarning
 from foreloom.core.notice import worded
 from foreloom.report.text import cell, printable
@@ -100,7 +100,7 @@ def _progress_bar() -> Iterator["Callable[[Progress], None] | None"]:
 
 def show(table: Any, *, sideways: bool = False) -> None:
     """Print an Arrow table: formatted on a terminal, where `sideways` makes each row a column, and else as CSV."""
-    from foreloom.tables.writing import write_csv
+    from foreloom.tables.write.files import write_csv
 
     try:
         if sys.stdout.isatty():

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from foreloom.decompose import sifting
 from foreloom.decompose.arrays import Flags, Floats
+from foreloom.decompose.kernels import sifting
 from foreloom.decompose.threads import Team, partition
 
 NoiseModes = Callable[[int, slice], Floats]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foreloom.decompose.arrays import Floats
-from foreloom.decompose.jit import kernel
+from foreloom.decompose.kernels.jit import kernel
 from foreloom.decompose.threads import Team
 
 MOST_SWEEPS = 500

@@ -6,8 +6,8 @@ import numpy as np
 
 from foreloom.core.arrays import Floats, Ints, ratio
 from foreloom.core.quantiles import sides, tails
-from foreloom.evaluation.calibration import reaches
-from foreloom.evaluation.metrics import Outcomes
+from foreloom.stats.intervals import reaches
+from foreloom.stats.metrics import Outcomes
 
 _SMALLEST_TAIL = 1e-4
 

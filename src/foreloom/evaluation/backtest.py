@@ -15,8 +15,8 @@ from foreloom.core.task import Task
 from foreloom.core.totals import Layout, Totals
 from foreloom.evaluation.adaptive import adapt
 from foreloom.evaluation.cutoffs import Cutoffs, origins_at
-from foreloom.evaluation.metrics import Outcomes, Yardsticks
-from foreloom.evaluation.totals import Dependence
+from foreloom.stats.dependence import Dependence
+from foreloom.stats.metrics import Outcomes, Yardsticks
 
 
 @dataclass(frozen=True, eq=False)

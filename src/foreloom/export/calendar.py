@@ -7,9 +7,9 @@ from torch import Tensor
 
 from foreloom.core.errors import SettingError
 from foreloom.export.rows import constant
-from foreloom.tables.features import COUNTED_FEATURES, FEATURES, counted_features
-from foreloom.tables.schema import Schema
-from foreloom.tables.units import DAY, HOUR, MONDAY, month_start, months_of
+from foreloom.tables.calendar.features import COUNTED_FEATURES, FEATURES, counted_features
+from foreloom.tables.calendar.instants import DAY, HOUR, MONDAY, month_start, months_of
+from foreloom.tables.schema.schema import Schema
 
 _YEARS_BACK, _YEARS_AHEAD = 20, 30
 

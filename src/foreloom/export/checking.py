@@ -9,7 +9,7 @@ from foreloom.core.arrays import Floats, offsets_of, ratio
 from foreloom.core.panel import Panel
 from foreloom.export.graph import Graph
 from foreloom.export.ports import Port
-from foreloom.tables.features import compute_features
+from foreloom.tables.calendar.features import compute_features
 
 TOLERANCE = 1e-4
 """Of the target's scale."""

@@ -8,8 +8,8 @@ from torch.nn import functional as F
 
 from foreloom.core import cleaning
 from foreloom.export.rows import at, blank, constant, neighbours, places, ratio, shifted, zeroed
-from foreloom.models import cleaned
-from foreloom.models.cleaned import Cleaner
+from foreloom.pipeline import cleaning as cleaned
+from foreloom.pipeline.cleaning import Cleaner
 
 
 def _repair_zeros(target: Tensor) -> tuple[Tensor, Tensor]:

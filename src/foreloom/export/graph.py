@@ -9,21 +9,21 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreloom.core.quantiles import mean_of
-from foreloom.core.signs import SIGN_SPAN, goes_negative
-from foreloom.core.windows import Batch
+from foreloom.core.windows.batches import Batch
 from foreloom.export import calendar, cleaning, windows
 from foreloom.export.intervals import calibrated, rows_calibrating
 from foreloom.export.operations import Traceable
 from foreloom.export.ports import Port, ports_of
 from foreloom.export.rows import blank, carried, constant, places
-from foreloom.models import ridge_features
-from foreloom.models.cleaned import Cleaned, Cleaner
-from foreloom.models.forecaster import Forecaster
-from foreloom.models.neural import FittedNetwork, output_levels
-from foreloom.models.ridge import FittedRidge
-from foreloom.tables.features import COUNTED_FEATURES
-from foreloom.tables.schema import Schema
-from foreloom.tables.values import LARGEST
+from foreloom.models.linear import features as ridge_features
+from foreloom.models.linear.ridge import FittedRidge
+from foreloom.models.neural.fitted import FittedNetwork, output_levels
+from foreloom.pipeline.cleaning import Cleaned, Cleaner
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.pipeline.signs import SIGN_SPAN, goes_negative
+from foreloom.tables.calendar.features import COUNTED_FEATURES
+from foreloom.tables.parse.columns import LARGEST
+from foreloom.tables.schema.schema import Schema
 
 
 class _Ridge(nn.Module):

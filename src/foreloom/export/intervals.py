@@ -5,10 +5,10 @@ from torch import Tensor
 
 from foreloom.core.quantiles import sides
 from foreloom.core.task import Task
-from foreloom.evaluation.calibration import movement_span
 from foreloom.export.rows import constant
 from foreloom.export.windows import background_rows, volatility
-from foreloom.models.forecaster import Forecaster
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.stats.intervals import movement_span
 
 
 def rows_calibrating(task: Task) -> int:

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
-from foreloom.core.framing import Framing
-from foreloom.tables.schema import Schema
+from foreloom.core.windows.framing import Framing
+from foreloom.tables.schema.schema import Schema
 
 
 class Port(NamedTuple):

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from foreloom.core import scaling, windows
-from foreloom.core.framing import CYCLES, Framing
 from foreloom.core.task import Role
-from foreloom.core.windows import Batch
+from foreloom.core.windows import batches as windows
+from foreloom.core.windows import scaling
+from foreloom.core.windows.batches import Batch
+from foreloom.core.windows.framing import CYCLES, Framing
 from foreloom.export.rows import bridged, carried, constant, moments, newest, ratio, shifted, zeroed
 
 

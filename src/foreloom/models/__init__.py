@@ -1,15 +1,15 @@
 """Specs that say what to fit. Importing them does not import PyTorch."""
 
-from foreloom.models.auto import Auto
+from foreloom.models.auto.spec import Auto
 from foreloom.models.baselines import Mean, Naive, SeasonalNaive
-from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
-from foreloom.models.custom import Custom
-from foreloom.models.decomposed import Decomposed
-from foreloom.models.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
-from foreloom.models.pretrained import Chronos2
-from foreloom.models.ridge import Ridge
-from foreloom.models.smoothing import ETS, Theta
-from foreloom.models.trees import LightGBM
+from foreloom.models.decomposed.spec import Decomposed
+from foreloom.models.lightgbm.spec import LightGBM
+from foreloom.models.linear.ridge import Ridge
+from foreloom.models.neural.comparators import Autoformer, DLinear, FEDformer, PatchTST
+from foreloom.models.neural.custom import Custom
+from foreloom.models.neural.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
+from foreloom.models.pretrained.chronos2 import Chronos2
+from foreloom.models.statistical.smoothing import ETS, Theta
 
 __all__ = [
     "ETS",

@@ -9,9 +9,9 @@ from pydantic import Field
 from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.model import Context, Fitted, Prediction, Spec
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.scaling import Statistics, window_scale
-from foreloom.core.seasons import at_same_phase, phase_mean
 from foreloom.core.task import Task
+from foreloom.core.windows.scaling import Statistics, window_scale
+from foreloom.core.windows.seasons import at_same_phase, phase_mean
 
 _RECENT = 256
 """How many steps give the mean of a series that training did not meet."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.decompose.provider import Cache
-from foreloom.models.cleaned import Cleaned
-from foreloom.models.decomposed import FittedDecomposed
-from foreloom.models.ensemble import Ensemble
-from foreloom.models.forecaster import Forecaster
+from foreloom.models.auto.ensemble import Ensemble
+from foreloom.models.decomposed.spec import FittedDecomposed
+from foreloom.pipeline.cleaning import Cleaned
+from foreloom.pipeline.forecaster import Forecaster
 
 
 def members_of(model: Fitted) -> list[Fitted]:

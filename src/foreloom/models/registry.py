@@ -7,17 +7,17 @@ from typing import Any
 from foreloom.core.errors import SettingError, suggest
 from foreloom.core.model import Spec
 from foreloom.decompose.methods import METHODS
-from foreloom.models.auto import Auto
+from foreloom.models.auto.spec import Auto
 from foreloom.models.baselines import Mean, Naive, SeasonalNaive
-from foreloom.models.comparators import Autoformer, DLinear, FEDformer, PatchTST
-from foreloom.models.custom import Custom
-from foreloom.models.decomposed import Decomposed
+from foreloom.models.decomposed.spec import Decomposed
 from foreloom.models.labels import Labelled
-from foreloom.models.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
-from foreloom.models.pretrained import Chronos2
-from foreloom.models.ridge import Ridge
-from foreloom.models.smoothing import ETS, Theta
-from foreloom.models.trees import LightGBM
+from foreloom.models.lightgbm.spec import LightGBM
+from foreloom.models.linear.ridge import Ridge
+from foreloom.models.neural.comparators import Autoformer, DLinear, FEDformer, PatchTST
+from foreloom.models.neural.custom import Custom
+from foreloom.models.neural.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
+from foreloom.models.pretrained.chronos2 import Chronos2
+from foreloom.models.statistical.smoothing import ETS, Theta
 
 _SPECS: tuple[type[Spec], ...] = (
     Auto,

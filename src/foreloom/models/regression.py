@@ -2,7 +2,7 @@
 
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
-from foreloom.models.auto import Auto
+from foreloom.models.auto.spec import Auto
 from foreloom.models.baselines import Mean
 from foreloom.models.windowed import WindowedSpec
 

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from foreloom.core.arrays import State, unnest
-from foreloom.core.framing import Framing
 from foreloom.core.model import Spec
 from foreloom.core.panel import Panel
-from foreloom.core.scaling import Statistics
 from foreloom.core.task import MAX_LOOKBACK, Task
+from foreloom.core.windows.framing import Framing
+from foreloom.core.windows.scaling import Statistics
 
 
 class WindowedSpec(Spec):

@@ -11,9 +11,9 @@ import pyarrow as pa
 from foreloom.core.arrays import Floats, group_mean
 from foreloom.core.model import Prediction
 from foreloom.evaluation.backtest import Results
-from foreloom.evaluation.losses import LossKind, cell_losses
 from foreloom.evaluation.significance import Comparison, compare, fewest_cutoffs, overlap
-from foreloom.tables.frames import join_columns
+from foreloom.stats.losses import LossKind, cell_losses
+from foreloom.tables.write.results import join_columns
 
 
 def cutoff_losses(results: Results, loss: LossKind) -> Floats:

@@ -10,13 +10,13 @@ import numpy as np
 from foreloom.core.arrays import Floats, ratio
 from foreloom.core.panel import Origins
 from foreloom.evaluation.backtest import Results
-from foreloom.evaluation.calibration import separate_windows
-from foreloom.evaluation.metrics import Outcomes
 from foreloom.evaluation.significance import Comparison
 from foreloom.models.baselines import baselines
 from foreloom.report.comparisons import Comparisons
 from foreloom.report.fit_record import FitRecord
 from foreloom.report.timeline import Timeline
+from foreloom.stats.intervals import separate_windows
+from foreloom.stats.metrics import Outcomes
 
 
 class Tally(NamedTuple):

@@ -8,10 +8,10 @@ from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.evaluation.backtest import Results
-from foreloom.evaluation.calibration import Intervals
-from foreloom.evaluation.metrics import Outcomes, Yardsticks
 from foreloom.models.baselines import baselines
-from foreloom.models.forecaster import Forecaster
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.stats.intervals import Intervals
+from foreloom.stats.metrics import Outcomes, Yardsticks
 
 
 @dataclass(eq=False)

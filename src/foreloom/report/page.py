@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from foreloom.core.file_kinds import REPORT
 from foreloom.core.storage import replacing
-from foreloom.report.chart import Chart, save_charts
+from foreloom.report.charts.chart import Chart, save_charts
 from foreloom.report.text import cell, printable, shortened, text_width
 
 if TYPE_CHECKING:

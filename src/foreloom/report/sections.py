@@ -6,15 +6,16 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.model import Standing
-from foreloom.evaluation.metrics import over_seeds, score
-from foreloom.report import error_charts, model_charts
+from foreloom.models.neural.training.history import History
+from foreloom.report.charts import errors as error_charts
+from foreloom.report.charts import models as model_charts
+from foreloom.report.charts.series import predictions_chart
 from foreloom.report.evidence import Evidence
 from foreloom.report.page import Block, Section, Table
-from foreloom.report.series_charts import predictions_chart
 from foreloom.report.text import cell, counted, percent
 from foreloom.report.verdict import chance, interval, spoken
-from foreloom.tables.frames import join_columns
-from foreloom.training.history import History
+from foreloom.stats.metrics import over_seeds, score
+from foreloom.tables.write.results import join_columns
 
 _SHOWN_SCORES = {"mae": "MAE", "rmse": "RMSE", "mase": "MASE", "r2": "R²", "coverage": "Coverage"}
 _VALIDATION = (

@@ -10,10 +10,10 @@ from foreloom.core.arrays import Floats, Ints, group_mean, offsets_of
 from foreloom.core.errors import SettingError, suggest
 from foreloom.core.panel import Panel
 from foreloom.report.text import counted
-from foreloom.tables.calendar import Calendar
-from foreloom.tables.keys import Keys
-from foreloom.tables.rows import Rows
-from foreloom.tables.series import SeriesIndex
+from foreloom.tables.calendar.calendar import Calendar
+from foreloom.tables.rows.rows import Rows
+from foreloom.tables.rows.series import SeriesIndex
+from foreloom.tables.schema.keys import Keys
 
 Which = int | str | tuple[object, ...]
 """A series: its position, its id as text, or a tuple of its ids."""

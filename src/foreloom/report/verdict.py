@@ -7,9 +7,9 @@ import numpy as np
 
 from foreloom.core.task import Task
 from foreloom.evaluation.significance import Comparison
+from foreloom.report.charts.series import Outlook
 from foreloom.report.evidence import Evidence
 from foreloom.report.page import Fact
-from foreloom.report.series_charts import Outlook
 from foreloom.report.text import amount, counted, percent
 from foreloom.report.timeline import Timeline
 

@@ -8,8 +8,8 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
 from foreloom.core.task import Task
-from foreloom.models.decomposed import Decomposed
-from foreloom.models.neural_spec import AttentionSpec, NeuralSpec
+from foreloom.models.decomposed.spec import Decomposed
+from foreloom.models.neural.spec import AttentionSpec, NeuralSpec
 from foreloom.models.registry import configure, find
 
 Space = dict[str, BaseDistribution]

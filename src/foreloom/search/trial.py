@@ -13,10 +13,10 @@ from foreloom.core.model import Context, Fitted, Judged, Prediction, Progress, S
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.task import Task
-from foreloom.evaluation.calibration import Intervals
-from foreloom.evaluation.losses import LossKind, aim, cell_losses, scored
-from foreloom.models.cleaned import fit_cleaned
-from foreloom.models.neural_spec import NeuralSpec
+from foreloom.models.neural.spec import NeuralSpec
+from foreloom.pipeline.cleaning import fit_cleaned
+from foreloom.stats.intervals import Intervals
+from foreloom.stats.losses import LossKind, aim, cell_losses, scored
 
 _JUDGED_WINDOWS = 4096
 _SHORT_ROUNDS = 8

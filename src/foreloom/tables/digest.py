@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from foreloom.core.errors import listing
 from foreloom.core.notice import Caution, Notice, joined
-from foreloom.tables.cells import Cells
-from foreloom.tables.rows import Rows
-from foreloom.tables.schema import Schema
+from foreloom.tables.parse.columns import decimal_mark
+from foreloom.tables.rows.cells import Cells
+from foreloom.tables.rows.rows import Rows
+from foreloom.tables.schema.schema import Schema
 from foreloom.tables.source import cautions_about, is_row_label
-from foreloom.tables.values import decimal_mark
 
 
 def digest(rows: Rows, schema: Schema, *, roles: bool = True) -> list[str]:

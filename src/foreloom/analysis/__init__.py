@@ -1,0 +1,1 @@
+"""Questions about a model or a table that a backtest does not answer."""

@@ -1,0 +1,1 @@
+"""Which inputs and which earlier values a model's forecasts depend on."""

@@ -1,0 +1,1 @@
+"""Whether a column or a user's feature code has seen the future."""

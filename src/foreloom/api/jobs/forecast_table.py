@@ -1,0 +1,109 @@
+"""From a request to the forecast table: step by step or in totals, and for each scenario."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.api.jobs.request import Request
+from foreloom.core.arrays import Floats
+from foreloom.core.errors import DataError, ForeloomWarning, warn
+from foreloom.core.model import Prediction
+from foreloom.core.notice import Notice
+from foreloom.core.plan import Plan
+from foreloom.core.totals import Totals
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.stats.dependence import Dependence
+from foreloom.tables.panel.future_table import SCENARIO
+from foreloom.tables.panel.totals import Summing, summing
+from foreloom.tables.write.excel import check_length
+from foreloom.tables.write.results import forecast_columns, join_columns, total_columns
+
+
+def answer(
+    forecasters: Sequence[Forecaster], requests: list[Request], total: tuple[str, ...], dependence: Dependence | None
+) -> pa.Table:
+    """The mean of the forecasters. `dependence` is that within these totals, if the fit measured it."""
+    levels, tables = forecasters[0].task.quantiles, []
+    if total:
+        totals, groups = _totals_for(requests, total)
+        dependence = dependence or _measured(forecasters[0], requests[0], totals)
+    for request in requests:
+        made = [each.predict(request.panel, request.origins) for each in forecasters]
+        made = [each.steps(request.gap, request.gap + request.horizon) for each in made]
+        points = [each.point for each in made]
+        prediction = Prediction.mean(made)
+        if request is requests[0]:
+            _report_floor(forecasters[0], request, prediction.point)
+        if total and dependence:
+            layout = totals.layout(request.origins.series, request.starts, request.horizon)
+            prediction, points = dependence.add(layout, prediction, levels), [layout.add(each) for each in points]
+            keys, kept = total_columns(request.rows, groups, layout), layout.steps.ravel() > 0
+        else:
+            keys, kept = request.keys(), None
+        values = forecast_columns(prediction.point, np.asarray(prediction.quantiles), levels)
+        spread = {"spread": np.std(points, axis=0, ddof=1).ravel()} if len(points) > 1 else {}
+        plan = {} if request.scenario is None else {SCENARIO: pa.repeat(request.scenario, prediction.point.size)}
+        table = join_columns(plan, keys, values, spread)
+        tables.append(table if kept is None else table.filter(kept))
+    return pa.concat_tables(tables)
+
+
+def _report_floor(forecaster: Forecaster, request: Request, point: Floats) -> None:
+    """Warn where the floor at zero decided the forecast of a series that has never rested at zero."""
+    panel, origins, task = request.panel, request.origins, forecaster.task
+    if task.min is not None or not (point == 0).any():
+        return
+    low, high = forecaster.limits(panel, origins).steps(request.gap, request.gap + request.horizon)
+    zeros, positive = (
+        np.bincount(panel.series[each], minlength=panel.count) for each in (panel.target == 0, panel.target > 0)
+    )
+    held = ((point == 0) & (low == 0) & (high > 0)).any(axis=1) & (zeros <= 1)[origins.series]
+    held &= (positive > zeros)[origins.series]
+    if len(series := np.unique(origins.series[held])):
+        lowest = -(10 ** int(np.log10(np.nanmax(np.abs(panel.target))) + 3))
+        warn(
+            Notice(
+                "floor",
+                "The forecast of {series}{others} would go below zero, and is held there because its history "
+                "stays above zero; if it can be negative, lower the floor with `min={lowest}`.",
+                series=request.rows.index.name(series[0]),
+                others=f" and {len(series) - 1:,} more series" if len(series) > 1 else "",
+                lowest=lowest,
+            )
+        )
+
+
+def check_answer(requests: list[Request], total: tuple[str, ...], out: Path | None) -> None:
+    """Refuse, before any training, totals that cannot be made and a table that `out` cannot hold."""
+    if total:
+        _totals_for(requests, total)
+    else:
+        check_length(out, sum(len(each.origins) * each.horizon for each in requests))
+
+
+def _totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
+    """Series that start apart are refused, as a total that lacked some of them for some steps would pass for a fall."""
+    request = requests[0]
+    found = summing(request.rows, total, max(int(each.starts.max()) + each.horizon for each in requests))
+    groups = found.totals.groups[request.origins.series]
+    if np.unique([groups, request.starts], axis=1).shape[1] > len(np.unique(groups)):
+        origin = request.rows.when(0, int(request.starts.max()) - request.gap)
+        raise DataError(f"Series that end at different times cannot be added; align them with --origin '{origin}'.")
+    return found
+
+
+def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Dependence:
+    """For totals that the fit was not given: from the model's forecasts of the table's latest rows."""
+    history, task = request.panel.until(int(request.rows.ends.max())), forecaster.task
+    try:
+        origins = Plan.default(history, task.horizon).validation(history, task.horizon)
+    except DataError:
+        origins = history.last_observed()[:0]
+    if found := forecaster.dependence_in(totals, history, origins):
+        return found
+    told = "There is too little history to calibrate these totals, so their intervals are wider than they need be."
+    warnings.warn(told, ForeloomWarning, stacklevel=2)
+    return Dependence.complete(task.quantiles)

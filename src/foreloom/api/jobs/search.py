@@ -1,0 +1,201 @@
+"""One search from a table to its result: the split, the study, the trials and the test."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.api.backtest import run_backtest, with_baselines
+from foreloom.api.jobs.cutoffs import schedule
+from foreloom.api.jobs.job import Job
+from foreloom.api.options.tuning import DECIDING, EXPLORING, TESTING, TuneOptions, seconds_left
+from foreloom.api.results.backtest import Backtest
+from foreloom.api.results.tuning import Tuning
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Spec
+from foreloom.core.plan import Plan, require_history
+from foreloom.core.storage import digest as checksum
+from foreloom.evaluation.cutoffs import Cutoffs
+from foreloom.models.registry import configure
+from foreloom.models.regression import for_regression
+from foreloom.runtime.executor import open_pool
+from foreloom.search.results import importance, trial_columns
+from foreloom.search.runner import Search
+from foreloom.search.samplers import make_sampler
+from foreloom.search.spaces import Space, describe_range
+from foreloom.search.study import open_study
+from foreloom.search.trial import Outcome, Problem
+from foreloom.tables.digest import digest
+from foreloom.tables.panel.builder import encode
+from foreloom.tables.panel.totals import summing
+
+_SCORING_OPTIONS = {"units", "seeds", "total", "max_age", "origin", "step", "intervals", "adaptive_rate"}
+"""The options that change the test's scores, beside those that show in the task or in a study's identity."""
+
+
+class SearchRun:
+    def __init__(self, job: Job[TuneOptions], spec: Spec, space: Space) -> None:
+        self.job, self.spec, self.space, self.started = job, spec, space, time.monotonic()
+        self.tested: Backtest | None = None
+        options, rows = job.options, job.rows
+        if options.regression:
+            for_regression(spec)
+        if options.total:
+            summing(rows, options.total, int(rows.ends.max()))
+        reach = job.steps.reach
+        starts, ends = rows.extent(rows.observed)
+        self.cutoffs = _cutoffs(job, int(ends.max() - starts.min()) + 1)
+        seen = int(self.cutoffs.ticks[0])
+        self.schema = schema = job.schema(seen)
+        panel = encode(rows, schema, ends).until(seen)
+        plan = self.cutoffs.plan(panel, seen, reach)
+        require_history(plan.training(panel), reach)
+        if not len(plan.validation(panel, reach)):
+            raise SettingError("The validation part of the split has no observed value; give it a larger share.")
+        self.problem = Problem(
+            panel, job.task(schema, panel), Plan(plan.train_end, False), options.seed, options.device
+        )
+        self.until, self.notes = rows.when(int(ends.argmax()), seen), digest(rows, schema)
+
+    def deadline(self, share: float) -> float | None:
+        budget = self.job.options.budget
+        return None if budget is None else self.started + share * budget
+
+    def identity(self) -> dict[str, Any]:
+        """All that the trials depend on, in terms that outlast a release: nothing derived, and no order."""
+        panel, task = self.problem.panel, self.problem.task
+        own = {
+            column: values
+            for column, values in zip(task.columns, panel.columns, strict=True)
+            if column.source == "table"
+        }
+        arrays = {"target": panel.target, "offsets": panel.offsets, "starts": panel.starts}
+        arrays |= {f"column {column.name}": values for column, values in own.items()}
+        arrays |= {
+            f"issues {i}": each.at(panel.series, panel.ticks + task.horizon, panel.ticks)
+            for i, each in panel.issues.items()
+        }
+        factory = getattr(self.spec.innermost, "factory", None)
+        return {
+            "model": self.spec.label
+            + (f" {getattr(factory, '__qualname__', type(factory).__name__)}" if factory else ""),
+            "setting": self.spec.settings(),
+            "range of": {name: describe_range(distribution) for name, distribution in self.space.items()},
+            **task.model_dump(mode="json", exclude={"columns", "components"}),
+            "column": {column.name: column.role for column in own},
+            "holidays": self.job.options.holidays,
+            "split": self.job.options.split,
+            "seed": self.problem.seed,
+            "full_trials": self.job.options.full_trials,
+            "data": checksum(str(self.problem.plan.train_end), arrays),
+        }
+
+    def search(self) -> Tuning:
+        options = self.job.options
+        with open_study(options.study, self.identity()) as study:
+            sampler = options.sampler
+            if isinstance(sampler, str):
+                settings = (options.trials, options.seed, options.population, options.stages)
+                sampler = make_sampler(sampler, *settings, done=len(study.get_trials(deepcopy=False)))
+            study.sampler = sampler
+            with open_pool(self.problem, options.workers, options.ray) as pool:
+                progress = options.progress or Context.progress
+                search = Search(study, self.spec, self.space, self.problem, pool, options.full_trials, progress)
+                search.explore(options.trials, self.deadline(EXPLORING))
+                finals = search.decide(self.deadline(DECIDING))
+            number = _winner(finals)
+            best, trials = search.spec_of(number), search.trials
+            # The test period is scored once for a winner, however often the command is repeated.
+            key = f"test {number} {self.test_checksum()[:16]}"
+            if key not in study.user_attrs:
+                study.set_user_attr(key, list(self.test(best).to_pydict().items()))
+            scores, ranking = pa.table(dict(study.user_attrs[key])), importance(trials, self.space)
+        config = options.repeatable()
+        config |= {"tuned_until": self.until, "model": best.label, "set": best.settings()}
+        columns = trial_columns(trials, self.space, finals)
+        notes = self.notes + _describe(columns, finals, number, best, ranking)
+        return Tuning(
+            best,
+            finals[number].loss or 0.0,
+            config,
+            ranking,
+            notes,
+            scores,
+            columns,
+            self.job,
+            self.deadline(1),
+            self.tested,
+        )
+
+    def test_checksum(self) -> str:
+        """Return a checksum of all that the test reads: every row and issue, as a model gets them, and the options."""
+        job, rows, options = self.job, self.job.rows, self.job.options
+        last = rows.extent(rows.observed)[1] + job.steps.reach
+        panel = encode(rows, self.schema, last)
+        arrays = {name: getattr(panel, name) for name in ("target", "offsets", "starts", "identities")}
+        arrays |= {f"column {i}": values for i, values in enumerate(panel.columns)}
+        arrays["cutoffs"] = self.cutoffs.ticks
+        for i, issues in panel.issues.items():
+            arrays |= {f"issues {i} {name}": np.asarray(part) for name, part in vars(issues).items()}
+        if options.total:
+            totals = summing(rows, options.total, int(last.max())).totals
+            arrays |= {f"totals {name}": part for name, part in vars(totals).items() if part is not None}
+        scoring = options.model_dump_json(include=_SCORING_OPTIONS)
+        return checksum(scoring + self.problem.task.model_dump_json(), arrays)
+
+    def test(self, best: Spec) -> pa.Table:
+        """Both models are fitted afresh on all that the search saw, validation rows included."""
+        options = self.job.options
+        learned = [best] if best == self.spec else [best, self.spec]
+        specs = configure(with_baselines(learned, options.regression), {})
+        labels = [f"{best.label} ({kind})" for kind in ("tuned", "defaults")][: len(learned)]
+        seconds = seconds_left(self.deadline(TESTING if options.save else 0.97), len(learned) * options.seeds)
+        job = replace(self.job, options=options.replace(budget=seconds, out=None, scores=None, tuned_until=None))
+        cutoffs = Cutoffs(self.cutoffs.ticks)
+        self.tested = run_backtest(job, specs, cutoffs, labels + [spec.label for spec in specs[len(learned) :]])
+        scores = self.tested.score_table()
+        if len(learned) > 1:
+            return scores
+        scores = scores.take([0, *range(len(scores))])
+        return scores.set_column(
+            0, "model", pa.array([labels[0], f"{best.label} (defaults)", *scores["model"].to_pylist()[2:]])
+        )
+
+
+def _cutoffs(job: Job[TuneOptions], span: int) -> Cutoffs:
+    """By default 7:2:1, with the last two parts widened to a horizon each where the data is short."""
+    options, least = job.options, job.steps.reach + 1
+    if options.windows or options.refit:
+        raise SettingError("tune scores one test period, so it takes --split rather than --windows or --refit.")
+    validation, test = max(0.2 * span, least), max(0.1 * span, least)
+    shares = options.split or (max(span - validation - test, 1), validation, test)
+    return schedule(job, shares)
+
+
+def _winner(finals: dict[int, Outcome]) -> int:
+    if not (finished := [(outcome.loss, number) for number, outcome in finals.items() if outcome.loss is not None]):
+        raise SettingError(f"No trial finished. The first failed with: {finals[0].reason}")
+    return min(finished)[1]
+
+
+def _describe(
+    columns: dict[str, Any], finals: dict[int, Outcome], number: int, best: Spec, ranking: dict[str, float]
+) -> list[str]:
+    counts = ", ".join(
+        f"{count} {state}" for state, count in zip(*np.unique(columns["outcome"], return_counts=True), strict=True)
+    )
+    default = "failed" if finals[0].loss is None else f"have {finals[0].loss:.4g}"
+    settings = ", ".join(
+        f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in best.settings().items()
+    )
+    lines = [
+        f"{len(columns['trial'])} trials: {counts}. Trial {number} is the best, with a validation loss of "
+        f"{finals[number].loss:.4g}; the defaults {default}.",
+        f"Best settings: {settings or 'the defaults'}.",
+    ]
+    return lines + [f"Importance: {', '.join(f'{name} {share:.0%}' for name, share in ranking.items())}."] * bool(
+        ranking
+    )

@@ -1,0 +1,1 @@
+"""How a panel is cut into the scaled windows that learned models read."""

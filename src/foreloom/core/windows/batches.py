@@ -1,0 +1,184 @@
+"""Scaled model inputs, gathered by index for the origins asked for."""
+
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from foreloom.core.arrays import Bools, Floats, Ints, carry, ratio
+from foreloom.core.cleaning import Recall, interpolated
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.task import Role
+from foreloom.core.windows.framing import CYCLES, ROLES, Framing
+from foreloom.core.windows.scaling import Scale, window_scale
+from foreloom.core.windows.seasons import at_same_phase, phase_mean
+
+Array = TypeVar("Array")
+Issued = dict[int, Floats]
+"""For each column that is issued afresh, its (B, H) values as each origin knew them."""
+
+LIMIT = 12.0
+"""Scaled inputs are held within this, so that one wild reading cannot throw a model far."""
+_CHUNK_CELLS = 1_000_000
+
+
+class Batch(NamedTuple, Generic[Array]):
+    """B windows of L past and H future steps. Numbers are float32 and codes int64."""
+
+    past: Array
+    """(B, L, ·) The target first, then the other numbers known only up to the origin."""
+    known: Array
+    """(B, L + H, ·)"""
+    static: Array
+    """(B, ·)"""
+    past_codes: Array
+    known_codes: Array
+    static_codes: Array
+    present: Array
+    """(B, L) False on the padding before a short series."""
+
+
+class _Source:
+    """One role's columns as matrices, so that a batch is one gather from each."""
+
+    def __init__(self, panel: Panel, framing: Framing, role: Role) -> None:
+        statistics, count = framing.statistics, len(panel.target)
+        absolute, relative = framing.absolute(role), [] if role == "static" else framing.relative(role)
+        categorical = framing.columns(role, categorical=True)
+        self._statistics, self._absolute, self._relative, self._categorical = (
+            statistics,
+            absolute,
+            relative,
+            categorical,
+        )
+
+        def numbers(chosen: list[int], kind: type, limit: float) -> Recall:
+            live: np.ndarray = np.empty((count, len(chosen)), dtype=kind)
+            revisions = []
+            for j, i in enumerate(chosen):
+                live[:, j] = statistics.standardise(i, carry(panel.columns[i], panel.first)).clip(-limit, limit)
+                bridged = role == "past" and framing.task.interpolate and statistics.continuous[i]
+                if bridged and (line := interpolated(panel.columns[i], panel.first)):
+                    revisions.append(
+                        (j, line._replace(values=statistics.standardise(i, line.values).clip(-limit, limit)))
+                    )
+            return Recall(live, revisions)
+
+        self.absolute, self.relative = numbers(absolute, np.float32, LIMIT), numbers(relative, np.float64, np.inf)
+        self.codes = np.empty((count, len(categorical)), dtype=np.int32)
+        for j, i in enumerate(categorical):
+            self.codes[:, j] = panel.columns[i]
+        self.floor = (0.5 * statistics.inner_spread[relative] / statistics.spread[relative]) ** 2
+
+    def labels(self, rows: Ints, issued: Issued) -> Ints:
+        """(B, steps, ·) The codes at `rows`."""
+        codes = self.codes.take(rows, axis=0).astype(np.int64)
+        for j, i in enumerate(self._categorical):
+            if i in issued:
+                codes[:, -issued[i].shape[1] :, j] = np.nan_to_num(issued[i])
+        return codes
+
+    def _reissue(self, values: np.ndarray, chosen: list[int], issued: Issued, limit: float) -> np.ndarray:
+        """Put what each origin knew in place of the steps after it. A step with no issue repeats the one before."""
+        for j, i in enumerate(chosen):
+            if i in issued:
+                horizon = issued[i].shape[1]
+                path = values[:, -horizon - 1 :, j]
+                path[:, 1:] = self._statistics.standardise(i, issued[i]).clip(-limit, limit)
+                latest = np.maximum.accumulate(np.arange(1, horizon + 1) * ~np.isnan(issued[i]), axis=1)
+                path[:, 1:] = np.take_along_axis(path, latest, axis=1)
+        return values
+
+    def reals(self, rows: Ints, present: Bools, issued: Issued) -> list[np.ndarray]:
+        """(B, steps, ·) The numbers at `rows`, whose first steps are the look-back that `present` describes."""
+        parts = [self._reissue(self.absolute.take(rows), self._absolute, issued, LIMIT)]
+        if len(self.floor):
+            lookback = present.shape[1]
+            weights = (present / present.sum(axis=1, keepdims=True))[:, None]  # (B, 1, L)
+            values = self._reissue(self.relative.take(rows), self._relative, issued, np.inf)
+            values -= weights @ values[:, :lookback]
+            values *= (weights @ np.square(values[:, :lookback]) + self.floor) ** -0.5
+            parts.append(values)
+        return parts
+
+
+class Windows:
+    """A panel made ready for gathering. No window is stored: each batch is cut when it is asked for."""
+
+    def __init__(self, panel: Panel, framing: Framing) -> None:
+        self._past, self._known, self._static = (_Source(panel, framing, role) for role in ROLES)
+        panel = replace(panel, columns=())  # The sources hold them now, so the caller's copy can be freed.
+        self.panel, self.framing = panel, framing
+        line = interpolated(panel.target, panel.first) if framing.task.interpolate else None
+        self._target = Recall(panel.filled[:, None], [(0, each) for each in (line, panel.revision) if each])
+        self._profiles = [
+            (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in CYCLES
+        ]
+
+    def prepare(self, origins: Origins) -> None:
+        """A hint that all these origins will be gathered."""
+        if self.panel.components:
+            self.panel.components.prepare(self.panel, origins, self.framing.lookback)
+
+    def chunks(self, origins: Origins, most: int) -> list[Origins]:
+        """Origins that will all be gathered, in groups of at most `most` that take modest memory."""
+        self.prepare(origins)
+        return origins.chunks(max(1, min(most, self.most_at_once)))
+
+    @property
+    def most_at_once(self) -> int:
+        return max(1, _CHUNK_CELLS // self.framing.cells)
+
+    def gather(
+        self, origins: Origins, lookback: int | None = None, horizon: int | None = None
+    ) -> tuple[Batch[np.ndarray], Scale]:
+        """The inputs at `origins`, and the scale that takes a model's output back to the target's units."""
+        panel, framing = self.panel, self.framing
+        lookback, horizon = lookback or framing.lookback, horizon or framing.task.horizon
+        steps = np.arange(1 - lookback, horizon + 1)
+        rows, inside = panel.around(origins, steps)
+        behind, present = rows[:, :lookback], inside[:, :lookback]
+        scale, issued = self._scale(origins, lookback), {i: panel.ahead(i, origins, horizon) for i in panel.issues}
+        level, gain = scale.level[:, None], ratio(np.ones(1), scale.scale, 0.0)[:, None]
+
+        def scaled(values: Floats) -> Floats:
+            return (np.where(np.isnan(values), 0.0, values - level) * gain)[..., None]
+
+        target = [scaled(self._target.take(behind)[..., 0]), panel.observed[behind][..., None]]
+        if framing.task.regression:
+            target = [np.zeros_like(each) for each in target]
+        elif panel.components:
+            parts = panel.components.gather(panel, origins, lookback) * gain[..., None]
+            parts[..., -1:] += target[0][:, -1:]  # The slowest part carries the level.
+            target = [target[0] - parts[..., :1], target[1], parts[..., 1:]]
+        seasonal = [scaled(at_same_phase(values, panel, origins, steps, period)) for period, values in self._profiles]
+        past = _join([*target, *self._past.reals(behind, present, {})])
+        known = _join([*seasonal, *self._known.reals(rows, present, issued)])
+        static = _join([*self._context(scale), self._static.absolute.live[origins.rows]])
+        past_codes, known_codes = self._past.labels(behind, {}), self._known.labels(rows, issued)
+        if not present.all():
+            for array in (past, known, past_codes, known_codes):
+                array[:, :lookback][~present] = 0
+        static_codes = self._static.codes[origins.rows].astype(np.int64)
+        return Batch(past, known, static, past_codes, known_codes, static_codes, present), scale
+
+    def _scale(self, origins: Origins, lookback: int) -> Scale:
+        panel, framing = self.panel, self.framing
+        if framing.task.regression:
+            return framing.statistics.fixed_scale(panel, origins)
+        scale = window_scale(panel, origins, lookback)
+        return framing.statistics.series_scale(panel, origins, scale) if framing.scaling == "series" else scale
+
+    def _context(self, scale: Scale) -> list[Floats]:
+        """(B, 1) each: how the window stands against the time before it, which its own scaling hides."""
+        if self.framing.scaling != "window":
+            return []
+        level = ratio(scale.level - scale.background_level, scale.background_scale, 0.0)
+        spread = ratio(scale.scale, scale.background_scale, 1.0) - 1
+        return [level[:, None], spread[:, None]]
+
+
+def _join(parts: list[np.ndarray]) -> np.ndarray:
+    with np.errstate(over="ignore"):  # What overflows float32 is clipped next.
+        joined = np.concatenate(parts, axis=-1, dtype=np.float32)
+    return joined.clip(-LIMIT, LIMIT, out=joined)

@@ -1,0 +1,1 @@
+"""The compiled loops of the empirical decompositions, and how they are compiled."""

@@ -1,0 +1,1 @@
+"""The default model: an ensemble of the members that suit the data and the time."""

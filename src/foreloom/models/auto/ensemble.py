@@ -1,0 +1,125 @@
+"""A weighted average of fitted models, quantile by quantile."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from foreloom.core.arrays import Floats, State, nest, packed, unnest, unpacked
+from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.task import Task
+from foreloom.stats.intervals import Intervals
+
+if TYPE_CHECKING:
+    from foreloom.models.auto.spec import Auto
+
+
+def members_task(task: Task) -> Task:
+    """Members give the median too, which is the ensemble's point forecast."""
+    return task.replace(quantiles=tuple(sorted({*task.quantiles, 0.5})))
+
+
+class Member(NamedTuple):
+    model: Fitted
+    intervals: Intervals
+    """A model that gives no quantiles gets them from these, so that there is something to average."""
+    refresh_seconds: float = 0.0
+
+    def complete(self, prediction: Prediction, panel: Panel, origins: Origins, task: Task) -> Floats:
+        """(N, H, 1 + Q) The point forecast and the quantiles."""
+        point, quantiles = self.intervals.apply(prediction, panel, origins, task)
+        assert quantiles is not None
+        if task.point == "median":
+            point = quantiles[..., task.quantiles.index(0.5)]
+        return np.concatenate([point[..., None], quantiles], axis=-1)
+
+
+def average(forecasts: list[Floats], weights: Floats) -> Floats:
+    """Of (N, H, ·) forecasts. Where a member has NaN, the others share its weight."""
+    anchor = forecasts[0]
+    for each in forecasts[1:]:
+        anchor = np.where(np.isnan(anchor), each, anchor)
+    # Taken as differences, members that agree give exactly their common value.
+    total = sum(weight * np.nan_to_num(each - anchor) for weight, each in zip(weights, forecasts, strict=True))
+    share = sum(weight * ~np.isnan(each) for weight, each in zip(weights, forecasts, strict=True))
+    return anchor + total / np.maximum(share, 1e-12)
+
+
+@dataclass(eq=False)
+class Ensemble(Fitted):
+    spec: "Auto"
+    task: Task
+    members: list[Member]
+    board: tuple[Standing, ...]
+    validated: tuple[Origins, Floats] | None = field(default=None, repr=False)
+    """What the members said of the validation rows while they were being chosen. A refresh drops it."""
+
+    @property
+    def standings(self) -> tuple[Standing, ...]:
+        return self.board
+
+    @cached_property
+    def quick_form(self) -> Fitted | None:
+        assert self.spec.weights
+        quick = [i for i, each in enumerate(self.members) if not each.model.spec.innermost.pretrained]
+        if not quick:
+            return None
+        members, weights = [self.members[i] for i in quick], [self.spec.weights[i] for i in quick]
+        spec = self.spec.replace(members=[each.model.spec for each in members], weights=weights)
+        return Ensemble(spec, self.task, members, self.board)
+
+    def _prediction(self, values: Floats) -> Prediction:
+        levels = members_task(self.task).quantiles
+        quantiles = values[..., [1 + levels.index(level) for level in self.task.quantiles]]
+        return Prediction(values[..., 0], np.maximum.accumulate(quantiles, axis=-1))
+
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        task = members_task(self.task)
+        forecasts = [each.complete(each.model.predict(panel, origins), panel, origins, task) for each in self.members]
+        return self._prediction(average(forecasts, np.array(self.spec.weights)))
+
+    def judge(self, panel: Panel, origins: Origins) -> Judged:
+        """A costly member speaks for the origins that it can afford, and the rest for all."""
+        if self.validated and np.array_equal(self.validated[0].rows, origins.rows):
+            values = self.validated[1]
+        else:
+            task = members_task(self.task)
+            forecasts = [spread(each, each.model.judge(panel, origins), panel, origins, task) for each in self.members]
+            values = average(forecasts, np.array(self.spec.weights))
+        made = ~np.isnan(values[:, 0, 0])
+        return Judged(origins[made], self._prediction(values[made]))
+
+    def refresh(self, panel: Panel, context: Context) -> Fitted:
+        members = []
+        for i, member in enumerate(self.members):
+            share = (member.refresh_seconds + 1e-3) / sum(each.refresh_seconds + 1e-3 for each in self.members[i:])
+            members.append(member._replace(model=member.model.refresh(panel, context.share(share))))
+        spec = self.spec.replace(members=[each.model.spec for each in members])
+        return replace(self, spec=spec, members=members, validated=None)
+
+    def state(self) -> State:
+        state = {"board": packed(self.board)}
+        for i, member in enumerate(self.members):
+            state |= nest(f"{i}/model", member.model.state()) | nest(f"{i}/intervals", member.intervals.state())
+        return state
+
+    @classmethod
+    def restore(cls, spec: "Auto", specs: tuple[Spec, ...], state: State, task: Task, device: str) -> "Ensemble":
+        members = [
+            Member(
+                each.restore(unnest(f"{i}/model", state), members_task(task), device),
+                Intervals.restore(unnest(f"{i}/intervals", state)),
+            )
+            for i, each in enumerate(specs)
+        ]
+        return cls(spec, task, members, tuple(Standing(*each) for each in unpacked(state["board"])))
+
+
+def spread(member: Member, judged: Judged, panel: Panel, origins: Origins, task: Task) -> Floats:
+    """(N, H, 1 + Q) A member's judged forecasts in their places among `origins`, with NaN at the others."""
+    values = np.full((len(origins), task.horizon, 1 + len(task.quantiles)), np.nan)
+    places = np.searchsorted(origins.rows, judged.origins.rows)
+    values[places] = member.complete(judged.prediction, panel, judged.origins, task)
+    return values

@@ -1,0 +1,165 @@
+"""How `auto` spends its budget: each member in turn is fitted and scored, and then the weights are chosen."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from foreloom.core.arrays import Floats
+from foreloom.core.errors import DataError
+from foreloom.core.model import INTERRUPTED, Context, Spec, Standing
+from foreloom.core.notice import Notice
+from foreloom.core.panel import Panel
+from foreloom.core.task import Task
+from foreloom.models.auto.ensemble import Ensemble, Member, average, members_task
+from foreloom.models.auto.lineup import Cost, cost, unsuited
+from foreloom.models.auto.weights import Contest
+from foreloom.models.baselines import baselines, is_baseline
+from foreloom.models.neural.spec import NeuralSpec
+
+if TYPE_CHECKING:
+    from foreloom.models.auto.spec import Auto
+
+_SELECTION_SHARE, _WORTH_SAVING = 0.02, 3.0
+_WORTH_GOING_ON = 0.995
+"""Networks are tried only if some cheaper member has at most this share of the baselines' loss."""
+
+
+class Entry(NamedTuple):
+    member: Member
+    forecast: Floats
+    seconds: float
+
+
+@dataclass
+class Tournament:
+    auto: "Auto"
+    panel: Panel
+    task: Task
+    context: Context
+    entries: list[Entry] = field(default_factory=list)
+    absent: dict[str, str] = field(default_factory=dict)
+    """Why each of the others took no part."""
+
+    def __post_init__(self) -> None:
+        self.contest = Contest(self.panel, self.task, self.context.plan)
+        self._simple = {each: self._entry(each, self.context) for each in baselines(self.task.regression)}
+        self.baselines = [each.forecast for each in self._simple.values() if each]
+
+    def play(self) -> None:
+        waiting = list(self.auto.pool)
+        if not self.auto.members:
+            training = self.context.plan.training(self.panel)
+            self.absent = {each.label: reason for each in waiting if (reason := unsuited(each, training))}
+            waiting = [each for each in waiting if each.label not in self.absent]
+        while waiting:
+            spec, seconds = waiting[0], self._allowance(waiting)
+            try:
+                if reason := self._reason_to_skip(spec, seconds):
+                    self.absent[spec.label] = reason
+                else:
+                    self._fit(spec, seconds)
+            except KeyboardInterrupt:
+                if not (self.context.keep_interrupted and self.entries) or self.auto.weights:
+                    raise
+                self.absent |= {each.label: "interrupted" for each in waiting}
+                self.context.notes.append(INTERRUPTED)
+                return
+            except Exception as error:
+                if self.auto.weights:
+                    raise
+                cause = str(error).partition("\n")[0] or type(error).__name__
+                self.absent[spec.label] = "failed"
+                template = "auto went on without {member}, which failed: {cause}"
+                self.context.notes.append(Notice("member-failed", template, member=spec.label, cause=cause))
+            waiting.pop(0)
+
+    def _cost(self, spec: Spec) -> Cost:
+        return cost(spec, self.task.horizon)
+
+    def _allowance(self, waiting: list[Spec]) -> float:
+        """The next member's part of the time that refreshing the earlier ones will leave."""
+        owed = np.array([each.member.refresh_seconds * self.context.plan.refresh for each in self.entries])
+        if owed.sum() > _WORTH_SAVING:  # A member with no weight so far will hardly gain any from more rivals.
+            owed *= self.contest.weights([each.forecast for each in self.entries]) > 0
+        left, own = self.context.seconds_left() - owed.sum(), self._cost(waiting[0])
+        if not own.share or np.isinf(left):
+            return left
+        fair = left * own.share / sum(self._cost(each).share for each in waiting)
+        return max(fair, min(own.least, left / 2 if len(waiting) > 1 else left))
+
+    def _reason_to_skip(self, spec: Spec, seconds: float) -> str | None:
+        if self.auto.weights or not self.entries:
+            return None
+        share, least, _ = self._cost(spec)
+        if seconds < (min(least, 0.0) if self.auto.members else least):
+            return "no time"
+        if self.auto.members or not share:
+            return None
+        if any(not np.nansum(self.contest.losses(each.forecast)) for each in self.entries):
+            return "nothing to gain"
+        if isinstance(spec.innermost, NeuralSpec) and len(self.entries) > len(self.baselines) + 1:
+            shares = [max(self.contest.share_of(each.forecast, b) for b in self.baselines) for each in self.entries]
+            return "nothing to gain" if min(shares) > _WORTH_GOING_ON else None
+        return None
+
+    def _fit(self, spec: Spec, seconds: float) -> None:
+        deadline = None if self.auto.weights or np.isinf(seconds) else time.monotonic() + seconds
+        context = replace(self.context, deadline=deadline, checkpoint=None, keep_interrupted=False, notes=[])
+        if entry := (is_baseline(spec) and self._simple.get(spec)) or self._entry(spec, context):
+            self.entries.append(entry)
+        else:
+            self.absent[spec.label] = "too slow for this many series"
+
+    def _entry(self, spec: Spec, context: Context) -> Entry | None:
+        started = time.monotonic()
+        model = spec.fit(self.panel, self.task, context)
+        if not self.auto.members and spec.pretrained and model.most_judged < self.panel.count:
+            return None  # One forecast would outlast its whole share.
+        refresh = (time.monotonic() - started) * self._cost(spec).refresh
+        return Entry(*self.contest.enter(model, refresh), time.monotonic() - started)
+
+    def standing(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
+        """A member judged on fewer origins is placed by its gain there."""
+        share, made = self.contest.share_of(forecast, self.baselines[0]), ~np.isnan(forecast[:, 0, 0])
+        note = "" if made.all() else f"judged on {made.sum():,} of {len(made):,} windows"
+        scored = self.contest.losses(self.baselines[0] if np.isfinite(share) else forecast)
+        loss = float(np.nanmean(scored)) * (share if np.isfinite(share) else 1) if np.isfinite(scored).any() else None
+        return Standing(label, weight, loss, 1 - share if np.isfinite(share) else None, round(seconds, 2), note)
+
+
+def hold_tournament(auto: "Auto", panel: Panel, task: Task, context: Context) -> Ensemble:
+    started = time.monotonic()
+    tournament = Tournament(auto, panel, members_task(task), context.share(1 - _SELECTION_SHARE))
+    tournament.play()
+    if not (entries := tournament.entries):
+        raise DataError(f"None of auto's members could be fitted. {context.notes[-1]}")
+    forecasts = [each.forecast for each in entries]
+    weights = np.array(auto.weights) if auto.weights else tournament.contest.weights(forecasts)
+    kept = np.flatnonzero(weights)
+    members, blend = [entries[i].member for i in kept], average([forecasts[i] for i in kept], weights[kept])
+    lines = [
+        tournament.standing(each.member.model.spec.label, float(weight / weights.sum()), each.forecast, each.seconds)
+        for each, weight in zip(entries, weights, strict=True)
+    ]
+    board = (
+        tournament.standing(auto.label, 1.0, blend, time.monotonic() - started),
+        *sorted(lines, key=lambda line: line.loss or 0.0),
+        *(Standing(label, note=reason) for label, reason in tournament.absent.items()),
+    )
+    context.notes.append(_describe(board, task, [each.model.spec for each in members]))
+    spec = type(auto)(members=[each.model.spec for each in members], weights=weights[kept].tolist())
+    return Ensemble(spec, task, members, board, (tournament.contest.origins, blend))
+
+
+def _describe(board: tuple[Standing, ...], task: Task, used_specs: list[Spec]) -> str:
+    whole, *lines = board
+    used = sorted((line for line in lines if line.weight), key=lambda line: -(line.weight or 0))
+    names = {spec.label: f"the pretrained {spec.label}" for spec in used_specs if spec.pretrained}
+    text = "auto uses " + ", ".join(f"{names.get(line.model, line.model)} ({line.weight:.0%})" for line in used)
+    if whole.gain is None:
+        return f"{text}."
+    reference = "the mean" if task.regression else "seasonal naive"
+    side = "below" if whole.gain >= 0 else "above"
+    return f"{text}; its validation loss is {abs(whole.gain):.0%} {side} {reference}'s."

@@ -1,0 +1,90 @@
+"""The default model: an ensemble of the members that suit the data and the time."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field, InstanceOf, model_validator
+
+from foreloom.core.arrays import State
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Fitted, Spec
+from foreloom.core.panel import Panel
+from foreloom.core.settings import CommaSeparated
+from foreloom.core.task import Task
+from foreloom.models.auto.ensemble import Ensemble
+from foreloom.models.auto.lineup import candidates
+from foreloom.models.auto.schedule import hold_tournament
+
+
+def _as_spec(member: object) -> object:
+    from foreloom.models.registry import find
+
+    spec = find(member) if isinstance(member, str) else member
+    if isinstance(spec, Auto):
+        raise SettingError("auto cannot be one of its own members; name other models.")
+    return spec
+
+
+Members = Annotated[tuple[Annotated[InstanceOf[Spec], BeforeValidator(_as_spec)], ...], CommaSeparated]
+
+
+class Auto(Spec):
+    """Fits members from the cheapest up while the budget lasts, and averages those that help on validation."""
+
+    name: ClassVar[str] = "auto"
+    default_budget: ClassVar[float | None] = 60.0
+
+    members: Members | None = Field(None, min_length=1, max_length=32)
+    """Names or specs. By default, those of the candidates that suit the data."""
+    weights: Annotated[tuple[Annotated[float, Field(gt=0)], ...], CommaSeparated] | None = None
+    """One for each of `members`. Given, every member is fitted and none is chosen."""
+    candidates: Members = Field(default_factory=lambda: candidates(), repr=False)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        labels = [member.label for member in self.members or ()]
+        if repeated := [label for label in labels if labels.count(label) > 1]:
+            raise SettingError(f"auto has {repeated[0]} twice among its members; name each model once.")
+        if self.weights is not None and len(self.weights) != len(labels):
+            raise SettingError(f"auto has {len(labels)} named members and {len(self.weights)} weights; give one each.")
+        return self
+
+    @property
+    def pool(self) -> tuple[Spec, ...]:
+        return self.members or self.candidates
+
+    def assembled(self, settings: Mapping[str, Any]) -> Self:
+        given = [settings[key] for key in ("members", "auto.members") if key in settings]
+        return self.replace(members=given[-1], weights=None) if given else self
+
+    def scopes(self) -> dict[str, tuple[str, ...]]:
+        """A member goes by its name, and a part of one as in `ceemdan-ridge.ceemdan`."""
+        parts = {_scope(each, part): names for each in self.pool for part, names in each.scopes().items()}
+        return {self.name: ("members", "weights")} | parts
+
+    def configured(self, changes: Mapping[str, Mapping[str, Any]]) -> Self:
+        if not changes:
+            return self
+        pool = [
+            each.configured({part: changes.get(_scope(each, part), {}) for part in each.scopes()}) for each in self.pool
+        ]
+        own = {name: value for name, value in changes.get(self.name, {}).items() if name != "members"}
+        return self.replace(**own, **{"members" if self.members else "candidates": pool})
+
+    def settings(self, *, complete: bool = False) -> dict[str, Any]:
+        settings: dict[str, Any] = {"members": [each.label for each in self.members]} if self.members else {}
+        settings |= {"weights": list(self.weights)} if self.weights else {}
+        for each in self.pool:
+            settings |= {f"{each.label}.{name}": value for name, value in each.settings(complete=complete).items()}
+        return settings
+
+    def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
+        return hold_tournament(self, panel, task, context)
+
+    def restore(self, state: State, task: Task, device: str) -> Fitted:
+        assert self.members and self.weights
+        return Ensemble.restore(self, self.members, state, task, device)
+
+
+def _scope(member: Spec, part: str) -> str:
+    return member.label if part == member.innermost.name else f"{member.label}.{part}"

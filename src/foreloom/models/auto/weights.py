@@ -1,0 +1,72 @@
+"""The validation rows on which `auto`'s members are scored and weighted."""
+
+import numpy as np
+
+from foreloom.core.arrays import Floats
+from foreloom.core.model import Fitted, Prediction
+from foreloom.core.panel import Panel
+from foreloom.core.plan import Plan
+from foreloom.core.task import Task
+from foreloom.models.auto.blending import pruned, steady_weights
+from foreloom.models.auto.ensemble import Member, average, spread
+from foreloom.stats.intervals import Intervals, judged_origins, separate_windows
+from foreloom.stats.losses import aim, cell_losses, scored
+
+_MOST_NUMBERS = 40_000
+"""Of one member's forecasts, in the sample that selection works on."""
+_ENOUGH_ORIGINS = 400
+"""A member judged on fewer is weighed against the blend of the others, so that they keep all their evidence."""
+
+
+class Contest:
+    """Forecasts are (N, H, 1 + Q) arrays over the same origins, with NaN where a costly member made none."""
+
+    def __init__(self, panel: Panel, task: Task, plan: Plan) -> None:
+        self.panel, self.task = panel, task
+        self.origins = judged_origins(panel, plan.validation(panel, task.horizon), task)
+        self.actual, self.units = scored(panel, self.origins, task)
+
+    def enter(self, model: Fitted, refresh_seconds: float = 0.0) -> tuple[Member, Floats]:
+        judged = model.judge(self.panel, self.origins)
+        if not np.isfinite(judged.prediction.point).all():
+            raise FloatingPointError("its forecasts are not finite")
+        member = Member(model, Intervals.of(judged, model.centre, self.panel, self.task), refresh_seconds)
+        return member, spread(member, judged, self.panel, self.origins, self.task)
+
+    def losses(self, forecast: Floats) -> Floats:
+        """(N, H) NaN where there is no forecast or no observation."""
+        return self._losses(forecast, self.actual, self.units)
+
+    def _losses(self, forecast: Floats, actual: Floats, units: Floats) -> Floats:
+        prediction = Prediction(forecast[..., 0], forecast[..., 1:])
+        return cell_losses(aim(self.task), prediction, actual, units, self.task.quantiles)
+
+    def share_of(self, forecast: Floats, reference: Floats) -> float:
+        """One forecast's loss over another's, where both were made. It is 1 if they are equal."""
+        own, other = self.losses(forecast), self.losses(reference)
+        both = ~np.isnan(own + other)
+        mine, theirs = float(own[both].sum()), float(other[both].sum())
+        return 1.0 if mine == theirs else mine / theirs if theirs else np.inf
+
+    def weights(self, forecasts: list[Floats]) -> Floats:
+        counts = np.array([np.count_nonzero(~np.isnan(each[:, 0, 0])) for each in forecasts])
+        full = counts >= min(_ENOUGH_ORIGINS, counts.max())
+        weights = np.zeros(len(forecasts))
+        weights[full] = self._select([forecasts[i] for i in np.flatnonzero(full)])
+        for i in sorted(np.flatnonzero(~full), key=lambda i: -counts[i]):
+            rest, own = self._select([average(forecasts, weights), forecasts[i]])
+            weights *= rest
+            weights[i] = own
+        return pruned(weights)
+
+    def _select(self, forecasts: list[Floats]) -> Floats:
+        usable = ~np.isnan(self.actual + sum(each[..., 0] for each in forecasts)) & np.isfinite(self.units)
+        window, step = np.nonzero(usable)
+        if not len(window):
+            return np.eye(len(forecasts))[0]
+        windows = separate_windows(self.panel, self.origins[np.unique(window)], self.task.horizon)
+        cells = np.random.default_rng(0).permutation(len(window))[: _MOST_NUMBERS // forecasts[0].shape[2]]
+        at = window[cells], step[cells]
+        errors = np.array([(each[at] - self.actual[at][:, None]) / self.units[at][:, None] for each in forecasts])
+        zeros, times = np.zeros(len(cells)), self.panel.ticks_at(self.origins)[at[0]] + at[1]
+        return steady_weights(errors, lambda blend: self._losses(blend, zeros, zeros + 1), times, windows)

@@ -1,0 +1,68 @@
+"""Components of the whole series, which hold the future. Only the audit uses them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from foreloom.core.arrays import Floats
+from foreloom.core.model import Progress, Spec
+from foreloom.core.panel import Components, Origins, Panel
+from foreloom.decompose.chain import split_in_turn, with_channels
+from foreloom.decompose.many import whole_of_each
+from foreloom.decompose.methods import Method
+from foreloom.decompose.provider import Cache, Recipe, regroup
+from foreloom.models.decomposed.spec import Decomposed
+
+
+def with_whole_series(spec: Decomposed, panel: Panel) -> Spec:
+    """The same model, reading components of all of `panel` wherever it would read causal ones."""
+    return _WholeSeries(**dict(spec), decompose=_whole_decomposer(panel), offsets=panel.offsets)
+
+
+def _whole_decomposer(panel: Panel) -> Callable[[Recipe], Floats]:
+    """A function that gives (rows, C) components of each whole series, in the channels of the causal form."""
+
+    @cache
+    def decompose(recipe: Recipe) -> Floats:
+        def splitter(method: Method) -> Callable[[Floats], Floats]:
+            channels = method.channels(recipe.window)
+
+            def split(signals: Floats) -> Floats:
+                parts = whole_of_each(signals[0], panel.offsets, method.replace(modes=channels - 1), recipe.seed)
+                return with_channels(parts, channels)[None]
+
+            return split
+
+        return split_in_turn([splitter(method) for method in recipe.methods], panel.filled[None])[0].T
+
+    return decompose
+
+
+@dataclass(frozen=True, eq=False)
+class _WholeComponents:
+    parts: Floats
+    offsets: np.ndarray
+    """Where each series starts in `parts`. The panels of a backtest are shorter, and so start elsewhere."""
+    drop: int
+
+    def prepare(self, panel: Panel, origins: Origins, lookback: int) -> None:
+        """Everything has been computed already."""
+
+    def gather(self, panel: Panel, origins: Origins, lookback: int) -> np.ndarray:
+        moved = (self.offsets - panel.offsets)[origins.series, None]
+        parts = self.parts[panel.around(origins, np.arange(1 - lookback, 1))[0] + moved]
+        parts[..., -1] -= panel.filled[origins.rows, None]
+        return regroup(parts, self.drop)
+
+
+class _WholeSeries(Decomposed):
+    """The leaky form that many papers use. It has no name and cannot be saved, so it exists only in an audit."""
+
+    decompose: Callable[[Recipe], Any]
+    offsets: Any
+
+    def components(self, recipe: Recipe, cache: Cache, progress: Callable[[Progress], None]) -> Components:
+        return _WholeComponents(self.decompose(recipe), self.offsets, self.drop)

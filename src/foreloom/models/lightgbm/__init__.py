@@ -1,0 +1,1 @@
+"""Gradient-boosted trees. Only a fit or a load imports LightGBM."""

@@ -1,0 +1,1 @@
+"""Neural networks: their specs, modules and training. Only a fit or a load imports PyTorch."""

@@ -1,0 +1,1 @@
+"""The layers and operations that several networks share."""

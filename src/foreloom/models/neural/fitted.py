@@ -1,0 +1,193 @@
+"""Fitting a network, and forecasting with it."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from foreloom.core.arrays import State, nest, unnest
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Fitted, Prediction
+from foreloom.core.notice import Notice
+from foreloom.core.panel import Origins, Panel
+from foreloom.core.plan import recent_heavy, training_origins
+from foreloom.core.quantiles import mean_of
+from foreloom.core.storage import digest
+from foreloom.core.task import Task
+from foreloom.core.windows.batches import Batch, Windows
+from foreloom.core.windows.framing import Framing
+from foreloom.core.windows.scaling import Scale, Statistics, error_units
+from foreloom.models.neural.blocks.allowance import Allowance
+from foreloom.models.neural.blocks.shape import Shape
+from foreloom.models.neural.custom import Custom
+from foreloom.models.neural.sizing import chunk_size, judged_windows, refuse_oversize, sized
+from foreloom.models.neural.spec import NeuralSpec
+from foreloom.models.neural.training.checkpoint import Checkpoint
+from foreloom.models.neural.training.feed import Feed, to_device
+from foreloom.models.neural.training.history import History
+from foreloom.models.neural.training.learner import Learner
+from foreloom.models.neural.training.loop import Training
+from foreloom.models.neural.training.schedule import Pacer
+from foreloom.runtime.devices import exact_cudnn, find_device, seeded
+from foreloom.runtime.heap import keeping_heap
+
+_REFRESH_RATE, _REFRESH_ROUNDS = 0.3, 4
+_MEAN_LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+"""The quantiles that a mean is integrated from."""
+
+
+def output_levels(spec: NeuralSpec, task: Task) -> tuple[float, ...]:
+    if spec.loss != "quantile":
+        return (0.5,)
+    return tuple(sorted({*task.quantiles, *(_MEAN_LEVELS if task.point == "mean" else (0.5,))}))
+
+
+def _build(spec: NeuralSpec, framing: Framing, seed: int) -> nn.Module:
+    task, (past, known, static) = framing.task, (framing.channels(role) for role in ("past", "known", "static"))
+    with seeded(seed):
+        return spec.build(
+            Shape(framing.lookback, task.horizon, output_levels(spec, task), past, known, static, task.regression)
+        )
+
+
+def _feed(spec: NeuralSpec, panel: Panel, framing: Framing, origins: Origins, device: torch.device) -> Feed:
+    return Feed(Windows(panel, framing), origins, error_units(panel), device, getattr(spec, "random_lengths", False))
+
+
+def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -> "FittedNetwork":
+    if task.point == "mean" and given.loss == "mae":
+        raise SettingError("The loss 'mae' learns the median, not the mean; use loss=mse or drop --point mean.")
+    training, device = context.plan.training(panel), find_device(context.device)
+    origins = training_origins(training, task.horizon)
+    spec = sized(given, training, task, context, len(origins))
+    assert spec.max_steps and spec.rounds
+    framing = spec.framing(task, Statistics.of(training, task))
+    refuse_oversize(spec, framing)
+    network = _build(spec, framing, context.seed).to(device)
+    judged = context.plan.validation(panel, task.horizon).sample(judged_windows(spec, framing))
+    checkpoint = None
+    if context.checkpoint:
+        data = {"target": panel.target, "offsets": panel.offsets} | {str(i): c for i, c in enumerate(panel.columns)}
+        if panel.components:
+            data["components"] = panel.components.gather(panel, panel.last_observed()[:1], framing.lookback)
+        checkpoint = Checkpoint(context.checkpoint, digest(f"{spec!r}{task!r}{context.plan}{context.seed}", data))
+    refreshing = spec.refresh if context.plan.refresh else 0.0
+    validation = _feed(spec, panel, framing, judged, device).everything(chunk_size(spec, framing))
+    feed = _feed(spec, training, framing, origins, device)
+    del training
+    run = Training(
+        label=spec.label,
+        learner=Learner(network, spec, output_levels(spec, task)),
+        feed=feed,
+        validation=validation,
+        pacer=Pacer(spec.max_steps, spec.rounds, context.share(1 / (1 + refreshing)).deadline, spec.steps_taken),
+        context=context,
+        checkpoint=checkpoint,
+    )
+    with exact_cudnn(device):
+        history = run.run()
+    context.notes.append(_describe(spec, history))
+    spec = spec.replace(steps_taken=history.steps)
+    if history.outcome == "interrupted":
+        spec = spec.replace(refresh_steps_taken=())
+    return FittedNetwork(spec, framing, network.eval(), history)
+
+
+def _describe(spec: NeuralSpec, history: History) -> Notice:
+    template = "{model} trained for {steps:,} steps ({outcome}) and kept the weights of step {best:,}"
+    if history.recoveries:
+        template += "; a non-finite loss made it go back and lower the learning rate {recoveries} time(s)"
+    return Notice(
+        "network_trained",
+        template + ".",
+        model=spec.label,
+        steps=sum(history.steps),
+        outcome=history.outcome,
+        best=history.steps_to_best,
+        recoveries=history.recoveries,
+    )
+
+
+def restore_network(spec: NeuralSpec, state: State, task: Task, device: str) -> "FittedNetwork":
+    framing = spec.restore_framing(state, task)
+    refuse_oversize(spec, framing)
+    weights = {name: torch.from_numpy(array) for name, array in unnest("network", state).items()}
+    # A file's settings may not build far more than its arrays fill. What a user's factory builds is the user's affair.
+    allowance = Allowance(2 * sum(each.numel() for each in weights.values()) + 2**16)
+    with nullcontext() if isinstance(spec, Custom) else allowance:
+        network = _build(spec, framing, 0)
+    network.load_state_dict(weights)
+    return FittedNetwork(
+        spec, framing, network.to(find_device(device)).eval(), History.from_state(unnest("history", state))
+    )
+
+
+@dataclass(eq=False)
+class FittedNetwork(Fitted):
+    spec: NeuralSpec
+    framing: Framing
+    network: nn.Module
+    history: History
+
+    @property
+    def centre(self) -> str:
+        return "mean" if self.spec.loss in ("mse", "huber") else "median"
+
+    @property
+    def most_judged(self) -> int:
+        return judged_windows(self.spec, self.framing)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def batches(self, panel: Panel, origins: Origins) -> Iterator[tuple[Batch[Tensor], Scale]]:
+        panel, origins = self.framing.near(panel, origins)
+        windows = Windows(panel, self.framing)
+        for chunk in windows.chunks(origins, chunk_size(self.spec, self.framing)):
+            batch, scale = windows.gather(chunk)
+            yield to_device(batch, self.device), scale
+
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        task = self.framing.task
+        with torch.inference_mode(), keeping_heap(), exact_cudnn(self.device):
+            values = np.concatenate([
+                scale.level[:, None, None] + scale.scale[:, None, None] * self.network(batch).cpu().numpy()
+                for batch, scale in self.batches(panel, origins)
+            ])  # fmt: skip
+        if self.spec.loss != "quantile":
+            return Prediction(values[..., 0])
+        levels = np.array(output_levels(self.spec, task))
+        values = np.maximum.accumulate(values, axis=-1)  # Rounding can cross two quantiles that all but touch.
+        point = mean_of(values, levels) if task.point == "mean" else values[..., np.searchsorted(levels, 0.5)]
+        return Prediction(point, values[..., np.searchsorted(levels, task.quantiles)])
+
+    def refresh(self, panel: Panel, context: Context) -> Fitted:
+        """A short, gentle second run in which half of the windows come from the validation rows."""
+        spec, task = self.spec, self.framing.task
+        steps = round(spec.refresh * self.history.steps_to_best)
+        if not steps or not len(origins := recent_heavy(panel, context.plan, task.horizon)):
+            return self
+        # A copy's recurrent weights lie apart, and `to` puts them back in the one block that cuDNN needs.
+        network = copy.deepcopy(self.network).to(self.device)
+        gentle = spec.replace(learning_rate=spec.learning_rate * _REFRESH_RATE, schedule="cosine")
+        run = Training(
+            label=f"{spec.label}, newest rows",
+            learner=Learner(network, gentle, output_levels(spec, task)),
+            feed=_feed(spec, panel, self.framing, origins, self.device),
+            validation=[],
+            pacer=Pacer(steps, _REFRESH_ROUNDS, context.deadline, spec.refresh_steps_taken),
+            context=context,
+        )
+        with exact_cudnn(self.device):
+            history = run.run()
+        return replace(self, spec=spec.replace(refresh_steps_taken=history.steps), network=network.eval())
+
+    def state(self) -> State:
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        statistics = self.framing.statistics.state()
+        return nest("network", weights) | nest("statistics", statistics) | nest("history", self.history.state())

@@ -1,0 +1,83 @@
+"""A user's module, between the shared inputs and the shared outputs."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+
+from foreloom.core.errors import SettingError
+from foreloom.core.windows.batches import Batch
+from foreloom.models.neural.blocks.dropout import Dropout
+from foreloom.models.neural.blocks.heads import OrderedQuantiles
+from foreloom.models.neural.blocks.inputs import Lookback
+from foreloom.models.neural.blocks.shape import Shape
+from foreloom.runtime.devices import seeded
+
+if TYPE_CHECKING:
+    from foreloom.models.neural.custom import Custom
+
+_PROBE = 2
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a factory is given."""
+
+    lookback: int
+    features: int
+    """The numbers in each row of the look-back."""
+    horizon: int
+    outputs: int
+    """For each step: one for each quantile, or one in all under a point loss."""
+    width: int
+    layers: int
+    heads: int
+    dropout: float
+    shape: Shape
+    """The quantiles, and the inputs of each role in a `Batch`."""
+
+
+def _blank_batch(shape: Shape) -> Batch[Tensor]:
+    steps = ((shape.lookback,), (shape.lookback + shape.horizon,), ())
+    roles = list(zip(steps, (shape.past, shape.known, shape.static), strict=True))
+    reals = [torch.zeros(_PROBE, *length, len(role.reals)) for length, role in roles]
+    codes = [torch.zeros(_PROBE, *length, len(role.levels), dtype=torch.int64) for length, role in roles]
+    return Batch._make([*reals, *codes, torch.ones(_PROBE, shape.lookback, dtype=torch.bool)])
+
+
+class CustomNetwork(nn.Module):
+    """One trial batch shows which kind of output the module gives, and gives any lazy layers their sizes."""
+
+    def __init__(self, spec: "Custom", shape: Shape) -> None:
+        super().__init__()
+        self.rows, self.whole = Lookback(shape, 1), spec.reads == "batch"
+        self.stream = Dropout(0.0)  # Training seeds it, and it seeds the module's own random layers.
+        outputs, settings = len(shape.levels), (spec.width, spec.layers, spec.heads, spec.dropout)
+        self.module = spec.require_factory()(
+            Sizes(shape.lookback, self.rows.features, shape.horizon, outputs, *settings, shape)
+        )
+        if not isinstance(self.module, nn.Module):
+            raise SettingError(f"The factory returned a {type(self.module).__name__}; make it return a new nn.Module.")
+        with torch.no_grad():
+            output = self.eval()._output(_blank_batch(shape))
+        size = tuple(output.shape) if isinstance(output, Tensor) else ()
+        if size != (_PROBE, shape.horizon, outputs) and (len(size) != 2 or size[0] != _PROBE):
+            point = " (one output takes loss='mse' or 'mae')" * (size == (_PROBE, shape.horizon, 1))
+            raise SettingError(
+                f"For a batch of {_PROBE}, the custom module returned {size or f'a {type(output).__name__}'}; make it "
+                f"return a forecast of {(_PROBE, shape.horizon, outputs)}{point}, or a summary of ({_PROBE}, any size)."
+            )
+        self.head = spec.head(shape, size[1]) if len(size) == 2 else None
+        self.order = OrderedQuantiles(shape.levels)
+
+    def _output(self, batch: Batch[Tensor]) -> Tensor:
+        return self.module(batch if self.whole else self.rows(batch)[0])
+
+    def forward(self, batch: Batch[Tensor]) -> Tensor:
+        if self.training:
+            with seeded(self.stream.bits.random_raw() >> 1, batch.past.device):
+                output = self._output(batch)
+        else:
+            output = self._output(batch)
+        return self.order(output) if self.head is None else self.head(output.contiguous(), batch)

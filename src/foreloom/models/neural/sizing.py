@@ -1,0 +1,57 @@
+"""How long a network trains, how many windows it takes at once, and when it is too large."""
+
+import math
+
+from foreloom.core.errors import SettingError
+from foreloom.core.model import Context
+from foreloom.core.panel import Panel
+from foreloom.core.task import Task
+from foreloom.core.windows.framing import Framing
+from foreloom.models.neural.spec import NeuralSpec
+from foreloom.runtime.devices import find_device, has_bfloat16
+
+_FEWEST_JUDGED, _MOST_JUDGED, _JUDGED_NUMBERS = 64, 1536, 400_000_000
+_MOST_BATCH_NUMBERS, _MOST_WEIGHTS = 2**31, 500_000_000
+_CHUNK_NUMBERS = 2**24
+_ROUNDS = 20
+_PASSES = 20
+"""By default, training stops at this many passes over the windows..."""
+_FEWEST_STEPS, _MOST_STEPS, _MOST_BUDGETED_STEPS = 300, 3000, 100_000
+"""...held between these step counts. A budget lifts the upper one, since the clock then bounds the run."""
+
+
+def chunk_size(spec: NeuralSpec, framing: Framing) -> int:
+    """How many windows go through the network at once when it is not learning."""
+    return min(256, _CHUNK_NUMBERS // spec.footprint(framing))
+
+
+def judged_windows(spec: NeuralSpec, framing: Framing) -> int:
+    """How many held-out windows judge a network: fewer for a costly one, or judging would outlast training."""
+    return min(max(_JUDGED_NUMBERS // spec.footprint(framing), _FEWEST_JUDGED), _MOST_JUDGED)
+
+
+def refuse_oversize(spec: NeuralSpec, framing: Framing) -> None:
+    if 12 * spec.width**2 * spec.layers > _MOST_WEIGHTS:
+        raise SettingError(f"{spec.layers} layers of width {spec.width} are too many weights to train; lower either.")
+    if (fitting := _MOST_BATCH_NUMBERS // spec.footprint(framing)) < spec.batch_size:
+        fix = f"use --set batch_size={fitting}, or " if fitting else ""
+        raise SettingError(
+            f"A batch of {spec.batch_size} windows of {framing.lookback:,} + {framing.task.horizon:,} steps would take "
+            f"{spec.label} over 8 GB; {fix}shorten --lookback or --horizon."
+        )
+
+
+def sized(spec: NeuralSpec, training: Panel, task: Task, context: Context, windows: int) -> NeuralSpec:
+    """The spec with every open choice made."""
+    pass_steps = math.ceil(windows / spec.batch_size)
+    most = _MOST_STEPS if context.deadline is None else _MOST_BUDGETED_STEPS
+    steps = spec.epochs * pass_steps if spec.epochs else min(max(_PASSES * pass_steps, _FEWEST_STEPS), most)
+    steps = spec.max_steps or steps
+    gains = spec.width >= spec.bfloat16_width and has_bfloat16(find_device(context.device))
+    fastest = "bfloat16" if gains else "float32"
+    return spec.replace(
+        lookback=spec.choose_lookback(training, task),
+        max_steps=steps,
+        rounds=spec.rounds or max(1, min(spec.epochs or _ROUNDS, steps // 10)),
+        precision=fastest if spec.precision == "auto" else spec.precision,
+    )

@@ -1,0 +1,1 @@
+"""Models that were trained elsewhere, and the download of their weights."""

@@ -1,0 +1,1 @@
+"""Where work runs: processes, clusters, devices, threads and memory."""

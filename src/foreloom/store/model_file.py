@@ -1,0 +1,179 @@
+"""What a model's file holds, and the checks that it passes before it is trusted with memory or data."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foreloom.api.jobs.request import Asked
+from foreloom.api.options.base import INPUT_FILES
+from foreloom.core.arrays import State, nest, unnest
+from foreloom.core.errors import FileError, ForeloomError, SettingError
+from foreloom.core.model import Spec
+from foreloom.core.panel import Panel
+from foreloom.core.storage import read_container, write_container
+from foreloom.core.task import Task
+from foreloom.models.registry import configure, describe, find
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.tables.schema.schema import Schema
+
+_KIND, FORMAT = "model", 1
+_TRIAL_ROWS = 8
+
+
+class Saved(NamedTuple):
+    forecasters: tuple[Forecaster, ...]
+    """One for each seed."""
+    schema: Schema
+    options: dict[str, Any]
+    notes: tuple[str, ...]
+    stated: tuple[str, ...]
+    """The names of the settings that the user gave."""
+
+
+def write_model(saved: Saved, path: Path) -> None:
+    first, *others = saved.forecasters
+    name, settings = describe(first.spec, complete=True)
+    _require_loadable(first.spec)
+    files = {name: Path(saved.options[name]).expanduser() for name in INPUT_FILES if name in saved.options}
+    files = {name: file for name, file in files.items() if file.is_absolute()}
+    content = {
+        "model": name,
+        "settings": settings,
+        "task": first.task.model_dump(mode="json"),
+        "schema": saved.schema.model_dump(mode="json"),
+        "options": {name: value for name, value in saved.options.items() if name not in files},
+        "files": {name: _relative(file, path) for name, file in files.items()},
+        "stated": saved.stated,
+        "notes": saved.notes,
+        "others": [describe(each.spec, complete=True) for each in others],
+    }
+    state = first.state()
+    for i, each in enumerate(others):
+        state |= nest(f"seed {i}", each.state())
+    write_container(path, _KIND, FORMAT, content, state)
+
+
+def _require_loadable(spec: Spec) -> None:
+    """Refuse a spec that its name does not bring back, as the file would then load as another model or not at all."""
+    for part in getattr(spec, "pool", [spec]):
+        try:
+            found = type(find(part.label).innermost)
+        except SettingError:
+            found = None
+        if found is not type(part.innermost):
+            raise SettingError(f"A file cannot hold {type(part.innermost).__name__}, as no name loads that model.")
+
+
+def _relative(file: Path, model: Path) -> str:
+    """Return the way from a model's folder to one of its tables, so that the two can move together.
+
+    A model is often passed on, so it names no folder above the one that the two share, and no home folder.
+    """
+    file, folder, home = file.resolve(), model.resolve().parent, Path.home().resolve()
+    if file.is_relative_to(home) and not folder.is_relative_to(home):
+        return f"~/{file.relative_to(home).as_posix()}"
+    if file.anchor != folder.anchor:  # No relative path leads to another drive on Windows.
+        return file.name
+    return Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _beside(model: Path, relative: str) -> str:
+    return os.path.normpath(model.resolve().parent / Path(relative).expanduser())
+
+
+def read_model(path: Path, device: str, factory: Callable[..., Any] | None) -> Saved:
+    """A checksum shows only that a file is as it was written, so its parts are also held against one another."""
+    content, state = read_container(path, _KIND, FORMAT)
+    name = repr(str(path))
+    with _refusing(f"{name} holds a model that this foreloom cannot read ({{}}); upgrade or fit again.", keep=()):
+        described = [(content["model"], content["settings"]), *content["others"]]
+        specs = [configure([model], settings)[0] for model, settings in described]
+        task, schema = Task(**content["task"]), Schema(**content["schema"])
+        options, notes = dict(content["options"]), tuple(map(str, content["notes"]))
+        options |= {
+            name: _beside(path, content["files"][name]) for name in INPUT_FILES if name in content.get("files", ())
+        }
+        stated = tuple(map(str, content.get("stated", ())))
+        _check_options(options)
+    damaged = f"{name} is damaged ({{}}); fit the model again."
+    with _refusing(damaged):
+        states = [state, *(unnest(f"seed {i}", state) for i in range(len(specs) - 1))]
+        for each in states:
+            _check_sizes(task, schema, each)
+    if factory is not None and _is_custom(specs[0]):
+        specs = [configure([spec], {"factory": factory})[0] for spec in specs]
+        damaged = f"The weights in {name} do not fit this factory's network ({{}}); pass the fit's own."
+    with _refusing(damaged):
+        forecasters = tuple(Forecaster.restore(*each, task, device) for each in zip(specs, states, strict=True))
+        for forecaster in forecasters:
+            _try_out(forecaster, len(schema.series))
+    return Saved(forecasters, schema, options, notes, stated)
+
+
+@contextmanager
+def _refusing(message: str, keep: tuple[type[Exception], ...] = (ForeloomError,)) -> Iterator[None]:
+    """Values from a file can make NumPy, PyTorch or LightGBM raise anything. The cause goes in the message's {}."""
+    try:
+        yield
+    except keep:
+        raise
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".:")
+        raise FileError((cause[:160] or "its parts do not match").join(message.rsplit("{}", 1))) from error
+
+
+def _is_custom(spec: Spec) -> bool:
+    return any("factory" in names for names in spec.scopes().values())
+
+
+def _require(sound: object, fault: str) -> None:
+    if not sound:
+        raise ValueError(fault)
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    """Those that a loaded model acts on."""
+    Asked(**{name: options[name] for name in Asked.model_fields if name in options})
+    kinds = {"seed": int, "known_file": str, "total": list}
+    _require(all(isinstance(options.get(name, kind()), kind) for name, kind in kinds.items()), "an option is malformed")
+
+
+def _check_sizes(task: Task, schema: Schema, state: State) -> None:
+    """Each size that the task declares must be borne out by something that the file really holds."""
+    levels, identities = np.array(task.quantiles), len(schema.series) + 1
+    _require((np.diff([0, *levels, 1]) > 0).all() and task.gap < task.horizon, "its quantiles or its gap cannot be")
+    _require(all(1 < period < 2**53 for period in task.seasons), "its seasons cannot be")
+    _require(task.columns == schema.columns() and task.open == schema.open, "its inputs are not those of its table")
+    _require(not task.components and (task.horizon == 1 or not task.regression), "its task cannot be")
+    shapes = {
+        "intervals/offsets": (task.horizon, len(levels)),
+        "intervals/zeros": (1 + len(levels),),
+        "signed": (identities,),
+        "seen": (2,),
+        **({"spreads": (identities,)} if task.regression else {}),
+        **({"dependence": (2, len(levels))} if "dependence" in state else {}),
+    }
+    for name, shape in shapes.items():
+        _require(state[name].shape == shape, f"its array {name!r} does not match its settings")
+    _require(state["signed"].dtype == np.bool_ and state["seen"].dtype == np.int64, "an array has the wrong type")
+
+
+def _try_out(forecaster: Forecaster, identity: int) -> None:
+    """A forecast of a few made-up rows reads every array, whatever the kind of model. They have the highest codes."""
+    task = forecaster.task
+    rows = np.arange(_TRIAL_ROWS + task.horizon)
+    columns = tuple(
+        np.full(len(rows), each.levels - 1, dtype=np.int32) if each.levels else np.ones(len(rows))
+        for each in task.columns
+    )
+    target = np.where(rows < _TRIAL_ROWS, 1.0 + rows % 3, np.nan)
+    panel = Panel(np.array([0, len(rows)]), np.array([forecaster.seen_until]), np.array([identity]), target, columns)
+    with np.errstate(all="ignore"):
+        point, quantiles = map(np.asarray, forecaster.predict(panel, panel.last_observed()))
+    shape = (1, task.horizon, len(task.quantiles))
+    _require((point.shape, quantiles.shape) == (shape[:2], shape), "its arrays do not match its settings")
+    _require(np.isfinite(point).all() and np.isfinite(quantiles).all(), "its forecasts are not finite")

@@ -1,0 +1,1 @@
+"""The grid of times that rows lie on: steps, zones, closed days and holidays."""

@@ -1,0 +1,1 @@
+"""Which columns hold the time, and the instants that their cells stand for."""

@@ -1,0 +1,50 @@
+"""Dates that are split over several columns: a year, and a quarter, a month, a week or a day."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foreloom.core.arrays import Bools, Floats, Ints
+from foreloom.tables.calendar.instants import DAY, date_of, months_of
+from foreloom.tables.parse.columns import distinct, is_text, parse_numbers, plain
+from foreloom.tables.parse.numbers import trimmed
+from foreloom.tables.parse.times.text_dates import readings
+from foreloom.tables.parse.times.week_numbers import likeliest_numberings, week_start
+
+Part = Literal["time", "clock", "year", "quarter", "month", "week", "yearday", "day", "hour", "minute", "second"]
+Parts = dict[Part, str]
+"""Column names. "time" is a date, a whole time or a number, and "clock" a time of day."""
+
+CLOCK_PARTS: tuple[Part, ...] = ("hour", "minute", "second")
+DATE_LAYOUTS: tuple[tuple[Part, ...], ...] = (("month", "day"), ("yearday",), ("week",), ("month",), ("quarter",))
+"""What may follow a year, the finest first."""
+
+
+def field_values(column: pa.ChunkedArray, part: Part) -> Floats:
+    """Return a column's numbers, or NaN. A month may be named, and a quarter or a week written as Q3 or W03."""
+    column = plain(column)
+    if not is_text(column.type) or part not in ("month", "quarter", "week"):
+        return parse_numbers(column)[0]
+    rows, text = distinct(column)
+    if part != "month":
+        return parse_numbers(pa.chunked_array([pc.replace_substring_regex(text, r"^\D*", "")]))[0][rows]
+    text = pc.replace_substring_regex(trimmed(text), r"^m?(\d+)(?:\.0|月)?$", r"\1")
+    written = readings(pc.replace_substring_regex(text, "^(.+)$", r"\1 2000"), "dmy")[0]
+    return np.where(written.valid, months_of(written.wall) % 12 + 1, np.nan)[rows]
+
+
+def date_from(fields: Mapping[Part, Floats], numbering: str | None = None) -> tuple[Ints, Bools]:
+    """Return midnight of each row's date, and whether there is such a date. The years are in full."""
+    year = fields["year"]
+    if "week" in fields:
+        return week_start(year, fields["week"], numbering or likeliest_numberings(year, fields["week"])[0])
+    ones = np.ones_like(year)
+    month = 3 * fields["quarter"] - 2 if "quarter" in fields and "month" not in fields else fields.get("month", ones)
+    wall, valid = date_of(year, month, fields.get("day", ones))
+    if "yearday" in fields:
+        valid &= (fields["yearday"] >= 1) & (fields["yearday"] <= 366)
+        wall = wall + (np.where(valid, fields["yearday"], 1).astype(np.int64) - 1) * DAY
+    return wall, valid

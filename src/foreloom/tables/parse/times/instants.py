@@ -1,0 +1,339 @@
+"""The time columns as instants."""
+
+from typing import Literal, NamedTuple, cast
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.core.arrays import Bools, Floats, Ints
+from foreloom.core.errors import DataError
+from foreloom.core.notice import Notice
+from foreloom.tables.calendar.calendar import Calendar
+from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, month_start, years_of
+from foreloom.tables.calendar.zones import from_wall, to_wall, zone_with_offsets
+from foreloom.tables.parse.columns import blanks, distinct, is_text, numbers, parse_numbers, plain
+from foreloom.tables.parse.numbers import trimmed
+from foreloom.tables.parse.times.centuries import POSIX_YEARS, Years, full_years
+from foreloom.tables.parse.times.column_names import format_named, is_dated, part_named
+from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, Parts, date_from, field_values
+from foreloom.tables.parse.times.numeric_dates import DESCRIPTIONS, decode, find_formats, year_and_week
+from foreloom.tables.parse.times.text_dates import (
+    DateOrder,
+    Written,
+    readings,
+    regularity,
+    times_of_day,
+    with_centuries,
+    written_weeks,
+)
+from foreloom.tables.parse.times.time_columns import looks_like_clocks, looks_like_times
+from foreloom.tables.parse.times.week_numbers import NUMBERINGS, choose_numbering, likeliest_numberings, week_start
+from foreloom.tables.schema.read_options import Reading, TimeFormat
+from foreloom.tables.source import OpenQuestion, Source
+
+
+class Times(NamedTuple):
+    instants: Ints
+    """Microseconds since 1970, in UTC where there is a zone; or the column's own numbers, times 10 ** decimals."""
+    kind: Literal["number", "date", "datetime"]
+    zone: str | None = None
+    order: DateOrder | None = None
+    """Of day and month, where the text left that open."""
+    format: TimeFormat | None = None
+    """What the column's numbers stood for, or how its weeks were numbered."""
+    decimals: int = 0
+    years: Years | None = None
+    """The first and the last, where the times are dates or two-digit years."""
+    notes: tuple[str, ...] = ()
+
+
+class _Choices(NamedTuple):
+    """What the user or an earlier file has settled. None leaves a choice to the values."""
+
+    order: DateOrder | None
+    format: TimeFormat | None
+    years: Years | None
+
+
+def written_time(source: Source, parts: Parts, row: int | np.integer) -> str:
+    """A row's time as the user wrote it."""
+    return " ".join(source.cell(name, row) for name in parts.values())
+
+
+def read_times_as(source: Source, parts: Parts, reading: Reading, *, saved: bool) -> Times:
+    """Read times with a reading's choices. A `saved` one that records no years has ISO weeks and a fixed century."""
+    if saved and reading.years is None:
+        return read_times(source, parts, reading.date_order, reading.time_format, POSIX_YEARS)
+    return read_times(source, parts, reading.date_order, reading.time_format, reading.years)
+
+
+def read_times_beside(source: Source, parts: Parts, reading: Reading, *, numbered: bool) -> Times:
+    """Read the times of a table that is joined to the data. It has the data's weeks, and may have its own format."""
+    try:
+        times = read_times(source, parts, None, "number" if numbered else None, reading.years or POSIX_YEARS)
+    except DataError:
+        return read_times_as(source, parts, reading, saved=True)
+    if times.format in NUMBERINGS and reading.time_format in NUMBERINGS:
+        return read_times_as(source, parts, reading, saved=True)
+    return times
+
+
+def read_times(
+    source: Source,
+    parts: Parts,
+    order: DateOrder | None = None,
+    format: TimeFormat | None = None,
+    years: Years | None = None,
+) -> Times:
+    """With no column, time is the row number. Two-digit years are placed near `years`."""
+    if not parts:
+        return Times(np.arange(source.table.num_rows), "number")
+    for name in parts.values():
+        if (blank := blanks(source.column(name))).any():
+            raise DataError(
+                f"The time {name!r} is blank in {source.place(blank.argmax())} of {source.title}; "
+                "fill it in or remove the row."
+            )
+    choices = _Choices(order, format, years)
+    times = _whole(source, parts, choices) if "time" in parts else _from_fields(source, parts, choices)
+    if times.kind != "number" and len(times.instants):
+        first, last = years_of(np.array([times.instants.min(), times.instants.max()])).tolist()
+        times = times._replace(years=(first, last))
+    if not {"clock", "hour"} & set(parts):
+        return times
+    if times.kind == "number":
+        raise _unreadable(source, parts["time"], 0)
+    wall = to_wall(times.instants, times.zone)
+    return times._replace(instants=wall + _time_of_day(source, parts), kind="datetime", zone=None)
+
+
+def as_in_training(times: Times, calendar: Calendar, source: Source) -> Times:
+    """Times in the zone and the units of a saved calendar."""
+    if (times.kind == "number") != (calendar.unit == "number"):
+        wanted = "plain numbers" if calendar.unit == "number" else "dates"
+        raise DataError(f"The model's times are {wanted}, but those in {source.title} are not; write them alike.")
+    if times.zone and not calendar.zone:
+        raise DataError(f"The model's times have no time zone, but those in {source.title} do; write them alike.")
+    if times.decimals > calendar.decimals:
+        raise DataError(f"The times in {source.title} have more decimals than the model's; round them, or fit again.")
+    if times.decimals < calendar.decimals:
+        return times._replace(
+            instants=times.instants * 10 ** (calendar.decimals - times.decimals), decimals=calendar.decimals
+        )
+    return times if times.zone else times._replace(instants=from_wall(times.instants, calendar.zone))
+
+
+def _unreadable(source: Source, name: str, row: int | np.integer) -> DataError:
+    return DataError(
+        f"{source.cell(name, row)!r} in {source.place(row)} of {source.title} is not a time "
+        f"like the others in {name!r}; write it as 2024-01-31 13:00, or name the right column with --time."
+    )
+
+
+def _require(valid: Bools, source: Source, name: str) -> None:
+    if not valid.all():
+        raise _unreadable(source, name, valid.argmin())
+
+
+def _whole(source: Source, parts: Parts, choices: _Choices) -> Times:
+    column = plain(source.column(name := parts["time"]))
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        zone = getattr(column.type, "tz", None)
+        instants = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()
+        return Times(instants, "date" if pa.types.is_date(column.type) else "datetime", zone, choices.order)
+    if is_text(column.type) and (times := _from_text(source, parts, column, choices)):
+        return times
+    if looks_like_clocks(column):  # With no date, time is in seconds, and runs on past midnight.
+        clock = _clocks(source, name)
+        days = np.cumsum(np.diff(clock, prepend=clock[0]) < -DAY // 2) if clock.max() <= DAY else 0
+        return _from_elapsed((clock + days * DAY) / SECOND, source, name)
+    values: Floats | Ints
+    if pa.types.is_signed_integer(column.type):
+        values = column.cast(pa.int64()).to_numpy()
+    else:
+        _require(~np.isnan(parse_numbers(column)[0]), source, name)
+        values = numbers(source, name)
+    if (format := choices.format or _find_format(values, source, name)) == "number":
+        if part_named(name) == "year" and (times := _from_short_years(source, name, values, choices.years)):
+            return times
+        if values.dtype == np.int64 and -(2**53) < values.min() <= values.max() < 2**53:
+            return Times(cast(Ints, values), "number", format=format)
+        return _from_elapsed(values.astype(np.float64), source, name)
+    values = values.astype(np.float64)
+    if format in NUMBERINGS:
+        return _from_weeks(source, parts, *year_and_week(values), choices)
+    wall, valid = decode(values, format, choices.years)
+    _require(valid, source, name)
+    notes: tuple[Notice, ...] = (_read_as(format),)
+    if format == "yymmdd":
+        notes += _century_notes(source, name, (values // 10_000).astype(np.int64), wall)
+    return Times(wall, "datetime" if (wall % DAY).any() else "date", format=format, notes=notes)
+
+
+def _from_short_years(source: Source, name: str, values: Floats | Ints, near: Years | None) -> Times | None:
+    """Return a column of two-digit years in full. Years from 1 to 30 may be elapsed ones, so they must pass 99 to 0."""
+    if values.min() < 0 or values.max() > 99 or (values % 1).any():
+        return None
+    years = full_years(values.astype(np.int64), near)
+    is_unbroken = np.ptp(years) < np.ptp(values) and np.ptp(years) < 1.2 * len(np.unique(years))
+    if near == POSIX_YEARS or (near is None and not is_unbroken):
+        return None
+    notes = _century_notes(source, name, years % 100, month_start((years - 1970) * 12))
+    return Times(years, "number", format="number", years=(int(years.min()), int(years.max())), notes=notes)
+
+
+def _read_as(format: str) -> Notice:
+    return Notice("time_format", "times read as {description}", description=DESCRIPTIONS[format])
+
+
+def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat:
+    formats = find_formats(values, is_dated(name))
+    if len(formats) == 1:
+        return formats[0]
+    if (named := format_named(name)) in formats:
+        return cast(TimeFormat, named)
+    raise OpenQuestion(
+        f"The times in {name!r}, such as {source.cell(name, 0)!r}, may be months or weeks; "
+        "say which with --time-format digits (months) or --time-format iso-weeks.",
+        time_format=formats[0],
+    )
+
+
+def _from_weeks(source: Source, parts: Parts, year: Floats, week: Floats, choices: _Choices) -> Times:
+    if choices.format in NUMBERINGS or choices.years == POSIX_YEARS:
+        numbering = str(choices.format) if choices.format in NUMBERINGS else "iso-weeks"
+        note = _read_as(numbering)
+    else:
+        numbering, note = choose_numbering(year, week, " ".join(parts.values()))
+    wall, valid = week_start(year, week, numbering)
+    if valid.all():
+        return Times(wall, "date", order=choices.order, format=cast(TimeFormat, numbering), notes=(note,))
+    row, better = valid.argmin(), likeliest_numberings(year, week)[0]
+    if not week_start(year, week, better)[1].all():
+        raise _no_such_time(source, parts, row)
+    raise DataError(
+        f"There is no week {written_time(source, parts, row)!r}, which is in {source.place(row)} of {source.title}, "
+        f"among {DESCRIPTIONS[numbering]}; correct it, or fit with --time-format {better}."
+    )
+
+
+def _century_notes(source: Source, name: str, short_years: Ints, wall: Ints) -> tuple[Notice, ...]:
+    """Say where two-digit years were placed. Refuse those that span so long that they may stand for two centuries."""
+    if not len(short_years):
+        return ()
+    first, last, *ends = years_of(np.array([wall.min(), wall.max(), wall[0], wall[-1]])).tolist()
+    if len(np.unique(short_years)) == 100 and last - first == 99 and sorted(ends) != [first, last]:
+        raise DataError(
+            f"The two-digit years in {name!r} of {source.title} take all hundred values, so their centuries cannot "
+            "be told; write the years with four digits."
+        )
+    span = f"{first} to {last}" if first < last else first
+    return (Notice("two_digit_years", "two-digit years read as {span}", span=span),)
+
+
+def _from_elapsed(values: Floats, source: Source, name: str) -> Times:
+    _require(np.abs(values) < 2**53, source, name)
+    for decimals in range(10):
+        scaled = values * 10**decimals
+        if (fits := np.abs(scaled - np.round(scaled)) < 1e-6 + 1e-15 * np.abs(scaled)).all():
+            break
+    _require(fits & (np.abs(scaled) < 2**53), source, name)
+    return Times(np.round(scaled).astype(np.int64), "number", format="number", decimals=decimals)
+
+
+def _clocks(source: Source, name: str) -> Ints:
+    column = plain(source.column(name))
+    if pa.types.is_time(column.type) or pa.types.is_duration(column.type):
+        unit = pa.time64("us") if pa.types.is_time(column.type) else pa.duration("us")
+        return column.cast(unit, safe=False).cast(pa.int64()).to_numpy()
+    rows, text = distinct(column.cast(pa.string()))
+    clock, valid = times_of_day(trimmed(text))
+    _require(valid[rows], source, name)
+    return clock[rows]
+
+
+def _time_of_day(source: Source, parts: Parts) -> Ints:
+    if "clock" in parts:
+        return _clocks(source, parts["clock"])
+    hour, minute, second = (numbers(source, parts[part]) if part in parts else np.zeros(1) for part in CLOCK_PARTS)
+    if np.median(hour) >= 100:  # 1330 for 13:30.
+        hour, minute = np.divmod(hour, 100)
+    elif hour.max() < 1 and "minute" not in parts:  # A spreadsheet's fraction of a day.
+        hour = np.round(hour * 24 * 60) / 60
+    clock = np.round((hour * HOUR + minute * MINUTE) / SECOND + second, 6) * SECOND
+    if len(odd := np.flatnonzero(~((clock >= 0) & (hour <= 24) & (minute <= 60)))):
+        raise _no_such_time(source, parts, odd[0])
+    return np.round(clock).astype(np.int64)
+
+
+def _no_such_time(source: Source, parts: Parts, row: int | np.integer) -> DataError:
+    return DataError(
+        f"There is no time {written_time(source, parts, row)!r}, which {source.place(row)} of {source.title} gives as "
+        f"{', '.join(map(repr, parts.values()))}; correct it, or name the right columns with --time."
+    )
+
+
+def _from_fields(source: Source, parts: Parts, choices: _Choices) -> Times:
+    fields = {
+        part: field_values(source.column(name), part) if part in ("month", "quarter", "week") else numbers(source, name)
+        for part, name in parts.items()
+        if part not in ("clock", *CLOCK_PARTS)
+    }
+    is_short = (fields["year"] >= 0) & (fields["year"] < 100)
+    short_years = fields["year"][is_short].astype(np.int64)
+    fields["year"] = with_centuries(fields["year"], is_short, choices.years)
+    if "week" in fields:
+        times = _from_weeks(source, parts, fields["year"], fields["week"], choices)
+    else:
+        wall, valid = date_from(fields)
+        if not valid.all():
+            raise _no_such_time(source, parts, valid.argmin())
+        times = Times(wall, "date", order=choices.order)
+    return times._replace(notes=times.notes + _century_notes(source, parts["year"], short_years, times.instants))
+
+
+def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _Choices) -> Times | None:
+    """Return None where the text holds no dates or weeks."""
+    name, order, sub_daily = parts["time"], choices.order, len(parts) > 1
+    has_weeks = choices.format in NUMBERINGS
+    if not has_weeks and not looks_like_times(column, choices.years):
+        return None
+    rows, text = distinct(column)
+    cells = trimmed(text)
+    if weeks := written_weeks(cells, stated=has_weeks):
+        year = with_centuries(weeks[0], weeks[0] < 100, choices.years)
+        return _from_weeks(source, parts, year[rows], weeks[1][rows], choices)
+    if has_weeks and not looks_like_times(column, choices.years):
+        return None
+    options = readings(cells, order, choices.years)
+    if not (whole := [option for option in options if option.valid.all()]):
+        raise _unreadable(source, name, np.argmin(max(options, key=lambda option: option.valid.sum()).valid[rows]))
+    written = _most_regular(whole, name, text, sub_daily)
+    order = written.order if len(options) > 1 and not _alike(options) else order
+    wall = written.wall[rows]
+    notes = _century_notes(source, name, written.short_years, wall)
+    if not (zoned := np.isfinite(written.offsets)).any():
+        return Times(wall, "datetime" if written.has_clock else "date", None, order, notes=notes)
+    _require(zoned[rows] == (zoned.mean() > 0.5), source, name)
+    offsets = written.offsets.astype(np.int64)
+    instants = written.wall - offsets
+    return Times(instants[rows], "datetime", zone_with_offsets(instants, offsets), order, notes=notes)
+
+
+def _alike(options: list[Written]) -> bool:
+    return all(np.array_equal(option.wall, options[0].wall) for option in options)
+
+
+def _most_regular(options: list[Written], name: str, text: pa.Array, sub_daily: bool) -> Written:
+    """An order is ruled out only by one whose dates break their step clearly less often."""
+    if _alike(options):
+        return options[0]
+    breaks = [1 - regularity(option.wall, sub_daily) for option in options]
+    best = [option for option, share in zip(options, breaks, strict=True) if share < 1.5 * min(breaks) + 1e-9]
+    if not _alike(best):
+        example = text[int(np.argmax(best[0].wall != best[-1].wall))].as_py()
+        raise DataError(
+            f"Dates in {name!r}, such as {example!r}, can be read in more than one order; "
+            f"say which with {' or '.join(f'--date-order {option.order}' for option in best)}."
+        )
+    return best[0]

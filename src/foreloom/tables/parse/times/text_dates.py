@@ -1,0 +1,248 @@
+"""Times written as text."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foreloom.core.arrays import Bools, Floats, Ints
+from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, date_of, months_of
+from foreloom.tables.parse.numbers import matches, simplified
+from foreloom.tables.parse.times.centuries import Years, full_years
+from foreloom.tables.parse.times.week_numbers import likeliest_numberings, week_start
+
+DateOrder = Literal["ymd", "dmy", "mdy"]
+
+_MONTH_NAMES = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz maerz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+"""In English, German, French, Spanish, Italian, Portuguese and Dutch, without accents."""
+_MONTHS = {
+    name[:length]: float(month)
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"
+}
+_PART = r"\d{1,4}|[a-z]{3,10}"
+_ZONES = {"cet": 1, "cest": 2, "mez": 1, "mesz": 2, "bst": 1, "eet": 2, "eest": 3, "est": -5, "edt": -4, "cdt": -5,
+          "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9, "aest": 10, "aedt": 11}  # fmt: skip
+_CLOCK = (
+    r"(?P<hour>\d{1,2})(?:[:.时h](?P<minute>\d{1,2})?(?:[:.分](?P<second>\d{1,2}(?:[.,]\d+)?)?秒?)?)?"
+    r"\s*(?P<half>[ap])?(?:\.?m\.?)?\s*"
+    rf"(?P<offset>z|utc|gmt|{'|'.join(_ZONES)}|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?"
+)
+_DATE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[,. ]+)?"
+    rf"(?P<a>{_PART})(?:st|nd|rd|th|er)?[-/.,年m ]+?(?P<b>{_PART})(?:st|nd|rd|th|月)?"
+    rf"(?:[-/.,月 ]+(?P<c>\d{{1,4}})[日.]?(?:[t,_: ]+{_CLOCK})?)?$"
+)
+_RESPELLINGS = (
+    (r" (?:- |to |~ ?)\d.*$", ""),  # A period is labelled by its start.
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ ](\d\d)(\d\d)(\d\d)?(\D.*)?$", r"\1-\2-\3 \4:\5:0\6\7"),
+    (r":0(\d\d)", r":\1"),
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)([t_ ].*)?$", r"\1-\2-\3\4"),
+    (r"^(\d\d?)([a-z]{3})(\d\d)", r"\1 \2 \3"),
+    (r"^((?:[a-z]+ )?[a-z]+ +\d+) (\d+:.*) (\d{4})$", r"\1 \3 \2"),
+    (r" (?:de|of|at) ", " "),
+    (r"日(\d)", r"日 \1"),
+    (r" ?上午 ?(.*)$", r" \1 am"),
+    (r" ?下午 ?(.*)$", r" \1 pm"),
+    *(
+        (rf"^(?:(\d{{4}})[-/年 ]*(?:q{q}|第?{q}季度)|(?:q{q}|{q}q)[- /]?(\d{{4}}))$", rf"\1\2-{3 * q - 2}")
+        for q in (1, 2, 3, 4)
+    ),
+    *(
+        (rf"^(?:(\d\d)[- ]?q{q}|(?:q{q}|{q}q)[-/ ']*(\d\d))$", rf"{month} \1\2")
+        for q, month in enumerate(("jan", "apr", "jul", "oct"), 1)
+    ),
+)
+_ANY_RESPELLING = "|".join(pattern for pattern, _ in _RESPELLINGS)
+_TIME_OF_DAY = rf"^{_CLOCK}$"
+_WEEK_MARK = r"(?:[kc]?w|wk|week) ?"
+_YEAR_THEN_WEEK = rf"^(?:(\d{{4}})[-/_ 年]*|(\d\d)-)(?:{_WEEK_MARK}(\d\d?)|s(\d\d)|第?(\d\d?)[周週])$"
+_WEEK_THEN_YEAR = rf"^{_WEEK_MARK}(\d\d?)[-/_., ]+(\d{{4}})$"
+_MONTH_AND_TWO_DIGITS = r"^(?:(?P<month>\d\d?)/(?P<after>\d\d)|(?P<before>\d\d)[- ](?P<name>[a-z]{3,10}))$"
+_YEAR_AND_NUMBER = r"^(?P<year>\d{4}|\d\d)[-/_ ](?P<week>\d\d?)$"
+
+
+class Written(NamedTuple):
+    """One way to read some text as times. All arrays are microseconds, one for each text."""
+
+    order: DateOrder
+    wall: Ints
+    valid: Bools
+    offsets: np.ndarray
+    """From UTC; NaN where none is written."""
+    has_clock: bool
+    short_years: Ints = np.empty(0, dtype=np.int64)
+    """The years that were written with two digits, as they were written."""
+
+
+def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None = None) -> list[Written]:
+    """The text, trimmed and in lower case, read in each order of day, month and year, or in the one given.
+
+    Two-digit years are placed `near` some years, where those are known.
+    """
+    try:
+        wall = pc.utf8_upper(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
+        has_clock = pc.max(pc.utf8_length(text)).as_py() > len("2000-01-01")
+        return [Written("ymd", wall, np.ones(len(wall), dtype=np.bool_), np.full(len(wall), np.nan), has_clock)]
+    except pa.ArrowInvalid:
+        pass
+    text = simplified(text)
+    if weeks := written_weeks(text):
+        year, week = with_centuries(weeks[0], weeks[0] < 100, near), weeks[1]
+        start, valid = week_start(year, week, likeliest_numberings(year, week)[0])
+        return [Written("ymd", start, valid, np.full(len(text), np.nan), False)]
+    if months := _months_of_short_years(text, near):
+        return [months]
+    if matches(text, _ANY_RESPELLING).any():
+        for pattern, plain in _RESPELLINGS:
+            text = pc.replace_substring_regex(text, pattern, plain)
+    fields = _Fields(pc.extract_regex(text, _DATE))
+    return [fields.read(each, near) for each in ([order] if order else ("ymd", "dmy", "mdy"))]
+
+
+def _months_of_short_years(text: pa.Array, near: Years | None) -> Written | None:
+    """Read text such as 03/55 or 55-Mar as months, if it cannot well be days that are written without their year."""
+    if not len(text) or matches(text[:1000], _MONTH_AND_TWO_DIGITS).mean() < 0.9:
+        return None
+    number, after, before, name = pc.extract_regex(text, _MONTH_AND_TWO_DIGITS).flatten()
+    year, month = np.fmax(_numbers(after), _numbers(before)), np.fmax(_numbers(number), _month_numbers(name))
+    is_short = np.isfinite(year) & (month >= 1) & (month <= 12)
+    if is_short.mean() < 0.9:
+        return None
+    short_years = year[is_short].astype(np.int64)
+    wall, valid = date_of(with_centuries(year, is_short, near), month, np.ones_like(year))
+    months = np.unique(months_of(wall[is_short]))
+    may_be_days = short_years.min() >= 1 and short_years.max() <= 31
+    is_unbroken = len(months) > max(12, 0.95 * (months[-1] - months[0])) and len(np.unique(short_years)) < 28
+    if near is None and (len(months) < 4 or (may_be_days and not is_unbroken)):
+        return None
+    return Written("ymd", wall, valid & is_short, np.full(len(text), np.nan), False, short_years)
+
+
+def _numbers(text: pa.Array) -> Floats:
+    """Return the number in each text, or NaN."""
+    text = pc.replace_substring(text, ",", ".")
+    return pc.if_else(pc.match_substring_regex(text, r"^\d"), text, None).cast(pa.float64()).to_numpy(False)
+
+
+def _month_numbers(text: pa.Array) -> Floats:
+    """Return the number of the month that each text names, or NaN."""
+    return pa.array(_MONTHS.values()).take(pc.index_in(text, pa.array(list(_MONTHS)))).to_numpy(False)
+
+
+def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats] | None:
+    """Return the years and the weeks of text such as 2024-W05, or None if it holds no weeks. NaN marks other text.
+
+    Text such as 2024-05 holds weeks if that is `stated`, or if many of its numbers are too high for months.
+    """
+    first = simplified(text[:1000])
+    if not matches(first, f"{_YEAR_THEN_WEEK}|{_WEEK_THEN_YEAR}|{_YEAR_AND_NUMBER}").any():
+        return None
+    text = simplified(text)
+    bare = pc.replace_substring_regex(text, _YEAR_THEN_WEEK, r"\1\2-\3\4\5")
+    bare = pc.replace_substring_regex(bare, _WEEK_THEN_YEAR, r"\2-\1")
+    fields = pc.extract_regex(bare, _YEAR_AND_NUMBER).flatten()
+    year, week = (each.cast(pa.float64()).to_numpy(zero_copy_only=False) for each in fields)
+    is_marked = not bare.equals(text)
+    # Financial years such as 2019-20 have one number each.
+    high = np.unique((year * 100 + week)[(year >= 1000) & (week > 12) & (week <= 54)])
+    runs_on = np.count_nonzero(np.diff(high) <= 2) > 0.1 * len(text.unique())
+    return (year, week) if stated or is_marked or runs_on else None
+
+
+def with_centuries(year: np.ndarray, is_short: Bools, near: Years | None) -> np.ndarray:
+    """Return the years in full. Two-digit ones go with the four-digit ones beside them, or else with those `near`."""
+    if not is_short.any():
+        return year
+    if near is None and len(full := year[(year >= 1000) & (year < 10_000)]):
+        near = int(full.min()), int(full.max())
+    year = year.copy()
+    year[is_short] = full_years(year[is_short].astype(np.int64), near)
+    return year
+
+
+def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
+    """Text such as 13:30, 13.30.00, 1 pm or 13:00-14:00 as microseconds from midnight, and which of it was such."""
+    text = pc.replace_substring_regex(
+        simplified(text), r"^(?:(?:1899-12-3[01]|1900-01-01) )?(.+?)(?: ?[-~] ?\d.*)?$", r"\1"
+    )
+    fields = _Fields(pc.extract_regex(text, _TIME_OF_DAY))
+    return fields.clock, fields.matched & matches(text, r"[:时h]|[ap]\.?m|\..*\.")
+
+
+def month_named(name: str) -> float | None:
+    """From 1, for a name such as Jan, März or 3月."""
+    plain = simplified(pa.array([name.lower()]))[0].as_py().rstrip(".")
+    return _MONTHS.get(plain) or {f"{month}月": month for month in range(1, 13)}.get(plain)
+
+
+class _Fields:
+    def __init__(self, match: pa.StructArray) -> None:
+        self.matched = match.is_valid().to_numpy(zero_copy_only=False)
+        self.text = {
+            field.name: column.fill_null("") for field, column in zip(match.type, match.flatten(), strict=True)
+        }
+        hour, minute, second = (_numbers(self.text[name]) for name in ("hour", "minute", "second"))
+        self.has_clock = bool(np.isfinite(hour).any())
+        hour, minute, second = np.nan_to_num([hour, minute, second])
+        half = self.text["half"].to_numpy(zero_copy_only=False)
+        self.matched &= (hour <= np.where(half == "", 24, 12)) & (minute < 60) & (second < 61)
+        hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+        self.clock = np.round(hour * HOUR + minute * MINUTE + second * SECOND).astype(np.int64)
+        self.offsets = self._offsets()
+
+    def _offsets(self) -> np.ndarray:
+        def parse(text: str) -> float:
+            if text in _ZONES:
+                return _ZONES[text] * HOUR
+            digits = "".join(filter(str.isdigit, text)).ljust(4, "0")
+            return (-1 if "-" in text else 1) * (int(digits[:2]) * HOUR + int(digits[2:]) * MINUTE) if text else np.nan
+
+        encoded = self.text["offset"].dictionary_encode()
+        return np.array([parse(text) for text in encoded.dictionary.to_pylist()], dtype=float)[encoded.indices]
+
+    def read(self, order: DateOrder, near: Years | None) -> Written:
+        a, b, c = (_numbers(self.text[name]) for name in "abc")
+        a_name, b_name = (_month_numbers(self.text[name]) for name in "ab")
+        a_digits, b_digits, c_digits = (pc.utf8_length(self.text[name]).to_numpy() for name in "abc")
+        # A four-digit year in front or a month's name settles a row's order, whatever the file's is.
+        year_first = np.isnan(a_name) & ((a_digits == 4) | ((order == "ymd") & (c_digits < 3) & np.isnan(b_name)))
+        month_first = ~year_first & (np.isfinite(a_name) | (c_digits == 0) | ((order == "mdy") & np.isnan(b_name)))
+        settled = year_first | np.isfinite(a_name) | np.isfinite(b_name) | (c_digits == 0)
+        month = np.where(month_first, np.fmax(a, a_name), np.fmax(b, b_name))
+        year = np.where(year_first, a, np.where(c_digits == 0, b, c))
+        year_digits = np.where(year_first, a_digits, np.where(c_digits == 0, b_digits, c_digits))
+        day = np.where(c_digits == 0, 1, np.where(year_first, c, np.where(month_first, b, a)))
+        valid = self.matched & (settled | (order != "ymd"))
+        valid &= (year_digits == 4) | ((year_digits == 2) & ((c_digits > 0) | np.isfinite(a_name)))
+        is_short = valid & (year_digits == 2) & np.isfinite(year)
+        date, exists = date_of(with_centuries(year, is_short, near), month, day)
+        short_years = year[is_short].astype(np.int64)
+        return Written(order, date + self.clock, valid & exists, self.offsets, self.has_clock, short_years)
+
+
+def regularity(wall: Ints, sub_daily: bool) -> float:
+    """The share of the steps between dates that are the commonest step, in days or in months."""
+    days = np.unique(wall // DAY)
+    if len(days) < 2:
+        return 1.0
+    steps = [np.diff(days), np.diff(months_of(days * DAY))]
+    if sub_daily or len(np.unique(wall)) >= 2 * len(days):  # Nobody records all through one day of each month.
+        return float(np.mean(steps[0] == 1))
+    return max(np.unique(each, return_counts=True)[1].max() / len(each) for each in steps if each.min() > 0)

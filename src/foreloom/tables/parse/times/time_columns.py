@@ -1,0 +1,207 @@
+"""Which columns make up the time, and what part of it each holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.core.errors import SettingError, listing
+from foreloom.core.notice import Notice
+from foreloom.tables.calendar.instants import DAY
+from foreloom.tables.parse.columns import distinct, is_text, parse_numbers, plain
+from foreloom.tables.parse.numbers import trimmed
+from foreloom.tables.parse.times.centuries import Years
+from foreloom.tables.parse.times.column_names import (
+    is_count,
+    is_dated,
+    is_stamp,
+    is_time,
+    is_timed,
+    part_named,
+    parts_named,
+)
+from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, DATE_LAYOUTS, Part, Parts
+from foreloom.tables.parse.times.evidence import Evidence
+from foreloom.tables.parse.times.numeric_columns import find_count, holds_stamps
+from foreloom.tables.parse.times.numeric_dates import decode_freely, find_formats
+from foreloom.tables.parse.times.split_columns import find_clock, find_split_date
+from foreloom.tables.parse.times.text_dates import readings, times_of_day
+from foreloom.tables.source import Source
+
+_SAMPLE = 200
+
+
+class FoundTime(NamedTuple):
+    parts: Parts
+    notes: tuple[Notice, ...] = ()
+
+
+def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cells from the start, less the blanks."""
+    column = plain(column.slice(0, _SAMPLE))
+    return (trimmed(column) if is_text(column.type) else column).drop_null()
+
+
+def looks_like_times(column: pa.ChunkedArray, near: Years | None = None) -> bool:
+    if len(column) > _SAMPLE and is_text(column.type) and len(column.slice(0, _SAMPLE).unique()) < _SAMPLE:
+        column = pa.chunked_array([column.slice(0, 500 * _SAMPLE).unique()])  # A panel may start with one time.
+    column = _sample(column)
+    if not is_text(column.type):
+        return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
+    text = column.combine_chunks()
+    return len(parse_numbers(column)[1]) > 0 and any(each.valid.mean() > 0.5 for each in readings(text, near=near))
+
+
+def looks_like_clocks(column: pa.ChunkedArray) -> bool:
+    column = _sample(column)
+    if not is_text(column.type):
+        return pa.types.is_time(column.type) or pa.types.is_duration(column.type)
+    return len(parse_numbers(column)[1]) > 0 and times_of_day(column.combine_chunks())[1].mean() > 0.5
+
+
+def assign_parts(source: Source, names: tuple[str, ...], ids: tuple[str, ...]) -> Parts:
+    """The parts that the user's columns hold, by their contents, else their names, else their order."""
+    if len(names) == 1:
+        return {"time": names[0]}
+    clocks = [name for name in names if looks_like_clocks(source.column(name))]
+    parts: Parts = {"clock": clocks[0]} if clocks else {}
+    rest = [name for name in names if name not in parts.values()]
+    if dates := [name for name in rest if looks_like_times(source.column(name)) or _may_hold_stamps(source, name)]:
+        parts["time"] = rest.pop(rest.index(dates[0]))
+    named = parts_named(rest)
+    if len(named) < len(rest):
+        named = {} if dates else find_split_date(Evidence(source, rest, ids), {}, chosen=True)
+        order: tuple[Part, ...] = CLOCK_PARTS if dates or named else ("year", "month", "day", *CLOCK_PARTS)
+        others = [name for name in rest if name not in named.values()]
+        if others and named and not {"day", "yearday"} & set(named):
+            named, order, others = {}, ("year", "month", "day", *CLOCK_PARTS), rest
+        named |= dict(zip(order, others, strict=False))
+    parts |= named
+    if len(parts) < len(names) or not {"time", "year"} & set(parts):
+        raise SettingError(
+            f"The columns {listing(names, 6)} do not make up a time; give --time a date and then an hour, "
+            "or the year, month, day and hour in that order."
+        )
+    return parts
+
+
+def find_parts(source: Source, free: list[str], ids: tuple[str, ...], inputs: tuple[str, ...]) -> Parts:
+    """Return the columns that clearly make up the time, if any do."""
+    return find_time(source, free, ids, inputs, ask=False).parts
+
+
+def find_time(
+    source: Source, free: list[str], ids: tuple[str, ...], inputs: tuple[str, ...], *, ask: bool = True
+) -> FoundTime:
+    """Find the time among the `free` columns. An input, such as a known hour, may be a part of it but not all.
+
+    With `ask`, stop with a question where a column may be a time that would turn the rows round.
+    """
+    clocks = [name for name in free if source.find("ds") != name and looks_like_clocks(source.column(name))]
+    evidence = Evidence(source, [name for name in free if name not in clocks], ids)
+    whole = [name for name in evidence.names if name not in inputs]
+    parts = _find_date(evidence, whole)
+    if not parts:
+        if timed := [name for name in whole if is_time(name)] or [name for name in clocks if is_timed(name)]:
+            return FoundTime({"time": timed[0]})
+        name, doubts = find_count(evidence, whole, ask=ask)
+        if name is None and clocks and clocks[0] == free[0] and not evidence.repeats(clocks[:1]):
+            name = clocks[0]
+        parts = {"time": name} if name else {}
+        return FoundTime(parts, doubts or _by_values(source, parts))
+    if {"time", "day", "yearday"} & set(parts):
+        parts |= _find_time_of_day(evidence, parts, clocks)
+    return FoundTime(parts, _by_values(source, parts))
+
+
+def _by_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
+    """Note the columns of numbers whose names do not say that they are the time."""
+    unnamed = {
+        part: name
+        for part, name in parts.items()
+        if not (part_named(name) or is_timed(name) or is_time(name) or part == "clock")
+        and not looks_like_times(source.column(name))
+        and not (is_count(name) and name.isalpha())
+    }
+    if not unnamed:
+        return ()
+    columns = ", ".join(
+        f"{name!r} as the {part.replace('yearday', 'day of the year')}" for part, name in unnamed.items()
+    )
+    template = "took {columns}, going by the values (`time` names another time, and `time=none` numbers the rows)"
+    return (Notice("time_by_values", template, columns=columns),)
+
+
+def _find_date(evidence: Evidence, whole: list[str]) -> Parts:
+    source = evidence.source
+    if (name := source.find("ds")) in whole:
+        return {"time": str(name)}
+    if written := [name for name in whole if looks_like_times(source.column(name))]:
+        return {"time": _finest(source, written)}
+    stamps = [name for name in whole if holds_stamps(evidence, name, whole)]
+    if called := [name for name in stamps if is_time(name) or is_stamp(name)]:
+        stamps = [name for name in called if not evidence.are_years(name)] or stamps
+    parts = _date_by_names(evidence)
+    if not stamps and len(parts) > 1:
+        return parts if {"day", "yearday"} & set(parts) else find_split_date(evidence, parts)
+    parts = find_split_date(evidence, parts)
+    if stamps:
+        name = _finest(source, stamps)
+        # Beside its year and month, a decimal year is only a rounded copy of them.
+        is_copy = (
+            evidence.are_years(name) and len(parts) > 1 and evidence.count(parts.values()) >= evidence.count([name])
+        )
+        if not is_copy:
+            return {"time": name}
+    return {"time": parts["year"]} if len(parts) == 1 else parts
+
+
+def _finest(source: Source, names: list[str]) -> str:
+    """Beside a date and a time of the same rows, the finer one is the time."""
+    return max(names, key=lambda name: len(names) > 1 and len(distinct(source.column(name))[1]))
+
+
+def _date_by_names(evidence: Evidence) -> Parts:
+    named = parts_named(evidence.names)
+    layout = next((each for each in DATE_LAYOUTS if set(each) <= set(named)), ())
+    if "year" not in named:
+        return {}
+    if evidence.within(named["year"], 1000, 2200) or (layout and evidence.within(named["year"], 0, 2200)):
+        return {part: named[part] for part in ("year", *layout)}
+    return {}
+
+
+def _find_time_of_day(evidence: Evidence, parts: Parts, clocks: list[str]) -> Parts:
+    others = [name for name in evidence.names if name not in parts.values()]
+    named = parts_named(others if "time" in parts else evidence.names)
+    finer: Parts = {"clock": min(clocks, key=lambda name: not is_timed(name))} if clocks else {}
+    if not finer and "hour" in named and named["hour"] in others and evidence.within(named["hour"], 0, 2400):
+        finer = {part: named[part] for part in CLOCK_PARTS if named.get(part) in others}
+    may_be_hours = [name for name in evidence.outer if name in others and evidence.within(name, 0, 2400, whole=True)]
+    if not (finer or may_be_hours) or not _whole_days(evidence.source, parts):
+        return {}
+    found = finer if clocks else find_clock(evidence, parts, finer, may_be_hours)
+    # A daily table may list the hour of its peak, so the time of day counts only where dates repeat.
+    return found if found and evidence.repeats(parts.values()) else {}
+
+
+def _may_hold_stamps(source: Source, name: str) -> bool:
+    values, words = parse_numbers(_sample(source.column(name)))
+    if len(words) > len(values) / 10 or not np.isfinite(values).any():
+        return False
+    return find_formats(values[np.isfinite(values)], is_dated(name)) != ["number"]
+
+
+def _whole_days(source: Source, parts: Parts) -> bool:
+    if "time" not in parts:
+        return True
+    column = _sample(source.column(parts["time"]))
+    if is_text(column.type) and looks_like_times(column):
+        return not (readings(column.combine_chunks())[0].wall % DAY).any()
+    if pa.types.is_timestamp(column.type):
+        return not any(each.hour or each.minute or each.second for each in column.to_pylist())
+    if pa.types.is_date(column.type):
+        return True
+    values = parse_numbers(column)[0]
+    format = find_formats(values, True)[0] if len(values) else "number"
+    return format != "number" and not (decode_freely(values, format)[0] % DAY).any()

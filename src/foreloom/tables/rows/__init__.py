@@ -1,0 +1,1 @@
+"""A table's rows, sorted by series and placed on a calendar."""

@@ -1,0 +1,117 @@
+"""The part of a table that has something to forecast from."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from foreloom.core.arrays import Ints, offsets_of, ranges
+from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.core.notice import Caution, Notice
+from foreloom.tables.limits import longest_grid
+from foreloom.tables.parse.columns import kind_of, labels
+from foreloom.tables.rows.rows import Rows
+
+_TELLING_CHANGES = 0.2
+"""A known column that changes on more than this share of a log's rows marks them out from the zeros between."""
+
+
+def to_history(rows: Rows) -> Rows:
+    """Drop the rows before each series' first observed target, and refuse times that would stretch the grid."""
+    if rows.reading.open and rows.observed.any():
+        rows = _without_closed(rows)
+    first, last = rows.extent(rows.observed)
+    if len(empty := np.flatnonzero(first > last)) == len(rows.index):
+        raise DataError(
+            f"The target {rows.keys.targets[0]!r} is blank in every row of {rows.source.title}; check --target."
+        )
+    if len(empty):
+        message = f"{len(empty):,} series with no target cannot be forecast, such as {rows.index.name(empty[0])}."
+        warnings.warn(message, ForeloomWarning, stacklevel=2)
+    if not rows.observed.all():
+        rows = rows.select(rows.ticks >= first[rows.series])
+    _refuse_sparse(rows, first, last)
+    return _with_zeros(rows) if rows.reading.gaps == "zero" else rows
+
+
+def _without_closed(rows: Rows) -> Rows:
+    """Closed rows lose their targets. A series with no rows at the table's end was closed, so all end together."""
+    if (closed := int((rows.observed & ~rows.is_open).sum())) == rows.observed.sum():
+        raise DataError(f"{rows.reading.open!r} says that every row is closed; check that it is 1 on the open ones.")
+    notes = (
+        (*rows.notes, Notice("closed_rows", "{count:,} closed rows left out", count=closed)) if closed else rows.notes
+    )
+    until = int(rows.ticks[rows.observed].max())
+    return replace(rows, target=np.where(rows.is_open, rows.target, np.nan), until=until, notes=notes)
+
+
+def _with_zeros(rows: Rows) -> Rows:
+    """A zero for each absent step up to the table's last value. It takes its inputs from the row before."""
+    first, last = rows.extent(rows.observed)
+    lengths = last.max() - first + 1
+    ahead = rows.ticks > last.max()
+    places = (offsets_of(lengths)[:-1] - first)[rows.series[~ahead]] + rows.ticks[~ahead]
+    origin, target = np.zeros(lengths.sum(), dtype=np.int64), np.zeros(lengths.sum())
+    origin[places], target[places] = np.flatnonzero(~ahead), rows.target[~ahead]
+    grid = {
+        "positions": rows.positions[np.maximum.accumulate(origin)],
+        "series": np.arange(len(first)).repeat(lengths),
+        "ticks": ranges(first, lengths),
+        "target": target,
+    }
+    joined = {name: np.concatenate([values, getattr(rows, name)[ahead]]) for name, values in grid.items()}
+    order = np.argsort(joined["series"], kind="stable")
+    notes = (*rows.notes, Notice("zeros_added", "{count:,} absent steps read as zero", count=len(target) - len(places)))
+    columns: dict[str, Any] = {name: values[order] for name, values in joined.items()}
+    return replace(rows, notes=notes, **columns)
+
+
+def check_known_on_zeros(rows: Rows, known: tuple[str, ...]) -> Rows:
+    """Refuse a known column that would betray which steps had a sale, as a log's price of each sale does.
+
+    A step that is read as zero has no row, and takes its inputs from the row before. So they change only with a sale.
+    """
+    if rows.reading.gaps != "zero" or not known:
+        return rows
+    within = (np.diff(rows.series) == 0) & rows.observed[1:]
+    filled = within & (np.diff(rows.positions) == 0)
+    if filled.sum() <= within.sum() / 20:
+        return rows
+    notes = list(rows.notes)
+    for name in filter(None, map(rows.source.find, known)):
+        column = rows.source.column(name)
+        values = np.nan_to_num(rows.cells.numbers(name)) if kind_of(column) == "number" else labels(column)[0]
+        changes = np.diff(values[rows.positions])[within & ~filled] != 0
+        if changes.sum() > _TELLING_CHANGES * len(changes):
+            raise DataError(
+                f"The known column {name!r} has no value on the {filled.sum():,} steps that are read as zero, so each "
+                "change in it would tell a model that there was a sale; leave it out of --known, or remove it from "
+                f"{rows.source.title} and give its planned value for every step in a --known-file."
+            )
+        if changes.any():
+            template = "the known column {name!r} keeps its last value on the steps that are read as zero"
+            notes.append(Caution("known_carried", template, name=name))
+    return replace(rows, notes=tuple(notes))
+
+
+def _refuse_sparse(rows: Rows, first: Ints, last: Ints) -> None:
+    """Refuse a grid that is far longer than the values that would fill it."""
+    ends = last.max() if rows.reading.gaps == "zero" else last
+    steps, count = int((ends - first + 1)[first <= last].sum(dtype=np.float64)), int(rows.observed.sum())
+    if steps <= (limit := longest_grid(count)):
+        return
+    observed = np.flatnonzero(rows.observed)
+    gaps = np.diff(rows.ticks[observed]) * (np.diff(rows.series[observed]) == 0)
+    if gaps.max(initial=0) < steps / 10:
+        raise DataError(
+            f"The {count:,} values in {rows.source.title} are spread over {steps:,} steps of "
+            f"{rows.calendar.describe()}, and the limit is {limit:,}; "
+            "resample them with a longer --freq and --aggregate."
+        )
+    row = observed[gaps.argmax() + 1]
+    raise DataError(
+        f"The time {rows.when(rows.series[row], rows.ticks[row])} in {rows.source.place(rows.positions[row])} of "
+        f"{rows.source.title} is {gaps.max():,} steps of {rows.calendar.describe()} from its neighbour, which "
+        f"stretches {count:,} values over {steps:,} steps; correct it, or remove the rows on one side of the gap."
+    )

@@ -1,0 +1,1 @@
+"""Files and frames of each format, read as one Arrow table."""

@@ -1,0 +1,63 @@
+"""Results as tables, and tables as the kind of frame that the user works with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from foreloom.core.arrays import Floats, Ints
+from foreloom.core.errors import DataError
+from foreloom.core.totals import Layout
+from foreloom.tables.rows.rows import Rows
+from foreloom.tables.source import FrameKind
+
+
+def check_key_names(rows: Rows, needed: list[str]) -> None:
+    """Refuse an id or time column whose name the result needs for one of its own."""
+    if clashes := [name for name in (*rows.index.columns, rows.keys.time) if name in needed]:
+        raise DataError(f"The result needs the column name {clashes[0]!r}, which an id or time column has; rename it.")
+
+
+class KeyColumns(dict[str, Any]):
+    """Ids and times under the user's names. One whose name a result needs for itself gains an underscore there."""
+
+
+def join_columns(*groups: Mapping[str, Any]) -> pa.Table:
+    """Return one table from groups of columns. NaN becomes blank."""
+    names = [name for group in groups for name in group]
+    yielding = [isinstance(group, KeyColumns) for group in groups for _ in group]
+    for i in np.flatnonzero(yielding):
+        while names.count(names[i]) > 1:
+            names[i] += "_"
+    values = [column for group in groups for column in group.values()]
+    return pa.table(
+        [pa.array(each, from_pandas=True) if isinstance(each, np.ndarray) else each for each in values], names
+    )
+
+
+def key_columns(rows: Rows, series: Ints, starts: Ints, horizon: int) -> dict[str, pa.Array]:
+    """The ids and times of `horizon` steps from each start."""
+    series, ticks = np.repeat(series, horizon), (starts[:, None] + np.arange(horizon)).ravel()
+    ids = {name: column.take(series) for name, column in rows.index.columns.items()}
+    return KeyColumns(ids | {rows.keys.time or "ds": rows.times(series, ticks)})
+
+
+def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout) -> dict[str, Any]:
+    """Each total's group and its first time. `steps` says how many steps it holds, which shows a part of a period."""
+    groups, series = (each.repeat(layout.steps.shape[1]) for each in (layout.groups, layout.examples))
+    ids = {name: column.take(groups) for name, column in keys.items()}
+    times = {rows.keys.time or "ds": rows.times(series, layout.ticks.ravel())}
+    return KeyColumns(ids | times | {"steps": layout.steps.ravel()})
+
+
+def forecast_columns(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> dict[str, Floats]:
+    return {"forecast": point.ravel()} | {str(level): quantiles[..., i].ravel() for i, level in enumerate(levels)}
+
+
+def to_frame(table: pa.Table, kind: FrameKind) -> Any:
+    if kind == "polars":
+        import polars
+
+        return polars.from_arrow(table)
+    return table.to_pandas(date_as_object=False, use_threads=False) if kind == "pandas" else table
