@@ -4,12 +4,23 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 from foreloom.core.notice import Notice, cautions_in, joined
 
 
 class ForeloomError(ValueError):
-    """Base of every error that foreloom raises on purpose. The command line exits 2 on one."""
+    """Base of every error that foreloom raises on purpose. The command line exits 2 on one.
+
+    It is made as a `Notice` is, from a code, a template and its fields, or else from a notice or from plain text.
+    """
+
+    def __init__(self, code: str, template: str | None = None, /, **fields: Any) -> None:
+        if template is not None:
+            self.notice = Notice(code, template, **fields)
+        else:
+            self.notice = code if isinstance(code, Notice) else Notice("other", "{text}", text=code)
+        super().__init__(self.notice)
 
 
 class DataError(ForeloomError):
