@@ -53,11 +53,11 @@ class Format(Settings):
 
 
 class OpenQuestion(DataError):
-    """The table leaves something to the user. `answer` holds the likeliest options, for those who only look."""
+    """The table leaves a choice to the user. `answer` holds the likeliest options, with which `inspect` goes on."""
 
-    def __init__(self, message: str, **answer: object) -> None:
-        super().__init__(message)
-        self.answer = answer
+    def __init__(self, code: str, template: str | None = None, /, *, answer: Any = None, **fields: Any) -> None:
+        super().__init__(code, template, **fields)
+        self.answer = fields if answer is None else answer
 
 
 @lru_cache(maxsize=4096)
