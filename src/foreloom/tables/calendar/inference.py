@@ -8,10 +8,9 @@ import numpy as np
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError, SettingError
 from foreloom.tables.calendar.calendar import Calendar
-from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, months_of
+from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, MONDAY, SECOND, WEEK, Times, months_of
 from foreloom.tables.calendar.patterns import find_pattern, weekday_hours
 from foreloom.tables.calendar.zones import to_wall
-from foreloom.tables.parse.times.instants import Times
 
 _DURATIONS = {
     "ms|millisecond": 1000, "s|sec|second": SECOND, "min|t|minute": MINUTE, "h|hr|hour|hourly": HOUR,

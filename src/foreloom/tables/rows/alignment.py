@@ -14,10 +14,10 @@ from foreloom.tables.calendar.anchors import Anchor, split_anchor
 from foreloom.tables.calendar.calendar import Calendar
 from foreloom.tables.calendar.closures import with_holidays
 from foreloom.tables.calendar.inference import infer_calendar, parse_step, suggest_step
-from foreloom.tables.calendar.instants import DAY, HOUR
+from foreloom.tables.calendar.instants import DAY, HOUR, Times
 from foreloom.tables.calendar.zones import localise, to_wall
 from foreloom.tables.parse.columns import LARGEST, blanks, plain
-from foreloom.tables.parse.times.instants import Times, as_in_training, read_times_as, written_time
+from foreloom.tables.parse.times.instants import as_in_training, read_times_as, written_time
 from foreloom.tables.parse.times.time_columns import Parts
 from foreloom.tables.rows.cells import Cells, Merge
 from foreloom.tables.rows.coverage import Coverage, log_coverage, sensor_coverage

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, Ints
-from foreloom.tables.calendar.instants import DAY, WEEK
-from foreloom.tables.parse.times.instants import Times
+from foreloom.tables.calendar.instants import DAY, WEEK, Times
 from foreloom.tables.rows.logs import is_steady
 from foreloom.tables.rows.resampling import Bins, Grid, own_grid
 

@@ -12,10 +12,10 @@ from foreloom.core.notice import Caution, Notice
 from foreloom.tables.blocks import blocks
 from foreloom.tables.calendar.calendar import Calendar
 from foreloom.tables.calendar.inference import stated_step
-from foreloom.tables.calendar.instants import DAY
+from foreloom.tables.calendar.instants import DAY, Times
 from foreloom.tables.calendar.zones import repeated_somewhere, runs_backwards
 from foreloom.tables.parse.columns import distinct, kind_of, labels, numbers_and_strays, parse_numbers, plain
-from foreloom.tables.parse.times.instants import Times, written_time
+from foreloom.tables.parse.times.instants import written_time
 from foreloom.tables.rows.cells import Merge
 from foreloom.tables.rows.log_columns import log_question
 from foreloom.tables.rows.logs import Entries, are_amounts, are_counts, are_whole, gaps_within, is_steady, lists_events

@@ -6,9 +6,8 @@ from itertools import permutations
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints
-from foreloom.tables.calendar.instants import DAY, WEEK
+from foreloom.tables.calendar.instants import DAY, WEEK, Times
 from foreloom.tables.parse.columns import distinct, kind_of, labels, parse_numbers
-from foreloom.tables.parse.times.instants import Times
 from foreloom.tables.rows.logs import are_counts, are_whole, is_uneven
 from foreloom.tables.schema.keys import Keys
 from foreloom.tables.schema.read_options import Reading

@@ -11,9 +11,8 @@ from foreloom.tables.calendar.anchors import Anchor
 from foreloom.tables.calendar.calendar import Calendar
 from foreloom.tables.calendar.closures import with_holidays
 from foreloom.tables.calendar.inference import infer_calendar, open_slots, stated_step
-from foreloom.tables.calendar.instants import HOUR
+from foreloom.tables.calendar.instants import HOUR, Times
 from foreloom.tables.calendar.zones import to_wall
-from foreloom.tables.parse.times.instants import Times
 
 
 class Bins(NamedTuple):

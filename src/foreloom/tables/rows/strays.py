@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import DataError
-from foreloom.tables.calendar.instants import DAY, EARLIEST, LATEST
+from foreloom.tables.calendar.instants import DAY, EARLIEST, LATEST, Times
 from foreloom.tables.calendar.zones import to_wall
-from foreloom.tables.parse.times.instants import Times
 from foreloom.tables.rows.logs import is_steady
 from foreloom.tables.source import Source
 
