@@ -1,12 +1,15 @@
-"""Rows and a schema to a panel."""
+"""Building the panel that models read from a table's rows and its schema."""
 
-import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from foreloom.core.arrays import Ints, latest, offsets_of, ranges
-from foreloom.core.errors import DataError, ForeloomWarning, listing
+from foreloom.core.errors import DataError, listing
+from foreloom.core.errors import warn as give_warning
 from foreloom.core.issues import Issues
+from foreloom.core.notice import Notice, joined
 from foreloom.core.panel import Panel
 from foreloom.core.task import MAX_HORIZON
 from foreloom.tables.blocks import map_blocks
@@ -17,100 +20,128 @@ from foreloom.tables.rows.rows import Rows
 from foreloom.tables.schema.schema import Covariate, Schema
 
 
-def encode(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = None, *, warn: bool = False) -> Panel:
-    """Each series from its first observed target to its tick in `ends`. `future` supplies known columns.
+def encode(
+    rows: Rows,
+    schema: Schema,
+    ends: Ints,
+    future: Rows | None = None,
+    *,
+    starts: Ints | None = None,
+    warn: bool = False,
+) -> Panel:
+    """Return a panel that holds each series from its tick in `starts` to its tick in `ends`.
 
-    With `warn`, series and categories that the schema has not met are reported.
+    By default a series starts at its first observed target. `future` supplies the known columns of later steps.
+    With `warn`, the series and categories that the schema has not met are reported.
     """
-    starts = rows.extent(rows.observed)[0]
-    lengths = ends - starts + 1
+    starts = rows.extent(rows.observed)[0] if starts is None else starts
     _refuse_sparse(rows, starts, ends)
+    lengths = ends - starts + 1
     offsets = offsets_of(lengths)
-    unseen: list[str] = []
-
-    def placed(part: Rows) -> tuple[Ints | slice, Ints | slice]:
-        """Which of the rows are in the panel, and where."""
-        if part is rows and _fills(rows, offsets, ends):
-            return slice(None), slice(None)
-        inside = np.flatnonzero(part.ticks <= ends[part.series])
-        return inside, (offsets[:-1] - starts)[part.series[inside]] + part.ticks[inside]
-
-    inside, places = placed(rows)
+    tables = [_place(part, starts, ends, offsets) for part in (rows, future) if part]
     target = rows.target
-    if not isinstance(places, slice):
+    if not isinstance(tables[0].places, slice):
         target = np.full(offsets[-1], np.nan)
-        target[places] = rows.target[inside]
-    tables = [(rows, inside, places), *([(future, *placed(future))] if future else [])]
-    columns, outside = [], _outside(rows, schema, starts, ends)
-    if schema.open is not None:
-        is_open = np.zeros(len(target))
-        for part, chosen, at in tables:
-            is_open[at] = part.is_open[chosen]
-    for i, covariate in enumerate(schema.covariates):
-        if i in outside:
-            ticks = ranges(starts, lengths)
-            values = outside[i].at(np.arange(len(starts)).repeat(lengths), ticks, ticks)
-            columns.append(values if covariate.categories is None else np.nan_to_num(values).astype(np.int32))
-            continue
-        if i == schema.open:
-            columns.append(is_open)
-            continue
-        column = np.full(len(target), np.nan) if covariate.categories is None else np.zeros(len(target), dtype=np.int32)
-        for part, chosen, at in tables if covariate.role == "known" else tables[:1]:
-            column[at] = cell_values(part, covariate, part.positions[chosen], unseen)
-        if schema.open is not None and covariate.role != "static":  # A closed row says no more than an absent one.
-            column[is_open == 0] = np.nan if covariate.categories is None else 0
-        if covariate.role == "static" and covariate.categories is not None:
-            column = np.where(
-                (source := latest(column > 0, offsets[:-1].repeat(lengths))) >= 0, column[source], 0
-            ).astype(np.int32)
-        columns.append(column)
-    for i, codes in schema.id_codes().items():
-        columns.append(
-            np.array([codes.get(label[i], 0) for label in rows.index.labels], dtype=np.int32).repeat(lengths)
-        )
-    columns += _calendar_columns(schema, starts, offsets, rows.phases)
+        target[tables[0].places] = rows.target[tables[0].chosen]
 
+    unseen: list[str] = []
     numbered = {label: identity for identity, label in enumerate(schema.series, 1)}
     identities = np.array([numbered.get(label, 0) for label in rows.index.labels])
     if len(new := np.flatnonzero(identities == 0)):
-        unseen.insert(0, f"{len(new):,} series, such as {rows.index.name(new[0])}")
+        unseen.append(f"{len(new):,} series, such as {rows.index.name(new[0])}")
+
+    issues = _known_table_issues(rows, schema, starts, ends)
+    columns = list(_covariate_columns(tables, schema, issues, starts, offsets, unseen))
+    for i, codes in schema.id_codes().items():
+        of_series = np.array([codes.get(label[i], 0) for label in rows.index.labels], dtype=np.int32)
+        columns.append(of_series.repeat(lengths))
+    columns += _calendar_columns(schema, starts, offsets, rows.phases)
     if warn and unseen:
-        message = f"Not seen in training, and so forecast as an unknown one: {'; '.join(dict.fromkeys(unseen))}."
-        warnings.warn(message, ForeloomWarning, stacklevel=2)
-    return Panel(offsets, starts, identities, target, tuple(columns), issues=outside if schema.reading.issued else {})
+        template = "Not seen in training, and so forecast as an unknown one: {unseen}."
+        give_warning(Notice("unseen-labels", template, unseen=joined(dict.fromkeys(unseen))))
+    return Panel(offsets, starts, identities, target, tuple(columns), issues=issues if schema.reading.issued else {})
+
+
+class _Placement(NamedTuple):
+    """Which of a table's rows are in a panel, and where. Slices stand for rows that fill the panel in order."""
+
+    rows: Rows
+    chosen: Ints | slice
+    places: Ints | slice
+
+
+def _place(rows: Rows, starts: Ints, ends: Ints, offsets: Ints) -> _Placement:
+    """Return where the rows lie in a panel whose series run between these ticks."""
+    is_full = np.array_equal(np.searchsorted(rows.series, np.arange(len(offsets))), offsets)
+    if is_full and (rows.ticks[offsets[:-1]] == starts).all() and (rows.ticks[offsets[1:] - 1] == ends).all():
+        return _Placement(rows, slice(None), slice(None))
+    chosen = np.flatnonzero((rows.ticks >= starts[rows.series]) & (rows.ticks <= ends[rows.series]))
+    return _Placement(rows, chosen, (offsets[:-1] - starts)[rows.series[chosen]] + rows.ticks[chosen])
+
+
+def _covariate_columns(
+    tables: list[_Placement], schema: Schema, issues: dict[int, Issues], starts: Ints, offsets: Ints, unseen: list[str]
+) -> Iterator[np.ndarray]:
+    """Yield each covariate's column of the panel. `tables` holds the data, and then the future table if any."""
+    lengths = np.diff(offsets)
+    is_open = np.zeros(offsets[-1])
+    for rows, chosen, places in tables if schema.open is not None else ():
+        is_open[places] = rows.is_open[chosen]
+    for i, covariate in enumerate(schema.covariates):
+        is_number = covariate.categories is None
+        if i in issues:
+            ticks = ranges(starts, lengths)
+            values = issues[i].at(np.arange(len(starts)).repeat(lengths), ticks, ticks)
+            yield values if is_number else np.nan_to_num(values).astype(np.int32)
+        elif i == schema.open:
+            yield is_open
+        else:
+            column = np.full(offsets[-1], np.nan) if is_number else np.zeros(offsets[-1], dtype=np.int32)
+            for rows, chosen, places in tables if covariate.role == "known" else tables[:1]:
+                column[places] = cell_values(rows, covariate, rows.positions[chosen], unseen)
+            if covariate.role != "static" and schema.open is not None:
+                column[is_open == 0] = np.nan if is_number else 0  # A closed row says no more than an absent one.
+            elif covariate.role == "static" and not is_number:
+                labelled = latest(column > 0, offsets[:-1].repeat(lengths))
+                column = np.where(labelled >= 0, column[labelled], 0).astype(np.int32)
+            yield column
 
 
 def _refuse_sparse(rows: Rows, starts: Ints, ends: Ints) -> None:
-    """The history has been checked, but rows with no target can stretch the grid too."""
+    """Refuse a panel that is far longer than its rows. Rows with no target can stretch it, as the history's can."""
     steps = int((ends - starts + 1).sum(dtype=np.float64))
     if steps > (limit := min(MAX_GRID, 2 * longest_grid(len(rows.ticks)) + MAX_HORIZON * len(starts))):
         series = int(np.argmax(ends - starts))
         raise DataError(
-            f"The {len(rows.ticks):,} rows of {rows.source.title} are spread over {steps:,} steps of "
-            f"{rows.calendar.describe()}, and the limit is {limit:,}; check the times of {rows.index.name(series)}, "
-            f"which run from {rows.when(series, starts[series])} to {rows.when(series, ends[series])}."
+            "sparse-grid",
+            "The {rows:,} rows of {title} are spread over {steps:,} steps of {step}, and the limit is {limit:,}; "
+            "check the times of {series}, which run from {first} to {last}.",
+            rows=len(rows.ticks),
+            title=rows.source.title,
+            steps=steps,
+            step=rows.calendar.describe(),
+            limit=limit,
+            series=rows.index.name(series),
+            first=rows.when(series, starts[series]),
+            last=rows.when(series, ends[series]),
         )
 
 
-def _outside(rows: Rows, schema: Schema, starts: Ints, ends: Ints) -> dict[int, Issues]:
-    """The known table's columns, by their positions among the covariates."""
+def _known_table_issues(rows: Rows, schema: Schema, starts: Ints, ends: Ints) -> dict[int, Issues]:
+    """Return the known table's columns, by their positions among the covariates."""
     if not (wanted := {i: each for i, each in enumerate(schema.covariates) if each.outside}):
         return {}
     if rows.known is None:
         names = listing(each.name for each in wanted.values())
-        raise DataError(f"The model reads {names} from a second table; give it with --known-file.")
+        raise DataError(
+            "no-known-table", "The model reads {names} from a second table; give it with `known_file`.", names=names
+        )
     placed = rows.known.on_grid(rows.calendar, int(rows.phases[0]), rows.index, int(starts.min()), int(ends.max()))
     return {i: placed.issues(each.name, each.categories) for i, each in wanted.items()}
 
 
-def _fills(rows: Rows, offsets: Ints, ends: Ints) -> bool:
-    """Whether each series has as many rows as steps, and ends where it should."""
-    bounds = np.searchsorted(rows.series, np.arange(len(offsets)))
-    return np.array_equal(bounds, offsets) and np.array_equal(rows.ticks[offsets[1:] - 1], ends)
-
-
 def _calendar_columns(schema: Schema, starts: Ints, offsets: Ints, phases: Ints) -> list[np.ndarray]:
+    """Return the panel's column for each of the schema's calendar features."""
     kinds = [np.int32 if column.levels else np.float64 for column in schema.columns() if column.source == "calendar"]
     columns: list[np.ndarray] = [np.empty(offsets[-1], kind) for kind in kinds]
 
@@ -126,12 +157,15 @@ def _calendar_columns(schema: Schema, starts: Ints, offsets: Ints, phases: Ints)
 
 
 def cell_values(rows: Rows, covariate: Covariate, positions: Ints, unseen: list[str]) -> np.ndarray:
-    """A covariate at some of the source's rows: numbers with NaN for blanks, or codes with 0 for unknown."""
+    """Return a covariate at some of the source's rows: numbers with NaN for blanks, or codes with 0 for unknown."""
     source = rows.source
     if source.find(covariate.name) is None:
         raise DataError(
-            f"The model reads the {covariate.role} column {covariate.name!r}, which {source.title} lacks; "
-            "add it, or fit again without it."
+            "missing-input",
+            "The model reads the {role} column {column!r}, which {title} lacks; add it, or fit again without it.",
+            role=covariate.role,
+            column=covariate.name,
+            title=source.title,
         )
     if covariate.categories is None:
         values = rows.cells.numbers(covariate.name)[positions]
