@@ -29,8 +29,8 @@ import PyEMD
 from numpy.lib.stride_tricks import sliding_window_view
 
 from foreloom import decompose
-from foreloom.decompose.arrays import Floats
-from foreloom.decompose.threads import available_cores
+from foreloom.core.arrays import Floats
+from foreloom.runtime.cores import available_cores
 
 CORES = available_cores()
 TRIALS = 100

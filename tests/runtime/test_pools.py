@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from foreloom.runtime.executor import Pool
+from foreloom.runtime.pool import Pool
 
 ORPHANING = """
 import os, time

@@ -1,6 +1,5 @@
 """A thread pool whose results come back in order, so that no sum depends on the number of workers."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +7,7 @@ from itertools import pairwise
 from typing import Self, TypeVar
 
 from foreloom.decompose.checks import MOST_WORKERS, whole_number
+from foreloom.runtime.cores import available_cores
 
 Result = TypeVar("Result")
 
@@ -39,13 +39,6 @@ class Team:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def available_cores() -> int:
-    """The cores this process may run on, or its share of them where `OMP_NUM_THREADS` says so, as in a worker."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, int(share)) if share.isdecimal() and int(share) else cores
 
 
 def partition(count: int, most: int) -> list[slice]:

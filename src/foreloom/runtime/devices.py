@@ -10,18 +10,24 @@ from typing import Any
 
 import torch
 
-from foreloom.core.errors import ForeloomWarning, SettingError
+from foreloom.core.errors import SettingError, warn
+from foreloom.core.notice import Notice
 from foreloom.runtime.openmp import torch_threads_crash
 
 
 def find_device(name: str) -> torch.device:
-    """Return the device that `--device` names. "auto" is the first CUDA GPU that PyTorch can run, or else the CPU."""
+    """Return the device with this name. "auto" is the first CUDA GPU that PyTorch can run, or else the CPU."""
     if torch_threads_crash():
         torch.set_num_threads(1)
     if name == "auto":
         return _automatic_device()
     if name != "cpu" and (failure := _failure_on(name)):
-        raise SettingError(f"The device {name!r} is not available here ({failure}); use --device cpu or auto.")
+        raise SettingError(
+            "no-device",
+            "The device {name!r} is not available here ({failure}); use `device=cpu` or auto.",
+            name=name,
+            failure=failure,
+        )
     return torch.device(name)
 
 
@@ -32,12 +38,11 @@ def _automatic_device() -> torch.device:
     for name in ("cuda", *(f"cuda:{index}" for index in range(1, torch.cuda.device_count()))):
         if not (failure := _failure_on(name)):
             return torch.device(name)
-    warnings.warn(
-        f"PyTorch {torch.__version__} cannot run on this machine's GPU ({failure}), so the CPU is used; "
-        "install a build of PyTorch that supports the card, or choose the device 'cpu'.",
-        ForeloomWarning,
-        stacklevel=2,
+    template = (
+        "PyTorch {version} cannot run on this machine's GPU ({failure}), so the CPU is used; "
+        "install a build of PyTorch that supports the card, or choose the device 'cpu'."
     )
+    warn(Notice("unusable-gpu", template, version=str(torch.__version__), failure=failure))
     return torch.device("cpu")
 
 
@@ -53,28 +58,28 @@ def _failure_on(name: str) -> str | None:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in bfloat16, rather than emulating it."""
+    """Return whether the hardware computes in bfloat16, rather than emulating it."""
     if device.type == "cuda":
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
-class _Borrowed:
-    """The state behind this module's loans of PyTorch's global settings."""
+class _GlobalSettings:
+    """These locks and counts let several threads change PyTorch's global settings and restore them."""
 
     def __init__(self) -> None:
         self.generator_lock, self.cudnn_lock = threading.Lock(), threading.Lock()
         self.cudnn_users, self.cudnn_undo = 0, ExitStack()
 
 
-_borrowed = _Borrowed()
+_global_settings = _GlobalSettings()
 
 
 def _start_child() -> None:
-    """A forked child has none of the threads that held a loan, and cannot use a GPU that its parent has used."""
-    global _borrowed
-    _borrowed = _Borrowed()
+    """Reset this module in a forked child, which has none of its parent's threads and cannot use its GPU."""
+    global _global_settings
+    _global_settings = _GlobalSettings()
     _automatic_device.cache_clear()
 
 
@@ -83,6 +88,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _exact_settings() -> list[tuple[Any, str, Any]]:
+    """Return the owner, name and value of each setting that makes cuDNN exact and repeatable."""
     cudnn: Any = torch.backends.cudnn
     repeatable = [(cudnn, "deterministic", True), (cudnn, "benchmark", False)]
     if not hasattr(cudnn, "conv"):  # Before PyTorch 2.9. Later releases refuse to read this flag beside the newer ones.
@@ -96,27 +102,27 @@ def exact_cudnn(device: torch.device) -> Iterator[None]:
     if device.type != "cuda":
         yield
         return
-    borrowed = _borrowed
-    with borrowed.cudnn_lock:
-        if not borrowed.cudnn_users:
+    settings = _global_settings
+    with settings.cudnn_lock:
+        if not settings.cudnn_users:
             for owner, name, value in _exact_settings():
-                borrowed.cudnn_undo.callback(setattr, owner, name, getattr(owner, name))
+                settings.cudnn_undo.callback(setattr, owner, name, getattr(owner, name))
                 setattr(owner, name, value)
-        borrowed.cudnn_users += 1
+        settings.cudnn_users += 1
     try:
         yield
     finally:
-        with borrowed.cudnn_lock:
-            borrowed.cudnn_users -= 1
-            if not borrowed.cudnn_users:
-                borrowed.cudnn_undo.close()
+        with settings.cudnn_lock:
+            settings.cudnn_users -= 1
+            if not settings.cudnn_users:
+                settings.cudnn_undo.close()
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Lend PyTorch's global generator, which its layers draw their first weights from, and put it back."""
+    """Seed PyTorch's global generator, from which layers draw their first weights, and restore it afterwards."""
     cards = [device.index] if device and device.type == "cuda" else []
-    with _borrowed.generator_lock, torch.random.fork_rng(devices=cards):
+    with _global_settings.generator_lock, torch.random.fork_rng(devices=cards):
         for generator in (torch.default_generator, *(torch.cuda.default_generators[card] for card in cards)):
             generator.manual_seed(seed)
         yield

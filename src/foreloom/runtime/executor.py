@@ -1,63 +1,20 @@
-"""Running jobs here, in local processes, or on a Ray cluster, behind one interface."""
+"""Pools that run jobs in this process or in local ones, and the choice between them and a Ray cluster."""
 
 import multiprocessing
 import os
 import threading
-from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
-from foreloom.core.errors import SettingError
-from foreloom.decompose.threads import available_cores
-
-Result = TypeVar("Result")
-Work = Callable[[Any, Any], Result]
-"""A module-level function of the pool's shared value and one job."""
-_MOST_AHEAD = 64
-"""For each worker, how many results may wait for that of an earlier job."""
-
-
-class Pool(ABC):
-    """The shared value reaches each worker once, and lives on there between jobs."""
-
-    lost: tuple[type[BaseException], ...] = ()
-    """What a job's future raises if its worker died."""
-
-    @property
-    @abstractmethod
-    def size(self) -> int:
-        """How many jobs to keep in flight."""
-
-    @abstractmethod
-    def submit(self, work: Work[Result], job: Any) -> "Future[Result]":
-        """Start a job. At most `size` may be unfinished."""
-
-    @abstractmethod
-    def close(self) -> None:
-        """End all workers' jobs now."""
-
-    def map(self, work: Work[Result], jobs: Iterable[Any]) -> Iterator[Result]:
-        """Yield the results in order. A job is drawn whenever any worker comes free, until one has failed."""
-        pending: deque[Future[Result]] = deque()
-        try:
-            for job in jobs:
-                pending.append(self.submit(work, job))
-                if len(running := [each for each in pending if not each.done()]) >= self.size:
-                    wait(running, return_when=FIRST_COMPLETED)
-                if any(each.done() and each.exception() for each in pending):
-                    break
-                while pending and (pending[0].done() or len(pending) >= _MOST_AHEAD * self.size):
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        except self.lost:
-            raise SettingError("A worker died, probably for lack of memory; use fewer --workers.") from None
+from foreloom.runtime.cores import available_cores
+from foreloom.runtime.pool import Pool, Result, Work
 
 
 class _Here(Pool):
+    """This pool runs each job at once, in the calling process."""
+
     def __init__(self, shared: Any) -> None:
         self.shared = shared
 
@@ -75,12 +32,14 @@ class _Here(Pool):
 
 
 _held: list[Any] = []
-"""In a worker process, the shared value."""
+"""In a worker process, this list holds the shared value."""
 
 
 def _start_worker(shared: Any, lifeline: Any) -> None:
+    """Keep the shared value in a new worker, and make the worker end with its parent."""
+
     def follow_parent() -> None:
-        """A parent that is killed cannot tell its workers to stop, but every system closes its end of a pipe."""
+        """Exit when the pipe closes. A parent that is killed cannot tell its workers to stop, but its pipes close."""
         with suppress(EOFError, OSError):
             lifeline.recv_bytes()
         os._exit(1)
@@ -94,7 +53,7 @@ def _work(work: Work[Result], job: Any) -> Result:
 
 
 class _Processes(Pool):
-    """One executor for each worker, so that a worker's death breaks only its own job."""
+    """This pool has an executor for each worker process, so that a worker's death breaks only its own job."""
 
     def __init__(self, shared: Any, workers: int) -> None:
         from loky import BrokenProcessPool
@@ -137,7 +96,7 @@ class _Processes(Pool):
 
 @contextmanager
 def open_pool(shared: Any, workers: int | None, ray: str | None) -> Iterator[Pool]:
-    """Local workers share the cores among them, and are never more than the cores."""
+    """Yield a pool, and close it afterwards. Local workers share the cores, and are never more than the cores."""
     pool: Pool
     if ray is not None:
         from foreloom.runtime.ray_cluster import RayPool

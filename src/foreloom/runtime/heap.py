@@ -8,13 +8,16 @@ from contextlib import contextmanager
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _LARGEST_BLOCK = 2**25
-"""glibc's own thresholds rise by themselves to this and twice this, which is where they are left."""
+"""By themselves, glibc's thresholds rise to this many bytes and twice this, which is where they are left."""
 _GLIBC = sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
 
 
 @contextmanager
 def keeping_heap() -> Iterator[None]:
-    """glibc gives each batch's memory back to the system and faults it in again, which can double a step's time."""
+    """Keep freed memory in the process during the block.
+
+    Otherwise glibc gives each batch's memory back to the system and faults it in again, which can double a step's time.
+    """
     if not _GLIBC:
         yield
         return

@@ -14,7 +14,7 @@ from pathlib import Path
 from foreloom.core.errors import SettingError
 
 _SOFT_PAUSE = 1
-"""OpenMP's `omp_pause_soft`, which keeps the runtime's settings."""
+"""This is OpenMP's `omp_pause_soft`, which keeps the runtime's settings."""
 
 
 def _gnu_runtimes() -> list[ctypes.CDLL]:
@@ -49,7 +49,7 @@ if sys.platform == "linux":  # LLVM's runtime, which macOS uses, has fork handle
 
 
 def _runtimes_clash() -> bool:
-    """Whether PyTorch brings another runtime than LightGBM's, as its wheel for macOS does.
+    """Return whether PyTorch brings another runtime than LightGBM's, as its wheel for macOS does.
 
     The loader there binds some functions of the later runtime to the earlier one, so the later one's threads crash.
     """
@@ -69,7 +69,10 @@ def load_lightgbm() -> None:
         fix = fixes.get(sys.platform, "apt install libgomp1, or your system's equivalent")
         cause = str(error).partition("\n")[0]
         raise SettingError(
-            f"LightGBM cannot load its library, which needs OpenMP ({cause}); install that with {fix}."
+            "no-openmp",
+            "LightGBM cannot load its library, which needs OpenMP ({cause}); install that with {fix}.",
+            cause=cause,
+            fix=fix,
         ) from None
     if clash:
         # The parameter `num_threads` would not cover the parsing of saved trees.
@@ -77,6 +80,6 @@ def load_lightgbm() -> None:
 
 
 def torch_threads_crash() -> bool:
-    """Whether the runtimes clash and PyTorch's is the later one, because the user's program loaded LightGBM first."""
+    """Return whether the runtimes clash and PyTorch's is the later one, as the user loaded LightGBM first."""
     loaded = [name for name in list(sys.modules) if name in ("lightgbm", "torch")]
     return loaded == ["lightgbm", "torch"] and _runtimes_clash()

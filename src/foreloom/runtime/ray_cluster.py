@@ -1,4 +1,4 @@
-"""A pool on a Ray cluster."""
+"""A pool whose workers are on a Ray cluster."""
 
 import logging
 import os
@@ -9,14 +9,14 @@ from contextlib import ExitStack
 from typing import Any
 
 from foreloom.core.errors import SettingError
-from foreloom.runtime.executor import Pool, Result, Work
+from foreloom.runtime.pool import Pool, Result, Work
 
 _RETRIES = 3
-"""How often Ray reruns a job whose worker or node died."""
+"""Ray reruns a job this many times if its worker or node dies."""
 _LOOPBACK = ("localhost", "::1", "[::1]")
 
 _held: dict[str, Any] = {}
-"""In a worker process, the shared value of the latest pool."""
+"""In a worker process, this holds the shared value of the latest pool."""
 
 
 def _work(work: Work[Result], token: str, shared: list[Any], job: Any) -> Result:
@@ -54,7 +54,9 @@ def _connect(address: str, cleanup: ExitStack) -> None:
     try:
         import ray
     except ImportError:
-        raise SettingError("--ray needs the ray extra; install foreloom with it, as in pip install '.[ray]'.") from None
+        raise SettingError(
+            "missing-extra", "`ray` needs the ray extra; install foreloom with it, as in pip install '.[ray]'."
+        ) from None
     if ray.is_initialized():
         return
     try:
@@ -62,7 +64,10 @@ def _connect(address: str, cleanup: ExitStack) -> None:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
     except (OSError, ValueError, OverflowError) as error:
         raise SettingError(
-            f"Cannot join a Ray cluster at {address!r} ({error}); start it, and give its HOST:PORT."
+            "ray-unreachable",
+            "Cannot join a Ray cluster at {address!r} ({cause}); start it, and give its HOST:PORT.",
+            address=address,
+            cause=str(error),
         ) from None
     _silence(cleanup)
     cleanup.callback(ray.shutdown)
@@ -70,13 +75,16 @@ def _connect(address: str, cleanup: ExitStack) -> None:
         ray.init(address, log_to_driver=False, configure_logging=False)
     except Exception as error:  # Ray reports another version, like much else, as a plain RuntimeError.
         raise SettingError(
-            f"Cannot join the Ray cluster at {address!r} ({' '.join(str(error).split())}); "
-            "use the cluster's own versions of Ray and Python here, and its token if it has one."
+            "ray-refused",
+            "Cannot join the Ray cluster at {address!r} ({cause}); "
+            "use the cluster's own versions of Ray and Python here, and its token if it has one.",
+            address=address,
+            cause=" ".join(str(error).split()),
         ) from None
 
 
 class RayPool(Pool):
-    """Each job takes one CPU of the cluster. `workers` limits how many run at once."""
+    """This pool gives each job one CPU of the cluster. `workers` limits how many run at once."""
 
     def __init__(self, shared: Any, address: str, workers: int | None) -> None:
         with ExitStack() as cleanup:
