@@ -54,7 +54,7 @@ def test_auto_takes_the_first_card_that_runs(cards, usable, chosen):
 def test_a_named_device_that_cannot_run_is_an_error(cards, name, cause):
     if cause:
         cards(1)
-    with pytest.raises(fl.SettingError, match=f"'{name}' is not available here .*{cause}.*--device cpu"):
+    with pytest.raises(fl.SettingError, match=f"'{name}' is not available here .*{cause}.*device='cpu'"):
         devices.find_device(name)
 
 

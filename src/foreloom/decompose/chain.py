@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from foreloom.decompose.arrays import Floats
+from foreloom.core.arrays import Floats
 from foreloom.decompose.methods import Method
 
 
 def channel_names(methods: Sequence[Method], window: int) -> list[str]:
-    """Fastest first, with the first method's residue last."""
+    """Return the components' names, fastest first, with the first method's residue last."""
     names: list[str] = []
     for method in methods:
         own = [f"({method.name} {mode})" for mode in range(1, method.channels(window))]
@@ -18,12 +18,12 @@ def channel_names(methods: Sequence[Method], window: int) -> list[str]:
 
 
 def with_channels(parts: Floats, channels: int) -> Floats:
-    """(modes + 1, T) components with modes of zero added before the residue, up to that many rows."""
+    """Return `(modes + 1, T)` components with modes of zero added before the residue, up to `channels` rows."""
     return np.insert(parts, [-1] * (channels - len(parts)), 0.0, axis=0)
 
 
 def split_in_turn(splitters: Sequence[Callable[[Floats], Floats]], windows: Floats) -> Floats:
-    """From (N, T) to (N, channels, T), given a function of that form for each method."""
+    """Split `(N, T)` windows into `(N, channels, T)`, given a function that does so for each method."""
     parts = splitters[0](windows)
     for splitter in splitters[1:]:
         parts = np.concatenate([splitter(parts[:, 0]), parts[:, 1:]], axis=1)

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from foreloom.core.arrays import Ints, ratio
-from foreloom.decompose.arrays import Floats
+from foreloom.core.arrays import Floats, Ints, ratio
 from foreloom.decompose.chain import with_channels
 from foreloom.decompose.checks import SHORTEST_WINDOW, require_room
 from foreloom.decompose.methods import Method
@@ -14,7 +13,7 @@ from foreloom.decompose.splitter import Splitter
 from foreloom.decompose.threads import partition
 
 Reporter = Callable[[int, int], object]
-"""Takes how much is done, and of how much."""
+"""A reporter is called with the amount of work that is done, and the total."""
 
 _BATCH_VALUES = 2**22  # Components held at once: 32 MB.
 _LONGEST_BATCHED, _FEWEST_BATCHED = 512, 8
@@ -29,7 +28,7 @@ def whole_of_each(
     workers: int | None = None,
     progress: Reporter | None = None,
 ) -> Floats:
-    """(components, values) What `method.whole` gives each series, with zeros for the modes that one lacks."""
+    """Return `(components, values)`: what `method.whole` gives each series, with zeros for modes that it lacks."""
     lengths, found, done = np.diff(offsets), [], 0
     for length in np.unique(lengths).tolist():
         starts = offsets[:-1][lengths == length]
@@ -56,7 +55,7 @@ def whole_of_each(
 def causal_of_each(
     values: Floats, offsets: Ints, split: Splitter, workers: int | None = None, progress: Reporter | None = None
 ) -> Floats:
-    """(components, values) The last sample of each window's components; NaN before a series' first whole window."""
+    """Return `(components, values)`: each window's last sample, and NaN before a series' first whole window."""
     window, lengths = split.window, np.diff(offsets)
     require_room("Use fewer modes, or a shorter signal.", channels=split.channels, samples=int(lengths.max()))
     ends = np.flatnonzero(np.arange(len(values)) - offsets[:-1].repeat(lengths) >= window - 1)
@@ -69,7 +68,7 @@ def causal_of_each(
 
 
 def summaries(parts: Floats, offsets: Ints) -> tuple[Floats, Floats]:
-    """(series, components) The mean periods and the shares of variance. Each series needs a column with no NaN."""
+    """Return the `(series, components)` mean periods and shares of variance. Each series needs a column with no NaN."""
     kept, count = ~np.isnan(parts).any(axis=0), len(offsets) - 1
     series, rows = np.arange(count).repeat(np.diff(offsets))[kept], parts[:, kept]
     starts, lengths = np.searchsorted(series, np.arange(count)), np.bincount(series)
@@ -83,6 +82,7 @@ def summaries(parts: Floats, offsets: Ints) -> tuple[Floats, Floats]:
 
 
 def _periods(centred: Floats, series: Ints, count: int) -> Floats:
+    """Return twice the mean distance between each series' crossings of zero."""
     signed = np.flatnonzero(centred)
     crossings = signed[1:][np.diff(centred[signed] > 0) & (np.diff(series[signed]) == 0)]
     counts = np.bincount(series[crossings], minlength=count)

@@ -8,19 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from foreloom.core.arrays import Floats
 from foreloom.core.errors import SettingError
 from foreloom.core.settings import Settings
 from foreloom.decompose import checks
-from foreloom.decompose.arrays import Floats
 from foreloom.decompose.splitter import Splitter
 from foreloom.decompose.threads import Team
 from foreloom.decompose.units import Extractor, components
 
-__all__ = ["CEEMDAN", "EEMD", "EMD", "METHODS", "VMD", "Empirical", "Ensemble", "Method", "Splitter"]
-
 
 class Method(Settings):
-    """A way to split a signal into modes, fastest first, and a residue."""
+    """A method splits a signal into modes, fastest first, and a residue."""
 
     name: ClassVar[str]
 
@@ -33,7 +31,7 @@ class Method(Settings):
         return f"{cls.name} setting"
 
     def channels(self, window: int) -> int:
-        """The modes of a window of this length, plus one for the residue."""
+        """Return the number of modes in a window of this length, plus one for the residue."""
         return (self.modes or max(1, int(window).bit_length() - 3)) + 1
 
     def prepare(self, window: int, seed: int = 0) -> Splitter:
@@ -58,36 +56,38 @@ class Method(Settings):
         return result
 
     def _noise(self, length: int, seed: int, given: ArrayLike | None) -> Floats:
-        """A `(trials, length)` array of unit white noise that the method may overwrite."""
+        """Return a `(trials, length)` array of unit white noise that the method may overwrite."""
         checks.whole_number("seed", seed, 0, checks.MOST_SEED)
         if given is not None:
-            raise SettingError(f"{self.name} adds no noise. Leave noise= out, or use eemd or ceemdan.")
+            raise SettingError(
+                "unused-noise", "{method} adds no noise. Leave `noise` out, or use eemd or ceemdan.", method=self.name
+            )
         return np.empty((0, length))
 
     @abstractmethod
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
-        """The function that extracts up to `limit` modes. Unless `reused`, it is called only once."""
+        """Return the function that extracts up to `limit` modes. Unless `reused`, it is called only once."""
 
 
 class Empirical(Method):
-    """A method that finds each mode by sifting."""
+    """An empirical method finds each mode by sifting."""
 
     sifts: int = Field(default=checks.MOST_SIFTS, ge=1, le=checks.MOST_SIFTS, description="At most, for one mode.")
 
 
 class EMD(Empirical):
-    """Empirical mode decomposition."""
+    """Empirical mode decomposition sifts out one mode after another."""
 
     name: ClassVar[str] = "emd"
 
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
-        from foreloom.decompose.empirical import emd
+        from foreloom.decompose.empirical import Sifter
 
-        return partial(emd, limit=limit, sifts=self.sifts)
+        return Sifter(limit, self.sifts).emd
 
 
 class Ensemble(Empirical):
-    """A method that averages over trials, each with its own white noise."""
+    """An ensemble method averages over trials, each with its own white noise."""
 
     trials: int = Field(default=20, ge=1, le=checks.MOST_TRIALS, description="Noise realisations to average over.")
 
@@ -111,14 +111,14 @@ class Ensemble(Empirical):
 
 
 class EEMD(Ensemble):
-    """Ensemble EMD: the mean of the modes of noisy copies of the signal."""
+    """Ensemble EMD takes the mean of the modes of noisy copies of the signal."""
 
     name: ClassVar[str] = "eemd"
 
     noise_width: float = Field(default=0.05, ge=0, le=10, description="The noise's deviation over the signal's range.")
 
     def _draw(self, length: int, seed: int) -> Floats:
-        """Unit noise that sums to zero over the trials. Any mean it had would end up in the residue."""
+        """Return unit noise that sums to zero over the trials. Any mean that it had would end up in the residue."""
         noise = super()._draw(length, seed)
         if self.trials > 1:
             noise -= noise.mean(axis=0)
@@ -126,15 +126,13 @@ class EEMD(Ensemble):
         return noise
 
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
-        from foreloom.decompose.empirical import eemd
+        from foreloom.decompose.empirical import Sifter
 
-        return partial(
-            eemd, limit=limit, sifts=self.sifts, noise=noise, noise_width=self.noise_width, keep_noise=reused
-        )
+        return partial(Sifter(limit, self.sifts).eemd, noise=noise, noise_width=self.noise_width, keep_noise=reused)
 
 
 class CEEMDAN(Ensemble):
-    """Complete ensemble EMD with adaptive noise."""
+    """Complete ensemble EMD with adaptive noise adds fresh noise to what remains at each stage."""
 
     name: ClassVar[str] = "ceemdan"
 
@@ -142,22 +140,16 @@ class CEEMDAN(Ensemble):
     form: Literal["pyemd", "improved"] = Field(default="pyemd", description="PyEMD's form, or Colominas's.")
 
     def _extractor(self, limit: int, noise: Floats, *, reused: bool) -> Extractor:
-        from foreloom.decompose.empirical import NoiseStream, ceemdan, noise_bank
+        from foreloom.decompose.empirical import NoiseStream, Sifter
 
-        modes = noise_bank(noise, self.form, self.sifts, limit) if reused else NoiseStream(noise, self.form, self.sifts)
-        return partial(
-            ceemdan,
-            limit=limit,
-            sifts=self.sifts,
-            noise=modes,
-            trials=self.trials,
-            epsilon=self.epsilon,
-            form=self.form,
-        )
+        sifter = Sifter(limit, self.sifts)
+        stream = NoiseStream(noise, self.form, sifter)
+        modes = stream.stored(limit) if reused else stream
+        return partial(sifter.ceemdan, noise=modes, trials=self.trials, epsilon=self.epsilon, form=self.form)
 
 
 class VMD(Method):
-    """Variational mode decomposition."""
+    """Variational mode decomposition finds modes that each keep to a narrow band of frequencies."""
 
     name: ClassVar[str] = "vmd"
 

@@ -23,7 +23,7 @@ _BATCH_VALUES = 2**21
 
 @dataclass(eq=False)
 class Cache:
-    """Components under the digest of their window and recipe, so an entry can never serve other data.
+    """A cache holds components under the digest of their window and recipe, so no entry can serve other data.
 
     Once it is full, further windows are decomposed each time they are needed.
     """
@@ -34,7 +34,7 @@ class Cache:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that decides a window's components."""
+    """A recipe holds all that decides a window's components."""
 
     methods: tuple[Method, ...]
     window: int
@@ -50,13 +50,16 @@ class Recipe:
 
 
 def regroup(parts: np.ndarray, drop: int) -> np.ndarray:
-    """(N, L, C) components as `Components.gather` returns them: the sum of the `drop` fastest, then the others."""
+    """Return `(N, L, C)` components as `Components.gather` does: the sum of the `drop` fastest, then the others."""
     return np.concatenate([parts[..., :drop].sum(axis=-1, keepdims=True), parts[..., drop:]], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
 class CausalComponents:
-    """Gaps are carried forward, and a series shorter than the window is padded with its first value."""
+    """This provider decomposes the window that ends at each origin.
+
+    Gaps are carried forward, and a series shorter than the window is padded with its first value.
+    """
 
     recipe: Recipe
     drop: int
@@ -64,6 +67,7 @@ class CausalComponents:
     progress: Callable[[Progress], None]
 
     def prepare(self, panel: Panel, origins: Origins, lookback: int) -> None:
+        """Fill the cache for these origins while it has room, and report the progress."""
         chunks = origins.chunks(self._batch)
         label = "-".join(method.name for method in self.recipe.methods)
         for done, chunk in enumerate(chunks if len(chunks) > 1 else []):
@@ -73,6 +77,7 @@ class CausalComponents:
             self._components(panel, chunk, lookback)
 
     def gather(self, panel: Panel, origins: Origins, lookback: int) -> np.ndarray:
+        """Return the `(origins, lookback, channels)` components."""
         entries = [entry for chunk in origins.chunks(self._batch) for entry in self._components(panel, chunk, lookback)]
         return regroup(np.stack([entry[-lookback:] for entry in entries]), self.drop)
 

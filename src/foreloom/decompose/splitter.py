@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError
-from foreloom.decompose.arrays import Floats
 from foreloom.decompose.checks import as_floats, require_finite, require_room
 from foreloom.decompose.threads import Team, partition
 from foreloom.decompose.units import Extractor, components
@@ -16,7 +16,7 @@ _TASK_SAMPLES = 2**18  # Windows × trials × samples in one task: milliseconds 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Splitter:
-    """A method made ready for windows of one length by `Method.prepare`. Several threads may call it at once."""
+    """A splitter is a method that has been prepared for windows of one length. Threads may share one."""
 
     window: int
     channels: int
@@ -32,8 +32,11 @@ class Splitter:
         rows = as_floats(windows, "batch of windows")
         if rows.ndim != 2 or rows.shape[1] != self.window:
             raise DataError(
-                f"The batch of windows has shape {rows.shape}, but this splitter takes (N, {self.window}). "
-                "Pass one window to a row, or prepare a splitter for that length."
+                "wrong-shape",
+                "The batch of windows has shape {shape}, but this splitter takes (N, {window}). "
+                "Pass one window to a row, or prepare a splitter for that length.",
+                shape=rows.shape,
+                window=self.window,
             )
         require_room("Pass fewer windows at a time.", windows=len(rows), channels=self.channels, samples=self.window)
         require_finite(rows, "batch of windows")

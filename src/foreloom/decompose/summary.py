@@ -5,30 +5,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError
-from foreloom.decompose.arrays import Floats
 from foreloom.decompose.checks import as_floats, require_finite
 from foreloom.decompose.many import summaries
 
 
 class Summary(NamedTuple):
-    """One value for each component."""
+    """A summary has one period and one share for each component."""
 
     periods: Floats
-    """In samples: twice the mean distance between crossings of the component's mean. NaN with fewer than two."""
+    """Twice the mean number of samples between crossings of the component's mean, or NaN with fewer than two."""
 
     shares: Floats
-    """The component's variance over the sum of all the components' variances. All zero for a constant signal."""
+    """The component's variance over the sum of all the components' variances. A constant signal has zeros."""
 
 
 def summarise(components: ArrayLike) -> Summary:
-    """The mean period and share of variance of each row. Columns with a NaN, as `causal` begins with, are left out."""
+    """Return each row's mean period and share of variance. Columns with a NaN, as in `causal`, are left out."""
     rows = as_floats(components, "array of components")
     if rows.ndim != 2:
-        raise DataError(f"The components have shape {rows.shape}, but need two axes. Pass one component to a row.")
+        raise DataError(
+            "wrong-shape",
+            "The components have shape {shape}, but need two axes. Pass one component to a row.",
+            shape=rows.shape,
+        )
     rows = rows[:, ~np.isnan(rows).any(axis=0)]
     if not rows.size:
-        raise DataError("The components have no column without a missing value. Decompose a longer signal.")
+        raise DataError(
+            "missing-values", "The components have no column without a missing value. Decompose a longer signal."
+        )
     require_finite(rows, "array of components", np.finfo(np.float64).max)
     periods, shares = summaries(rows, np.array([0, rows.shape[1]]))
     return Summary(periods[0], shares[0])

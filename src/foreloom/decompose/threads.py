@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 class Team:
-    """Up to `workers` threads, started on first need and stopped on leaving the `with` block."""
+    """A team has up to `workers` threads, which start on first need and stop on leaving the `with` block."""
 
     def __init__(self, workers: int | None = 1) -> None:
         self.workers = available_cores() if workers is None else whole_number("workers", workers, 1, MOST_WORKERS)

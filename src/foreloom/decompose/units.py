@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from foreloom.decompose.arrays import Floats
+from foreloom.core.arrays import Floats
 from foreloom.decompose.threads import Team
 
 Extractor = Callable[[Floats, Team], Iterable[Floats]]
-"""Takes `(N, n)` signals of unit variance, which it may overwrite, and gives their `(N, n)` modes, fastest first."""
+"""An extractor yields the `(N, n)` modes of signals of unit variance, fastest first, and may overwrite them."""
 
 # Sifting looks at signs, so it can tell a signal that crosses zero from one that does not, but not how far from zero
 # the second lies. Bringing such a signal to this many ranges from zero changes no mode and spares its precision.
@@ -16,7 +16,7 @@ _FARTHEST = 100.0
 
 
 def standardise(signals: Floats) -> tuple[Floats, Floats]:
-    """Each row over its standard deviation, and those deviations as a column. A constant row becomes zero."""
+    """Return each row over its standard deviation, and those deviations as a column. A constant row becomes zero."""
     low, high = signals.min(axis=1, keepdims=True), signals.max(axis=1, keepdims=True)
     spread = high - low
     varies = spread > 0
@@ -30,7 +30,7 @@ def standardise(signals: Floats) -> tuple[Floats, Floats]:
 
 
 def components(signals: Floats, extract: Extractor, team: Team) -> Iterator[Floats]:
-    """The modes of `(N, n)` signals in the signals' own units, then the residue that makes them sum to the signals."""
+    """Yield the modes of `(N, n)` signals in the signals' own units, then the residue that completes their sum."""
     scaled, deviation = standardise(signals)
     total = np.zeros(signals.shape)
     for mode in extract(scaled, team):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foreloom.decompose.arrays import Floats
+from foreloom.core.arrays import Floats
 from foreloom.decompose.kernels.jit import kernel
 from foreloom.decompose.threads import Team
 
@@ -16,6 +16,7 @@ MOST_SWEEPS = 500
 
 
 def vmd(signals: Floats, team: Team, *, limit: int, alpha: float, tau: float, tolerance: float) -> Iterator[Floats]:
+    """Yield `limit` modes of `(N, n)` signals, fastest first. The signals are overwritten."""
     rows, n = signals.shape
     signals -= signals.mean(axis=1, keepdims=True)
     if not signals.any():

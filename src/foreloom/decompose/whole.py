@@ -8,7 +8,7 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from foreloom.decompose.arrays import Floats
+from foreloom.core.arrays import Floats
 from foreloom.decompose.checks import MOST_MODES, as_floats, whole_number
 from foreloom.decompose.methods import CEEMDAN, EEMD, EMD, VMD, Ensemble, Method
 
@@ -16,7 +16,7 @@ _TRIALS = 100
 
 
 def emd(x: ArrayLike, max_modes: int | None = None) -> Floats:
-    """Empirical mode decomposition: sift out modes until none is left, or `max_modes` are found."""
+    """Return the empirical mode decomposition, which sifts out modes until none is left or `max_modes` are found."""
     return EMD(modes=_limit(max_modes)).whole(x)
 
 
@@ -29,7 +29,7 @@ def eemd(
     noise: ArrayLike | None = None,
     workers: int | None = None,
 ) -> Floats:
-    """Ensemble EMD: each mode is the mean over `trials` noisy copies of `x`.
+    """Return the ensemble EMD, in which each mode is the mean over `trials` noisy copies of `x`.
 
     The noise's standard deviation is `noise_width` times the range of `x`. `noise`, unit white noise of shape
     `(trials, len(x))`, replaces the draw from `seed`. `workers` threads, by default one to a core, share the trials;
@@ -49,7 +49,7 @@ def ceemdan(
     workers: int | None = None,
     form: Literal["pyemd", "improved"] = "pyemd",
 ) -> Floats:
-    """Complete ensemble EMD with adaptive noise, in PyEMD's form or the improved form of Colominas.
+    """Return the complete ensemble EMD with adaptive noise, in PyEMD's form or the improved form of Colominas.
 
     `epsilon` scales the noise to the standard deviation of what remains at each stage. `noise`, unit white noise of
     shape `(trials, len(x))`, replaces the draw from `seed`. `workers` threads, by default one to a core, share the
@@ -62,7 +62,7 @@ def ceemdan(
 def vmd(
     x: ArrayLike, modes: int | None = None, alpha: float = 2000.0, tau: float = 0.0, tolerance: float = 1e-7
 ) -> Floats:
-    """Variational mode decomposition into `modes` narrow bands, by default `log2(len(x)) - 2` of them.
+    """Return the variational mode decomposition into `modes` narrow bands, by default `log2(len(x)) - 2` of them.
 
     A larger `alpha` narrows the bands. The residue holds the mean of `x` and whatever the bands leave out, which
     a `tau` above zero drives towards nothing.
@@ -71,7 +71,7 @@ def vmd(
 
 
 def with_whole_defaults(method: Method) -> Method:
-    """`method` with the defaults of the functions above, in place of the causal form's cheaper ones."""
+    """Return `method` with the defaults of the functions above, in place of the causal form's cheaper ones."""
     defaults = {} if isinstance(method, VMD) else {"modes": MOST_MODES}
     defaults |= {"trials": _TRIALS} if isinstance(method, Ensemble) else {}
     return method.replace(**{name: value for name, value in defaults.items() if name not in method.model_fields_set})
@@ -82,7 +82,7 @@ def _limit(max_modes: int | None) -> int:
 
 
 def _trials(trials: int, noise: ArrayLike | None) -> int:
-    """Given noise sets the number of trials, unless the caller asked for another."""
+    """Return the number of trials, which given noise sets unless the caller asked for another."""
     if noise is None or trials != _TRIALS:
         return trials
     shape = as_floats(noise, "noise").shape

@@ -7,7 +7,7 @@ Hot loops cast their indices to unsigned, which spares numba's check for negativ
 
 import numpy as np
 
-from foreloom.decompose.arrays import Flags, Floats, Indices
+from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.decompose.kernels.jit import kernel, step, summing_step
 from foreloom.decompose.kernels.simd import LANES, exceeds, lowest_bit, multiply_add, store_cubic
 
@@ -22,7 +22,7 @@ _MODE, _ENVELOPES, _KNOT, _HEIGHT, _GAP, _RECIPROCAL, _SLOPE, _BASE, _FACTOR, _R
 
 
 @step
-def _find_turns(h: Floats, n: int, turns: Indices) -> int:
+def _find_turns(h: Floats, n: int, turns: Ints) -> int:
     """Count the extrema of `h[:n]`, and list them in `turns` between the two end samples.
 
     Maxima and minima alternate. A plateau between opposite slopes counts once, at its middle.
@@ -61,7 +61,7 @@ def _find_turns(h: Floats, n: int, turns: Indices) -> int:
 
 @step
 def _count_crossings(h: Floats, n: int) -> int:
-    """Sign changes, plus one for each run of exact zeros."""
+    """Return the number of sign changes, plus one for each run of exact zeros."""
     count = int(h[0] == 0)
     for i in range(n - 1):
         count += (h[i] * h[i + 1] < 0) | ((h[i + 1] == 0) & (h[i] != 0))
@@ -69,8 +69,8 @@ def _count_crossings(h: Floats, n: int) -> int:
 
 
 @step
-def _reflection(h: Floats, turns: Indices, count: int, end: int, inward: int) -> tuple[int, int]:
-    """How to extend the extrema past one end: the axis, and the rank of the first of the four to reflect in it.
+def _reflection(h: Floats, turns: Ints, count: int, end: int, inward: int) -> tuple[int, int]:
+    """Return the axis in which to reflect the extrema past one end, and the rank of the first of the four.
 
     Ranks count inward from `turns[end]`, the end sample itself, which has rank 0.
     """
@@ -84,7 +84,7 @@ def _reflection(h: Floats, turns: Indices, count: int, end: int, inward: int) ->
 
 
 @step
-def _place_knots(h: Floats, turns: Indices, count: int, side: int, knot: Floats, height: Floats) -> int:
+def _place_knots(h: Floats, turns: Ints, count: int, side: int, knot: Floats, height: Floats) -> int:
     """List the knots of one envelope: the turns whose index has the parity `side`, and their reflections."""
     size = 0
     axis, first = _reflection(h, turns, count, 0, 1)
@@ -106,9 +106,10 @@ def _place_knots(h: Floats, turns: Indices, count: int, side: int, knot: Floats,
 
 @step
 def _end_equation(scratch: Floats, size: int, outer: int, inner: int) -> tuple[float, float, float]:
-    """The spline's end condition, from its outermost two pieces: not-a-knot, but natural for exactly three knots.
+    """Return the spline's end condition, which is not-a-knot, or natural for exactly three knots.
 
-    Returns the weights of the tangents at the end knot and at its neighbour, and their weighted sum.
+    It comes from the outermost two pieces, as the weights of the tangents at the end knot and at its neighbour,
+    and their weighted sum.
     """
     gap, slope = scratch[_GAP], scratch[_SLOPE]
     if size == 3:
@@ -177,7 +178,7 @@ def _draw_spline(scratch: Floats, size: int, tangent: float, n: int, out: Floats
 
 @summing_step
 def _has_settled(h: Floats, one: Floats, other: Floats, n: int) -> bool:
-    """Whether subtracting the mean of two envelopes, which left `h`, changed it little by any of three measures."""
+    """Return whether subtracting the envelopes' mean, which left `h`, changed it little by any of three measures."""
     change = before = after = 0.0
     for i in range(n):
         mean = 0.5 * (one[i] + other[i])
@@ -204,7 +205,7 @@ def _has_settled(h: Floats, one: Floats, other: Floats, n: int) -> bool:
 
 
 @step
-def _sift(scratch: Floats, turns: Indices, n: int, sifts: int) -> int:
+def _sift(scratch: Floats, turns: Ints, n: int, sifts: int) -> int:
     """Sift `scratch[_MODE, :n]` in place into its fastest mode. Return its number of extrema, or -1 if it has none."""
     h, height = scratch[_MODE], scratch[_HEIGHT]
     one, other = scratch[_ENVELOPES], scratch[_ENVELOPES + 1]
@@ -229,7 +230,7 @@ def _sift(scratch: Floats, turns: Indices, n: int, sifts: int) -> int:
 
 @step
 def _is_negligible(x: Floats, mode: Floats, share: float, least_range: float, least_sum: float) -> bool:
-    """Whether `x - share * mode` falls short in range or in absolute sum."""
+    """Return whether `x - share * mode` falls short in range or in absolute sum."""
     low, high, total = np.inf, -np.inf, 0.0
     for i in range(len(x)):
         value = x[i] - share * mode[i]
@@ -245,23 +246,23 @@ def _load(x: Floats, h: Floats) -> None:
         h[i] = x[i]
 
 
-def workspace(n: int) -> tuple[Floats, Indices]:
-    """The working memory that one call of a kernel below needs for rows of `n` samples."""
+def workspace(n: int) -> tuple[Floats, Ints]:
+    """Return the working memory that one call of a kernel below needs for rows of `n` samples."""
     return np.zeros((_ROWS, (n + _PADDING) // LANES * LANES)), np.empty(n + 2, dtype=np.int64)
 
 
 @kernel
 def peel(
     remainders: Floats,
-    active: Flags,
+    active: Bools,
     final: bool,
     modes: Floats,
-    found: Flags,
+    found: Bools,
     scratch: Floats,
-    turns: Indices,
+    turns: Ints,
     sifts: int,
 ) -> None:
-    """One step of EMD: move the fastest mode of each active row from `remainders` to `modes`, and set `found`.
+    """Move the fastest mode of each active row from `remainders` to `modes`, and set `found`.
 
     A row stops being active when it has no mode to give, or next to nothing is left of it.
     """
@@ -283,8 +284,8 @@ def peel(
 
 
 @kernel
-def retire(remainders: Floats, active: Flags, started: bool, scratch: Floats, turns: Indices, sifts: int) -> None:
-    """CEEMDAN's stop rule: clear `active` for rows that do not oscillate.
+def retire(remainders: Floats, active: Bools, started: bool, scratch: Floats, turns: Ints, sifts: int) -> None:
+    """Clear `active` for rows that do not oscillate, which is CEEMDAN's stop rule.
 
     Once `started`, clear it too for rows that are negligible, that sift to no mode, or that are one mode exactly.
     """
@@ -308,13 +309,13 @@ def retire(remainders: Floats, active: Flags, started: bool, scratch: Floats, tu
 @kernel
 def sum_trials(
     remainders: Floats,
-    active: Flags,
+    active: Bools,
     amplitudes: Floats,
     noise: Floats,
     of_modes: bool,
     totals: Floats,
     scratch: Floats,
-    turns: Indices,
+    turns: Ints,
     sifts: int,
 ) -> None:
     """Sift each active row once with each row of `noise` added, and add the local means to `totals`.

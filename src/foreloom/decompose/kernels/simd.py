@@ -28,7 +28,7 @@ def _broadcast(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def exceeds(typing: Any, array: Any, left: Any, right: Any) -> Any:
-    """An integer whose bit k is set if `array[left + k] > array[right + k]`, for k below `LANES`."""
+    """Return an integer whose bit k is set if `array[left + k] > array[right + k]`, for k below `LANES`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values, *starts = arguments
@@ -40,7 +40,7 @@ def exceeds(typing: Any, array: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def lowest_bit(typing: Any, word: Any) -> Any:
-    """The index of the lowest set bit of a non-zero integer."""
+    """Return the index of the lowest set bit of a non-zero integer."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
@@ -50,7 +50,7 @@ def lowest_bit(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def multiply_add(typing: Any, first: Any, second: Any, addend: Any) -> Any:
-    """`first * second + addend`, fusing this product rather than one inside `addend`."""
+    """Return `first * second + addend`, fusing this product rather than one inside `addend`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         double = ir.DoubleType()
