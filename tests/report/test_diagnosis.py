@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import foreloom as fl
 from foreloom.cli import app
 from foreloom.core.model import Standing
-from foreloom.models.neural.training.history import History
+from foreloom.core.training_history import History
 from foreloom.report.diagnosis import diagnose
 from foreloom.report.fit_record import Network
 

@@ -10,9 +10,9 @@ from foreloom.core.arrays import Floats, group_mean
 from foreloom.core.model import Fitted, Spec, Standing
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
+from foreloom.core.training_history import History
 from foreloom.models.auto.ensemble import Ensemble
 from foreloom.models.neural.spec import NeuralSpec
-from foreloom.models.neural.training.history import History
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.stats.intervals import separate_windows
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.model import Standing
-from foreloom.models.neural.training.history import History
+from foreloom.core.training_history import History
 from foreloom.report.charts import errors as error_charts
 from foreloom.report.charts import models as model_charts
 from foreloom.report.charts.series import predictions_chart

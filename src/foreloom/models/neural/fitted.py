@@ -18,6 +18,7 @@ from foreloom.core.plan import recent_heavy, training_origins
 from foreloom.core.quantiles import mean_of
 from foreloom.core.storage import digest
 from foreloom.core.task import Task
+from foreloom.core.training_history import History
 from foreloom.core.windows.batches import Batch, Windows
 from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Scale, Statistics, error_units
@@ -28,7 +29,6 @@ from foreloom.models.neural.sizing import chunk_size, judged_windows, refuse_ove
 from foreloom.models.neural.spec import NeuralSpec
 from foreloom.models.neural.training.checkpoint import Checkpoint
 from foreloom.models.neural.training.feed import Feed, to_device
-from foreloom.models.neural.training.history import History
 from foreloom.models.neural.training.learner import Learner
 from foreloom.models.neural.training.loop import Training
 from foreloom.models.neural.training.schedule import Pacer

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foreloom.core.model import Standing
-from foreloom.models.neural.training.history import History
+from foreloom.core.training_history import History
 from foreloom.report.charts.chart import Chart, Key, Plot
 from foreloom.report.charts.figures import COLOURS, GREY, INK, label_axes, name_rows, rows_height
 from foreloom.report.charts.series import model_key

@@ -6,7 +6,7 @@ from pathlib import Path
 from foreloom.core.arrays import nest, unnest
 from foreloom.core.errors import FileError
 from foreloom.core.storage import read_container, write_container
-from foreloom.models.neural.training.history import History
+from foreloom.core.training_history import History
 from foreloom.models.neural.training.learner import Learner
 from foreloom.models.neural.training.schedule import Pacer
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from foreloom.core.errors import SettingError
 from foreloom.core.model import INTERRUPTED, Context, Progress
+from foreloom.core.training_history import History
 from foreloom.models.neural.blocks.dropout import seed_dropout
 from foreloom.models.neural.training.checkpoint import Checkpoint
 from foreloom.models.neural.training.feed import Example, Feed
-from foreloom.models.neural.training.history import History
 from foreloom.models.neural.training.learner import Learner
 from foreloom.models.neural.training.schedule import Pacer, rate_factor
 from foreloom.runtime.heap import keeping_heap
