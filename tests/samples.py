@@ -5,8 +5,10 @@ import pandas as pd
 
 from foreloom.core.arrays import offsets_of
 from foreloom.core.panel import Panel
-from foreloom.models.registry import find
+from foreloom.models.registry import KINDS, find
 
+MODELS = {name: kind for name, kind in KINDS.items() if not kind.code_settings}
+"""The built-in models that a name selects by itself."""
 QUANTILES = ["0.1", "0.5", "0.9"]
 
 

@@ -12,10 +12,9 @@ import pytest
 import torch
 from pandas.testing import assert_frame_equal
 from safetensors import safe_open
-from samples import QUANTILES, SHOP_ROLES, hold_back, quick, series, shops, turbine, weather_runs
+from samples import MODELS, QUANTILES, SHOP_ROLES, hold_back, quick, series, shops, turbine, weather_runs
 
 import foreloom as fl
-from foreloom.models.registry import MODELS
 
 PREFIXED = ["emd-ridge", "emd-lightgbm", "eemd-dlinear", "ceemdan-cnn-transformer", "vmd-lstm", "ceemdan-vmd-tft"]
 HORIZON = 5

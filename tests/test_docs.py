@@ -17,6 +17,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import typer
+from samples import MODELS
 from typer.testing import CliRunner
 
 import foreloom as fl
@@ -29,7 +30,7 @@ from foreloom.api.results.decomposition import DecomposeOptions, Decomposition
 from foreloom.api.results.inspection import Inspection, InspectOptions
 from foreloom.api.results.tuning import Tuning
 from foreloom.cli import app
-from foreloom.models.registry import MODELS, configure
+from foreloom.models.registry import configure
 from foreloom.pipeline.forecaster import Forecaster
 
 ROOT = Path(__file__).parent.parent

@@ -29,7 +29,9 @@ def rows_kept(seed):
     origins = panel.origins(np.array([8900, 8990, 9010, 16000]))
     cut, moved = framing.near(panel, origins)
     np.testing.assert_array_equal(cut.ticks_at(moved), panel.ticks_at(origins))
-    for whole, part in zip(Windows(panel, framing).gather(origins), Windows(cut, framing).gather(moved), strict=True):
+    for whole, part in zip(
+        Windows.of(panel, framing).gather(origins), Windows.of(cut, framing).gather(moved), strict=True
+    ):
         for expected, found in zip(whole, part, strict=True):
             np.testing.assert_array_equal(found, expected)
     return len(cut.target)

@@ -62,7 +62,7 @@ def test_a_short_series_is_padded_and_masked():
     task = Task(horizon=2, columns=(Column(name="x", role="known"), Column(name="c", role="past", levels=3)))
     panel = panel_of([9] * 5, [1, NAN, 3, 0, 0], columns=[np.array([0.0, 1] * 5), np.full(10, 2)])
     framing = Framing(task, Statistics.of(panel, task), lookback=5)
-    batch, _ = Windows(panel, framing).gather(panel.origins(np.array([7])))
+    batch, _ = Windows.of(panel, framing).gather(panel.origins(np.array([7])))
     assert batch.present.tolist() == [[False, False, True, True, True]]
     assert batch.past[0, :, 1].tolist() == [0, 0, 1, 0, 1]
     assert np.sign(batch.past[0, :, 0]).tolist() == [0, 0, -1, 0, 1]

@@ -13,14 +13,13 @@ import onnxruntime
 import pandas as pd
 import pytest
 import torch
-from samples import SHOP_ROLES, hold_back, quick, series, shops
+from samples import MODELS, SHOP_ROLES, hold_back, quick, series, shops
 from typer.testing import CliRunner
 
 import foreloom as fl
 from foreloom.cli import app
 from foreloom.export import calendar, graph
 from foreloom.models.neural.spec import NeuralSpec
-from foreloom.models.registry import MODELS
 from foreloom.tables.calendar.features import FEATURES
 
 ROOT = Path(__file__).parents[2]

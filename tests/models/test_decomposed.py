@@ -46,8 +46,8 @@ def test_an_origins_components_are_those_of_the_window_that_ends_there():
 def test_the_channels_a_model_reads_sum_to_the_target_it_reads(methods, drop, channels):
     task = Task(horizon=1, components=provider(methods).recipe.names[drop:])
     framing, origins = Framing(task, Statistics.of(PANEL, task), 20), PANEL.origins(np.array([30, 399, 405]))
-    past = Windows(replace(PANEL, components=provider(methods, drop)), framing).gather(origins)[0].past
-    raw = Windows(PANEL, framing).gather(origins)[0].past
+    past = Windows.of(replace(PANEL, components=provider(methods, drop)), framing).gather(origins)[0].past
+    raw = Windows.of(PANEL, framing).gather(origins)[0].past
     assert past.shape[-1] == 2 + channels
     np.testing.assert_allclose(past[..., 2:].sum(axis=-1), past[..., 0], atol=1e-5)
     assert np.allclose(past[..., 0], raw[..., 0]) == (drop == 0)

@@ -15,7 +15,8 @@ import foreloom as fl
 from foreloom.api.jobs.request import Asked
 from foreloom.models.pretrained.chronos2 import Chronos2
 from foreloom.models.statistical.seasonal_adjustment import adjust
-from foreloom.models.statistical.smoothing import Start, Theta, smooth
+from foreloom.models.statistical.smoothing import Start, smooth
+from foreloom.models.statistical.theta import Theta
 
 STEPS = np.arange(90)
 GROWING = (100 + 3 * STEPS) * (1 + 0.3 * np.sin(STEPS * np.pi / 6)) + np.random.default_rng(0).normal(0, 3, 90)

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import SHOP_ROLES, hold_back, quick, series, shops
+from samples import MODELS, SHOP_ROLES, hold_back, quick, series, shops
 
 import foreloom as fl
 from foreloom.models.neural.spec import NeuralSpec
-from foreloom.models.registry import MODELS, configure
+from foreloom.models.registry import configure
 
 NETWORKS = [name for name, spec in MODELS.items() if issubclass(spec, NeuralSpec)]
 HISTORY, FUTURE = hold_back(shops(), 4)

@@ -14,11 +14,11 @@ import pytest
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 from pandas.testing import assert_frame_equal
-from samples import quick, series, turbine, weather_runs
+from samples import MODELS, quick, series, turbine, weather_runs
 
 import foreloom as fl
 from foreloom.models.neural.training.learner import Learner
-from foreloom.models.registry import MODELS, find
+from foreloom.models.registry import find
 from foreloom.models.windowed import WindowedSpec
 from foreloom.runtime.executor import open_pool
 from foreloom.search import runner

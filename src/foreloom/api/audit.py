@@ -13,8 +13,6 @@ from foreloom.api.results.backtest import Backtest
 from foreloom.api.results.evidenced import Evidenced
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
-from foreloom.models.decomposed.spec import Decomposed
-from foreloom.models.decomposed.whole_series import with_whole_series
 from foreloom.models.registry import configure
 from foreloom.pipeline.cleaning import Cleaner
 from foreloom.report.evidence import Evidence
@@ -127,13 +125,15 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
     fix = "leave it out" if task.regression else "name it with --past"
 
     models: dict[str, Spec] = {spec.label: spec}
-    if isinstance(spec, Decomposed):
-        cleaner = Cleaner.of(panel, task)
-        whole = with_whole_series(spec, cleaner.inputs(cleaner.levels(panel)))
-        models = {f"{spec.label} (causal)": spec, f"{spec.label} (whole series)": whole, spec.model.label: spec.model}
+    if whole := spec.with_whole_series(Cleaner.of(panel, task).cleaned(panel)):
+        models = {
+            f"{spec.label} (causal)": spec,
+            f"{spec.label} (whole series)": whole,
+            spec.innermost.label: spec.innermost,
+        }
     models |= {baseline.label: baseline for baseline in baselines}
     backtest = run_backtest(job, list(models.values()), cutoffs, list(models))
-    flattery, findings = _compare(backtest) if isinstance(spec, Decomposed) else (None, [])
+    flattery, findings = _compare(backtest) if whole else (None, [])
     findings += [
         f"The known column {name!r} gives the target away: {reason}. Unless its values really are available before "
         f"the forecast is made, {fix}."

@@ -22,9 +22,8 @@ from foreloom.core.storage import all_or_none
 from foreloom.core.task import Task
 from foreloom.evaluation import backtest as loop
 from foreloom.evaluation.cutoffs import Cutoffs
-from foreloom.models.baselines import baselines, is_baseline
+from foreloom.models.baselines import baselines
 from foreloom.models.registry import Choice, configure, find, labels_of
-from foreloom.models.regression import for_regression
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.report.fit_record import FitRecord
 from foreloom.report.page import Report
@@ -92,7 +91,7 @@ def with_baselines(models: Sequence[Choice], regression: bool = False) -> list[C
 def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs, labels: list[str]) -> Backtest:
     options, rows = job.options, job.rows
     fitted = job if isinstance(job, FittedJob) else None
-    specs = [for_regression(spec) for spec in specs] if options.regression and not fitted else specs
+    specs = [spec.for_regression() for spec in specs] if options.regression and not fitted else specs
     last = rows.extent(rows.observed)[1] + job.steps.reach
     totals, keys = summing(rows, options.total, int(last.max())) if options.total else (None, rows.index.columns)
     notes: list[str] = []
@@ -145,7 +144,7 @@ def run_backtest(job: Job[BacktestOptions], specs: list[Spec], cutoffs: Cutoffs,
         notes.append(f"{skipped:,} more cutoff(s) had {' or '.join(causes)}.")
     if options.tuned_until:
         notes.append(f"Cutoffs up to {options.tuned_until} are left out, as tuning saw those rows.")
-    simple = frozenset(label for label, spec in zip(labels, specs, strict=True) if is_baseline(spec))
+    simple = frozenset(label for label, spec in zip(labels, specs, strict=True) if spec.baseline)
     result = Backtest(labels, notes, results, job, options.units == "standardised", simple, keys, records)
     return result
 
@@ -164,13 +163,14 @@ def _forecast_fold(
     deadline = budget and time.monotonic() + budget
     context = replace(lent, plan=fold.plan, seed=lent.seed + fold.repeat, deadline=deadline, notes=[])
     # Cleaning would change the baselines too, and a model must be compared with the real ones.
-    task = fold.task.replace(clean=()) if is_baseline(fold.spec) else fold.task
+    task = fold.task.replace(clean=()) if fold.spec.baseline else fold.task
     model = Forecaster.fit(fold.spec, fold.history, task, context, fold.totals)
-    made = loop.Made(model.predict(fold.panel, fold.origins), model.limits(fold.panel, fold.origins), model.dependence)
+    forecasts = model.forecast(fold.panel, fold.origins)
+    made = loop.Made(forecasts.prediction, forecasts.limits, model.dependence)
     if fold.repeat:
         return made, [], None
     # Every backtest has baselines, and nobody expects them to read the inputs.
-    notes = [] if is_baseline(fold.spec) else context.notes
+    notes = [] if fold.spec.baseline else context.notes
     return made, notes, FitRecord.of(fold.spec, model, fold.history, fold.plan)
 
 

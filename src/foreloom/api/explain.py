@@ -17,14 +17,10 @@ from foreloom.api.options.report import FigureOptions
 from foreloom.api.options.table import TableOptions
 from foreloom.api.results.explanation import ONLY_TFT, Explanation
 from foreloom.core.errors import DataError, SettingError, listing
-from foreloom.core.model import Context, Progress
+from foreloom.core.model import Context, Progress, Workspace
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.storage import all_or_none
-from foreloom.decompose.provider import Cache
-from foreloom.models.neural.networks import TFT
-from foreloom.models.pacing import paced
-from foreloom.models.parts import for_probing, members_of, remembering
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.stats.intervals import separate_windows
 from foreloom.stats.losses import aim
@@ -70,8 +66,8 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     reading = {name: keywords.pop(name) for name in others & keywords.keys()}
     options = ExplainOptions(**keywords)
     options.check_paths(data, model._known_file(reading), model.path)
-    members = members_of(model.forecaster)
-    member = next((each for each in members if isinstance(each.spec.innermost, TFT)), None)
+    members = [member for _, member in model.forecaster.model.members()]
+    member = next((each for each in members if each.spec.innermost.has_attention), None)
     if member is None and options.table not in ("importance", "influence"):
         raise SettingError(ONLY_TFT)
     rows, schema = model._read(data, options.static_file, reading)
@@ -81,14 +77,14 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     trial = _trial(model, panel, rows, options, budget and started + _REFIT_SHARE * budget)
     seconds = _TESTING_SECONDS if budget is None else max(started + budget - time.monotonic(), 0.0)
 
-    cache, task, progress = Cache(), model.task, options.progress or Context.progress
+    workspace, task, progress = Workspace(), model.task, options.progress or Context.progress
     lookback = max(getattr(each.spec.innermost, "lookback", None) or 0 for each in members)
-    tried, deadline = for_probing(trial.forecaster, lambda: cache), time.monotonic() + _SHUFFLING_SHARE * seconds
+    tried, deadline = trial.forecaster.for_probing(workspace), time.monotonic() + _SHUFFLING_SHARE * seconds
     shuffler = Shuffler(tried, task, panel, trial.origins, lookback, options.seed)
     importance = shuffler.run(options.windows, deadline, progress)
     progress(Progress("nudging earlier values", 1.0))
     deadline = time.monotonic() + (1 - _SHUFFLING_SHARE) * seconds
-    saved = for_probing(model.forecaster, lambda: cache)
+    saved = model.forecaster.for_probing(workspace)
     shares = influence(saved, task, panel, importance.origins, lookback, deadline, importance.pace)
     notes, tft = [trial.note, *_describe(importance, model, panel, rows)], None
     if model.others:
@@ -97,7 +93,9 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
         from foreloom.analysis.explain.tft import read_tft
 
         progress(Progress("reading the TFT's weights", 1.0))
-        tft = read_tft(*remembering(member, lambda: cache).unwrap(panel), importance.origins, rows)
+        tft = read_tft(
+            *member.sharing(workspace).unwrap(model.forecaster.cleaner.cleaned(panel)), importance.origins, rows
+        )
         if len(members) > 1:
             notes.append(f"Selection and attention weights are those of the member {member.spec.label} alone.")
     kind = options.frame or rows.source.kind
@@ -142,7 +140,7 @@ def _trial(model: Model, panel: Panel, rows: Rows, options: ExplainOptions, dead
     note = f"{why} settings were fitted again on the rows up to {rows.when(0, plan.train_end)} and tested on the rest."
     if deadline:
         note += " That fit had to keep to the budget, so it may be weaker than the model itself."
-    refitted = Forecaster.fit(paced(model.spec, model.stated) if deadline else model.spec, panel, model.task, context)
+    refitted = Forecaster.fit(model.spec.paced(model.stated) if deadline else model.spec, panel, model.task, context)
     return _Trial("refit", refitted, plan.validation(panel, horizon), note)
 
 

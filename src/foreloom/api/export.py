@@ -10,16 +10,7 @@ from typing import Any
 from foreloom.api.model import Model
 from foreloom.core.errors import ForeloomWarning, SettingError, listing
 from foreloom.core.file_kinds import ONNX, refuse_replacing
-from foreloom.core.model import Spec
 from foreloom.core.storage import replacing
-from foreloom.models.auto.spec import Auto
-from foreloom.models.decomposed.spec import Decomposed
-from foreloom.models.lightgbm.spec import LightGBM
-from foreloom.models.linear.ridge import Ridge
-from foreloom.models.neural.custom import Custom
-from foreloom.models.neural.spec import NeuralSpec
-from foreloom.models.parts import members_of
-from foreloom.models.pretrained.chronos2 import Chronos2
 
 _LONGEST_HISTORY = 1_000_000
 _CUSTOM_FIX = "keep the module to operations that ONNX has, and read the batch size as x.shape[0] rather than len(x)"
@@ -49,35 +40,13 @@ class Export:
         ]
 
 
-def _exports(spec: Spec) -> bool:
-    return isinstance(spec, NeuralSpec | Ridge)
-
-
 def _refuse(model: Model) -> None:
     """Each refusal names the nearest model that does export."""
-    spec = model.spec
-    match spec:
-        case Auto():
-            members = (each.spec.innermost for each in members_of(model.forecaster))
-            nearest = next((each.label for each in members if _exports(each)), None)
-            what = "an ensemble"
-            fix = f"{nearest}, its heaviest member that exports" if nearest else "ridge, or a network such as tft"
-        case Decomposed():
-            what = "a model that decomposes each window"
-            fix = (
-                f"{spec.model.label}, without the prefix" if _exports(spec.model) else "ridge, or a network such as tft"
-            )
-        case LightGBM():
-            what, fix = "a model of trees", "tft, which also learns nonlinear effects of inputs, or ridge"
-        case Chronos2():
-            what, fix = "a pretrained model", "patchtst, the nearest network, or ridge if there is little data"
-        case _ if not _exports(spec):
-            what, fix = "a statistical rule", "ridge, which also reads the last values and earlier seasons"
-        case _ if model.others:
-            what, fix = "the mean of several seeds here", f"{spec.label} without --seeds"
-        case _:
-            return
-    raise SettingError(f"{spec.label} is {what}, which cannot be exported; fit --model {fix}.")
+    if refusal := model.spec.export_refusal():
+        raise SettingError(refusal)
+    if model.others:
+        template = "{model} is the mean of several seeds here, which cannot be exported; fit it without `seeds`."
+        raise SettingError("not-exportable", template, model=model.spec.label)
 
 
 def export(model: Model, path: str | os.PathLike[str]) -> Export:
@@ -94,7 +63,7 @@ def export(model: Model, path: str | os.PathLike[str]) -> Export:
     if graph.history > _LONGEST_HISTORY:
         raise SettingError(f"{label} would need {graph.history:,} rows for each forecast; fit with a shorter --season.")
     description = describe(graph)
-    fix = _CUSTOM_FIX if isinstance(model.spec, Custom) else "fit another model, such as ridge or tft"
+    fix = _CUSTOM_FIX if model.spec.code_settings else "fit another model, such as ridge or tft"
     try:
         content = trace(graph, generate(graph, [graph.framing.lookback + 7, 5, 4]).arrays, description)
         difference = disagreement(graph, content)

@@ -17,6 +17,7 @@ from foreloom.core.errors import ForeloomWarning, warn_of_cautions
 from foreloom.core.model import Spec
 from foreloom.core.plan import Plan
 from foreloom.core.storage import all_or_none
+from foreloom.models.plug_ins import plug_ins_of
 from foreloom.models.registry import configure
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.tables.digest import digest
@@ -100,6 +101,8 @@ class Fit:
     def prepare(cls, data: Any, kind: type[FitOptions], keywords: dict[str, Any]) -> "Fit":
         options = kind.gather(keywords, data)
         [spec] = configure([options.model], options.set)
+        if options.save:
+            plug_ins_of(spec)  # A model that no file can hold is refused before it is trained.
         job = Job.read(data, options)
         if kind is ForecastOptions:
             job = replace(job, rows=Asked(origin=options.origin, max_age=options.max_age).seen(job.rows))

@@ -100,7 +100,7 @@ class Model(Rereading, ForecastReport):
         return None if table is None else to_frame(table, "pandas")
 
     def leaderboard_table(self) -> pa.Table | None:
-        standings = self.forecaster.standings
+        standings = self.forecaster.model.standings
         return pa.Table.from_pylist([each._asdict() for each in standings]) if standings else None
 
     def update(
@@ -225,7 +225,7 @@ class Model(Rereading, ForecastReport):
         request, *others = self._requests(data, future, Asked(), reading.pop("static_file", None), reading)[0]
         if others:
             raise SettingError("Weights belong to one forecast; give a future table with a single scenario.")
-        return tft_weights(self.forecaster.model, replace(request, horizon=self.task.horizon, gap=0))
+        return tft_weights(self.forecaster, replace(request, horizon=self.task.horizon, gap=0))
 
     def backtest(self, data: Any, **options: Any) -> "Backtest":
         """Score this model as it is, beside the baselines, at cutoffs after the last row that it has learned from.

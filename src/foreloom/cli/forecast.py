@@ -61,7 +61,7 @@ def _describe(model: "foreloom.Model") -> None:
     from foreloom.report.sections import members_table
 
     tell(*model.notes)
-    if standings := model.forecaster.standings:
+    if standings := model.forecaster.model.standings:
         tell(*members_table(standings).lines())
     tell_diagnoses(model.diagnoses)
 

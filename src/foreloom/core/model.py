@@ -3,7 +3,7 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -11,11 +11,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from foreloom.core.arrays import Floats, State
+from foreloom.core.errors import SettingError
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.settings import Settings
 from foreloom.core.task import Task
+from foreloom.core.training_history import History
 
 
 class Prediction(NamedTuple):
@@ -68,6 +70,17 @@ class Standing(NamedTuple):
 INTERRUPTED = Notice("interrupted", "The fit was interrupted, so this is the best model that it had by then.")
 
 
+class Attention(NamedTuple):
+    """What a model selected and attended to, in N windows of L past and H future steps."""
+
+    selection: dict[str, dict[str, np.ndarray]]
+    """For "static", "past" and "future", each input's (N,), (N, L) or (N, H) weights."""
+    attention: np.ndarray
+    """(N, H, L + H) How much each forecast step attended to each position."""
+    present: np.ndarray
+    """(N, L) False on the padding before a short series."""
+
+
 def _silent(report: Progress) -> None:
     """The default for progress reports."""
 
@@ -117,16 +130,50 @@ class Context:
         return replace(self, deadline=now + fraction * (self.deadline - now))
 
 
+class Cost(NamedTuple):
+    """What a model asks of the time that `auto` shares among its members."""
+
+    share: float = 1.0
+    """Its claim on the time, against the other members' claims. It is 0 for a model that takes next to none."""
+    least: float = 0.0
+    """The seconds below which it is not worth starting."""
+    refresh: float = 0.0
+    """How long it takes to learn from the newest rows, as a share of its fit."""
+    needs_signal: bool = False
+    """Whether it is worth trying only once a cheaper member has beaten the baselines."""
+
+
 class Spec(Settings, ABC):
-    """A frozen value that says what to fit."""
+    """A frozen value that says what to fit, and describes that model to the rest of foreloom.
+
+    A model needs only `name`, `fit` and `restore`. Everything else has a default that suits a simple one.
+    """
 
     name: ClassVar[str]
     default_budget: ClassVar[float | None] = None
     """The seconds that a fit may take when the user has not said."""
+    baseline: ClassVar[bool] = False
+    """Whether other models are measured against it. A backtest never cleans its inputs."""
     pretrained: ClassVar[bool] = False
     """Whether its cost lies in each forecast rather than in the fit."""
-    reads_inputs: ClassVar[bool] = True
+    reads_inputs: ClassVar[bool] = False
     """Whether it reads any column beside the target."""
+    reads_components: ClassVar[bool] = False
+    """Whether it can take a prefix such as `ceemdan-`."""
+    reads_later_steps: ClassVar[bool] = False
+    """Whether a step's forecast may depend on the known columns of later steps."""
+    can_regress: ClassVar[bool] = False
+    """Whether it can estimate a target without seeing that target's past."""
+    has_attention: ClassVar[bool] = False
+    """Whether its fitted form has selection and attention weights to show."""
+    ranges: ClassVar[Mapping[str, Any]] = {}
+    """What `tune` searches by default: for each setting, a list of choices, (low, high) or (low, high, "log")."""
+    work_done: ClassVar[Mapping[str, str | None]] = {}
+    """The settings in which a fit records its work, so that it repeats, each with the setting that limits that work."""
+    sized_by_budget: ClassVar[tuple[str, ...]] = ()
+    """The settings that a fit chooses from the time that it has, unless the user gives them."""
+    code_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that hold Python code, which no file can store."""
 
     @property
     def label(self) -> str:
@@ -135,8 +182,71 @@ class Spec(Settings, ABC):
 
     @property
     def innermost(self) -> "Spec":
-        """The model inside any wrappers."""
+        """The model itself, without any prefix."""
         return self
+
+    @property
+    def children(self) -> "tuple[Spec, ...]":
+        """The models that this one is made of."""
+        return ()
+
+    @property
+    def replayed(self) -> bool:
+        """Whether the work of an earlier fit is written into it, so that no clock decides how long it trains."""
+        return any(getattr(self, name) for name in self.work_done) or any(each.replayed for each in self.children)
+
+    def cost(self, task: Task) -> Cost:
+        return Cost()
+
+    def unsuited(self, training: Panel) -> str | None:
+        """Return the reason why `auto` should not try it on this data, if there is one."""
+        return None
+
+    def for_regression(self) -> Self:
+        """Return the spec that a regression fits, or raise a `SettingError` if this model cannot estimate one."""
+        if not self.can_regress:
+            plain = self.innermost.label if self.innermost.can_regress else "auto, ridge, lightgbm, a network or mean"
+            template = "{model} works from the target's past, which `horizon=0` hides; use {others}."
+            raise SettingError("no-regression", template, model=self.label, others=plain)
+        return self
+
+    def paced(self, stated: Collection[str] = ()) -> Self:
+        """Return a fitted spec that follows a clock again: its recorded work becomes a ceiling, or is chosen afresh.
+
+        The `stated` settings are the user's own, and stay.
+        """
+        changes: dict[str, Any] = {name: None for name in self.sized_by_budget if name not in stated}
+        for name, limit in self.work_done.items():
+            if limit and (work := getattr(self, name)) is not None:
+                changes[limit] = max(int(np.sum(work)), 1)
+        return self.replace(**changes, **dict.fromkeys(self.work_done))
+
+    def search_space(self) -> dict[str, Any]:
+        """Return the ranges that `tune` searches by default, under the names that `settings` uses."""
+        return dict(self.ranges)
+
+    def with_defaults(self) -> Self:
+        """Return the spec with the values written in that it would take from a preset."""
+        return self
+
+    def nearest_valid(self) -> Self:
+        """Return the spec with any settings adjusted that a search has drawn apart but that must suit each other."""
+        return self
+
+    def shortened(self, windows: int, rounds: int, task: Task) -> Self:
+        """Return the spec for a short trial that learns from about so many windows, in so many rounds."""
+        return self
+
+    def with_whole_series(self, panel: Panel) -> "Spec | None":
+        """Return the form of this model that decomposes all of the panel and so sees the future, if it has one."""
+        return None
+
+    def export_refusal(self) -> Notice | None:
+        """Return why this model cannot be exported, with the nearest one that can; or None if it can."""
+        template = (
+            "{model} has no form that can be exported; fit `model=ridge`, which reads earlier values and seasons."
+        )
+        return Notice("not-exportable", template, model=self.label)
 
     @classmethod
     def _title(cls) -> str:
@@ -189,6 +299,11 @@ class Fitted(ABC):
         return None
 
     @property
+    def training(self) -> History | None:
+        """The record of its training in rounds, if it was trained so."""
+        return None
+
+    @property
     def standings(self) -> tuple[Standing, ...]:
         """How the members of an ensemble did, itself first."""
         return ()
@@ -197,13 +312,26 @@ class Fitted(ABC):
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         """Forecast from each origin, seeing only known columns after it."""
 
+    def members(self) -> "list[tuple[float, Fitted]]":
+        """Return the models whose forecasts it averages, the heaviest first, each with its share of the weight."""
+        return [(1.0, self)]
+
+    def sharing(self, workspace: Workspace) -> "Fitted":
+        """Return the same model, keeping in a workspace what it would otherwise work out for each forecast anew."""
+        return self
+
+    def attention(self, panel: Panel, origins: Origins) -> Attention:
+        """Return the weights behind the forecasts from these origins, if the spec says that it `has_attention`."""
+        template = "Only a TFT has selection and attention weights, and this is {model}; fit `model=tft`."
+        raise SettingError("no-attention", template, model=self.spec.label)
+
     def judge(self, panel: Panel, origins: Origins) -> Judged:
         """Forecasts from as many of these held-out origins as are worth their cost."""
         origins = origins.sample(self.most_judged)
         return Judged(origins, self.predict(panel, origins))
 
     def unwrap(self, panel: Panel) -> tuple["Fitted", Panel]:
-        """The innermost model, and the panel as that model sees it."""
+        """Return the model without any prefix, and the panel as that model reads it."""
         return self, panel
 
     def refresh(self, panel: Panel, context: Context) -> "Fitted":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreloom.core.arrays import Floats, Ints, latest
+from foreloom.core.arrays import Ints, latest
 from foreloom.core.errors import DataError
 from foreloom.core.model import Prediction, Spec
 from foreloom.core.panel import Origins, Panel
@@ -15,6 +15,8 @@ from foreloom.core.task import Task
 from foreloom.core.totals import Layout, Totals
 from foreloom.evaluation.adaptive import adapt
 from foreloom.evaluation.cutoffs import Cutoffs, origins_at
+from foreloom.pipeline.step import Limits
+from foreloom.pipeline.totals import add_up
 from foreloom.stats.dependence import Dependence
 from foreloom.stats.metrics import Outcomes, Yardsticks
 
@@ -39,7 +41,7 @@ class Made(NamedTuple):
     """A fold's forecasts, with quantiles."""
 
     prediction: Prediction
-    limits: tuple[Floats, Floats]
+    limits: Limits
     """The lowest and highest values that each may take."""
     dependence: Dependence | None = None
 
@@ -120,10 +122,11 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
         raise DataError("No series has both history before the cutoffs and values after them; use more --windows.")
     [(yardsticks, sizes, task)] = first
     ticks, series, actual, closed = map(np.concatenate, zip(*windows, strict=True))
-    outcomes, kept = [], np.s_[:, task.gap :]
+    outcomes, limits, kept = [], [], np.s_[:, task.gap :]
     for fit in range(len(fits)):
         parts = ((*each.prediction, *each.limits) for each in made[fit :: len(fits)])
         point, quantiles, low, high = map(np.concatenate, zip(*parts, strict=True))
+        limits.append(Limits(low, high).steps(task.gap))
         issued = Outcomes(series, actual, point, quantiles, task.quantiles)
         issued = adapt(issued, ticks, low, high, rules.adaptive_rate) if rules.adaptive_rate else issued
         outcomes.append(Outcomes(series, actual[kept], point[kept], issued.quantiles[kept], task.quantiles))
@@ -136,9 +139,10 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
         return results
     layout = totals.layout(series, ticks + 1 + task.gap, task.delivered)
     sums, summed = layout.actuals(actual[kept], closed[kept]), []
-    for each, fold in zip(outcomes, made, strict=False):  # The first fit's dependence serves every cutoff.
-        dependence = fold.dependence or Dependence.complete(task.quantiles)
-        whole = dependence.add(layout, Prediction(each.point, each.quantiles), task.quantiles)
+    for each, within, fold in zip(
+        outcomes, limits, made, strict=False
+    ):  # The first fit's dependence serves every cutoff.
+        whole = add_up(Prediction(each.point, each.quantiles), within, layout, fold.dependence, task.quantiles)
         summed.append(Outcomes(layout.groups, sums, whole.point, np.asarray(whole.quantiles), task.quantiles))
     return replace(results, sums=(Results(layout.ticks[:, 0] - 1 - task.gap, by_spec(summed), sizes, task), layout))
 

@@ -18,7 +18,6 @@ from foreloom.export.rows import blank, carried, constant, places
 from foreloom.models.linear import features as ridge_features
 from foreloom.models.linear.ridge import FittedRidge
 from foreloom.models.neural.fitted import FittedNetwork, output_levels
-from foreloom.pipeline.cleaning import Cleaned, Cleaner
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.pipeline.signs import SIGN_SPAN, goes_negative
 from foreloom.tables.calendar.features import COUNTED_FEATURES
@@ -67,9 +66,7 @@ class Graph(nn.Module):
 
     def __init__(self, forecaster: Forecaster, schema: Schema) -> None:
         super().__init__()
-        model, task = forecaster.model, forecaster.task
-        self.cleaner = model.cleaner if isinstance(model, Cleaned) else Cleaner(task, np.zeros(2))
-        model = model.model if isinstance(model, Cleaned) else model
+        model, task, self.cleaner = forecaster.model, forecaster.task, forecaster.cleaner
         assert isinstance(model, FittedNetwork | FittedRidge)
         self.forecaster, self.schema, self.task, self.framing = forecaster, schema, task, model.framing
         self.ports = ports_of(schema, model.framing)
@@ -191,7 +188,7 @@ class Graph(nn.Module):
             recent = F.pad(target, (SIGN_SPAN, 0), value=math.nan)[:, -SIGN_SPAN:]
             seen = ~recent.isnan()
             signed = goes_negative(torch.where(seen, recent, constant(0.0)), seen).long()[:, None]
-            signed = signed + constant(self.forecaster.signed * 1)[identities]
+            signed = signed + constant(self.forecaster.bound.signed * 1)[identities]
             values = values.maximum(torch.where(signed > 0, constant(-math.inf), constant(0.0))[..., None])
         else:
             values = values.maximum(constant(float(task.min)))

@@ -21,7 +21,9 @@ def calibrated(
     """(B, H, 1 + Q) The point forecast and the quantiles, from the (B, H) point and any quantiles of the model."""
     levels, offsets, point = model.task.quantiles, constant(model.intervals.offsets), point[..., None]
     moved = (
-        volatility(target, movement_span(model.task)) if model.spreads is None else constant(model.spreads)[identities]
+        volatility(target, movement_span(model.task))
+        if model.hide is None
+        else constant(model.hide.spreads)[identities]
     )
     if quantiles is None:
         quantiles = point + moved[..., None] * offsets

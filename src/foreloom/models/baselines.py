@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from foreloom.core.arrays import State, nest, unnest
-from foreloom.core.model import Context, Fitted, Prediction, Spec
+from foreloom.core.model import Context, Cost, Fitted, Prediction, Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.core.windows.scaling import Statistics, window_scale
 from foreloom.core.windows.seasons import at_same_phase, phase_mean
+from foreloom.models.registry import register
 
 _RECENT = 256
 """How many steps give the mean of a series that training did not meet."""
@@ -31,11 +32,20 @@ class Repetition(Fitted):
         return Prediction(np.where(np.isnan(values), panel.filled[origins.rows, None], values))
 
 
-class Naive(Spec):
+class Baseline(Spec):
+    """A model that takes no time, and so is always among `auto`'s members."""
+
+    baseline: ClassVar[bool] = True
+
+    def cost(self, task: Task) -> Cost:
+        return Cost(share=0.0, least=-np.inf)
+
+
+@register
+class Naive(Baseline):
     """The last observed value."""
 
     name: ClassVar[str] = "naive"
-    reads_inputs: ClassVar[bool] = False
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         return self.restore({}, task, context.device)
@@ -44,6 +54,7 @@ class Naive(Spec):
         return Repetition(self, 1, task.horizon)
 
 
+@register
 class SeasonalNaive(Naive):
     """The value one season earlier."""
 
@@ -55,11 +66,12 @@ class SeasonalNaive(Naive):
         return Repetition(self, self.season or task.season, task.horizon)
 
 
-class Mean(Spec):
+@register
+class Mean(Baseline):
     """Each series' mean in training, which needs nothing of the target once it is fitted."""
 
     name: ClassVar[str] = "mean"
-    reads_inputs: ClassVar[bool] = False
+    can_regress: ClassVar[bool] = True
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         return Level(self, task, Statistics.of(context.plan.training(panel), task))
@@ -99,7 +111,3 @@ class Level(Fitted):
 def baselines(regression: bool) -> tuple[Spec, ...]:
     """What a model has to beat, the main one first."""
     return (Mean(),) if regression else (SeasonalNaive(), Naive())
-
-
-def is_baseline(spec: Spec) -> bool:
-    return isinstance(spec, Naive | Mean)

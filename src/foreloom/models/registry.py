@@ -1,51 +1,64 @@
 """Models by name, and settings by name."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from foreloom.core.errors import SettingError, suggest
 from foreloom.core.model import Spec
 from foreloom.decompose.methods import METHODS
-from foreloom.models.auto.spec import Auto
-from foreloom.models.baselines import Mean, Naive, SeasonalNaive
 from foreloom.models.decomposed.spec import Decomposed
 from foreloom.models.labels import Labelled
-from foreloom.models.lightgbm.spec import LightGBM
-from foreloom.models.linear.ridge import Ridge
-from foreloom.models.neural.comparators import Autoformer, DLinear, FEDformer, PatchTST
-from foreloom.models.neural.custom import Custom
-from foreloom.models.neural.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
-from foreloom.models.pretrained.chronos2 import Chronos2
-from foreloom.models.statistical.smoothing import ETS, Theta
 
-_SPECS: tuple[type[Spec], ...] = (
-    Auto,
-    Naive,
-    SeasonalNaive,
-    Mean,
-    ETS,
-    Theta,
-    Ridge,
-    LightGBM,
-    LSTM,
-    GRU,
-    BiLSTM,
-    TCN,
-    Transformer,
-    TransformerLSTM,
-    CNNTransformer,
-    TFT,
-    Autoformer,
-    FEDformer,
-    DLinear,
-    PatchTST,
-    Chronos2,
-)
-MODELS = {spec.name: spec for spec in _SPECS}
+ENTRY_POINTS = "foreloom.models"
+"""The group in which a package lists its specs, each under the name of its model."""
 
+KINDS: dict[str, type[Spec]] = {}
+"""Every spec that has been registered, by its name."""
 
+Kind = TypeVar("Kind", bound=type[Spec])
 Choice = str | Spec | Labelled
+
+
+def register(kind: Kind) -> Kind:
+    """Let a spec's name select it in every verb, among `auto`'s members and in files. It can be a decorator."""
+    if not (isinstance(kind, type) and issubclass(kind, Spec) and "name" in vars(kind)):
+        template = "{kind!r} cannot be registered; pass a subclass of fl.models.Spec that has a name of its own."
+        raise SettingError("not-a-spec", template, kind=kind)
+    if not re.fullmatch(r"[a-z][a-z0-9-]*", kind.name) or kind.name.partition("-")[0] in METHODS:
+        template = "A model cannot be named {name!r}; use small letters, digits and hyphens, and no prefix such as emd."
+        raise SettingError("model-name", template, name=kind.name)
+    taken = KINDS.get(kind.name, kind)
+    if (taken.__module__, taken.__qualname__) != (kind.__module__, kind.__qualname__):  # A notebook redefines classes.
+        template = "The name {name!r} belongs to {owner} already; give the model another."
+        raise SettingError("model-name", template, name=kind.name, owner=taken.__qualname__)
+    KINDS[kind.name] = kind
+    return kind
+
+
+def kind_named(name: str) -> type[Spec] | None:
+    """Return the spec with this name. An installed package's is imported only now, when it is asked for."""
+    if name not in KINDS:
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=ENTRY_POINTS, name=name):
+            try:
+                register(entry.load())
+            except (ImportError, AttributeError) as error:
+                template = (
+                    "The model {name!r} is installed but cannot be imported ({cause}); install its package again."
+                )
+                raise SettingError("broken-plug-in", template, name=name, cause=str(error)) from error
+    return KINDS.get(name)
+
+
+def model_names() -> list[str]:
+    """Return the names that select a model by themselves, which those of installed packages are among."""
+    from importlib.metadata import entry_points
+
+    own = [name for name, kind in KINDS.items() if not kind.code_settings]
+    return list(dict.fromkeys([*own, *(entry.name for entry in entry_points(group=ENTRY_POINTS))]))
 
 
 def find(model: Choice) -> Spec:
@@ -59,8 +72,8 @@ def find(model: Choice) -> Spec:
         name = name[len(prefix) + 1 :]
     if methods and not name:
         raise SettingError(f"{model!r} is a prefix and needs a model after it, as in '{methods[0].name}-ridge'.")
-    if (kind := Custom if name == Custom.name else MODELS.get(name)) is None:
-        raise SettingError(f"There is no model {name!r}; {suggest(name, MODELS)}")
+    if (kind := kind_named(name)) is None:
+        raise SettingError(f"There is no model {name!r}; {suggest(name, model_names())}")
     return Decomposed(model=kind(), methods=methods) if methods else kind()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from foreloom.core.errors import listing
-from foreloom.core.model import Context
+from foreloom.core.model import Context, Spec
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
@@ -18,12 +18,16 @@ def tell_unread(context: Context, model: str, task: Task, names: Sequence[str], 
         context.notes.append(Notice("unread-inputs", told, model=model, columns=listing(own, 6), reason=reason))
 
 
-def tell_unlearned(context: Context, model: str, task: Task, history: Panel) -> None:
-    """Add a note on the known columns that never vary in the history, so that no plan for them moves the forecast."""
+def tell_of_inputs(context: Context, spec: Spec, task: Task, history: Panel) -> None:
+    """Add a note on the known columns that cannot move the forecast, as the model reads none or they never vary."""
+    if not spec.reads_inputs:
+        unread = [each.name for i, each in enumerate(task.columns) if each.role == "known" and i != task.open]
+        tell_unread(context, spec.label, task, unread, "it reads only the target")
+        return
     known = (i for i, each in enumerate(task.columns) if each.role == "known" and each.source == "table")
     steady = [
         task.columns[i].name
         for i in known
         if i != task.open and np.fmin.reduce(history.columns[i]) == np.fmax.reduce(history.columns[i])
     ]
-    tell_unread(context, model, task, steady, "the history holds no change to learn from")
+    tell_unread(context, spec.label, task, steady, "the history holds no change to learn from")

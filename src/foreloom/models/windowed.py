@@ -1,6 +1,6 @@
 """What every model that learns from windows shares: how it frames the data."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,12 @@ from foreloom.core.windows.scaling import Statistics
 
 
 class WindowedSpec(Spec):
+    """A model that reads the panel through `Windows`, and so gets covariates, components and regression for free."""
+
+    reads_inputs: ClassVar[bool] = True
+    reads_components: ClassVar[bool] = True
+    can_regress: ClassVar[bool] = True
+
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
     scaling: Literal["window", "series"] = "window"
     seasonal_inputs: bool = True

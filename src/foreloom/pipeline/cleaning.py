@@ -1,4 +1,4 @@
-"""A model that reads a cleaned panel and answers in the user's units."""
+"""The step that cleans a model's inputs, and the step that takes its forecasts back to the user's units."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,17 +8,18 @@ import numpy as np
 from foreloom.core.arrays import Floats, State
 from foreloom.core.cleaning import clip_outliers, differences, repair_zeros
 from foreloom.core.errors import DataError
-from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing
+from foreloom.core.model import Fitted, Judged, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
+from foreloom.pipeline.step import Forecasts, Predict, Step
 
 LARGEST_LOG = 230.0
 """About that of the largest value that a table may hold."""
 
 
 @dataclass(frozen=True, eq=False)
-class Cleaner:
-    """The task's cleaning steps, in the order zeros, clip, log, difference, and the way back from the last two."""
+class Cleaner(Step):
+    """Apply the task's cleaning in the order zeros, clip, log, difference."""
 
     task: Task
     logarithm: Floats
@@ -61,79 +62,54 @@ class Cleaner:
             panel = replace(panel, target=self._log(panel.target), revision=revision)
         return panel
 
-    def inputs(self, levels: Panel) -> Panel:
+    def _inputs(self, levels: Panel) -> Panel:
         return replace(levels, target=differences(levels), revision=None) if "difference" in self.task.clean else levels
 
-    def undo(self, prediction: Prediction, levels: Panel, origins: Origins) -> Prediction:
-        """Quantiles of changes do not add up, so those of a differenced series are left to calibration."""
-        if "difference" in self.task.clean:
-            prediction = Prediction(levels.filled[origins.rows, None] + prediction.point.cumsum(axis=1))
-        if "log" not in self.task.clean:
-            return prediction
-        point, quantiles = prediction
-        return Prediction(self._exp(point), None if quantiles is None else self._exp(quantiles))
+    def cleaned(self, panel: Panel) -> Panel:
+        """Return the panel as the model reads it."""
+        return self._inputs(self.levels(panel))
+
+    def apply(self, forecasts: Forecasts) -> Forecasts:
+        levels = self.levels(forecasts.panel)
+        return replace(forecasts, levels=levels, inputs=self._inputs(levels))
+
+    def state(self) -> State:
+        return {"model/logarithm": self.logarithm} if self.task.clean else {}
+
+    def around(self, model: Fitted) -> tuple[Step, ...]:
+        """Return the steps that take a panel to a model's uncalibrated forecasts, in the user's units."""
+        return self, Predict(model), Undo(self)
+
+    def judge(self, model: Fitted, panel: Panel, origins: Origins) -> Judged:
+        """Return such forecasts from as many of these held-out origins as the model finds worth their cost."""
+        cleaned = self.apply(Forecasts.at(panel, origins))
+        origins, prediction = model.judge(cleaned.inputs, origins)
+        return Judged(origins, Undo(self).apply(replace(cleaned, origins=origins, prediction=prediction)).prediction)
+
+    def centre(self, model: Fitted) -> str:
+        """Return what a model's point forecast estimates once the cleaning is undone: "median" or "mean"."""
+        if "log" in self.task.clean:
+            return "median"
+        return "mean" if "difference" in self.task.clean and self.task.point == "mean" else model.centre
 
     def _log(self, values: Floats) -> Floats:
         shifted = values + self.logarithm[0]
         return np.log(np.where(shifted <= 0, self.logarithm[1], shifted))
 
-    def _exp(self, values: Floats) -> Floats:
+    def exp(self, values: Floats) -> Floats:
         return np.exp(np.minimum(values, LARGEST_LOG)) - self.logarithm[0]
 
 
-@dataclass(eq=False)
-class Cleaned(Fitted):
-    model: Fitted
+@dataclass(frozen=True, eq=False)
+class Undo(Step):
+    """Add up forecast changes and undo the logarithm. Quantiles of changes do not add up, and so are dropped."""
+
     cleaner: Cleaner
 
-    def __post_init__(self) -> None:
-        self.spec = self.model.spec
-
-    @property
-    def quick_form(self) -> Fitted | None:
-        return (quick := self.model.quick_form) and Cleaned(quick, self.cleaner)
-
-    @property
-    def standings(self) -> tuple[Standing, ...]:
-        return self.model.standings
-
-    @property
-    def centre(self) -> str:
-        task = self.cleaner.task
-        if "log" in task.clean:
-            return "median"
-        return "mean" if "difference" in task.clean and task.point == "mean" else self.model.centre
-
-    def predict(self, panel: Panel, origins: Origins) -> Prediction:
-        levels = self.cleaner.levels(panel)
-        return self.cleaner.undo(self.model.predict(self.cleaner.inputs(levels), origins), levels, origins)
-
-    def judge(self, panel: Panel, origins: Origins) -> Judged:
-        levels = self.cleaner.levels(panel)
-        origins, prediction = self.model.judge(self.cleaner.inputs(levels), origins)
-        return Judged(origins, self.cleaner.undo(prediction, levels, origins))
-
-    def unwrap(self, panel: Panel) -> tuple[Fitted, Panel]:
-        return self.model.unwrap(self.cleaner.inputs(self.cleaner.levels(panel)))
-
-    def refresh(self, panel: Panel, context: Context) -> Fitted:
-        return Cleaned(self.model.refresh(self.cleaner.inputs(self.cleaner.levels(panel)), context), self.cleaner)
-
-    def state(self) -> State:
-        return self.model.state() | {"logarithm": self.cleaner.logarithm}
-
-
-def fit_cleaned(spec: Spec, panel: Panel, task: Task, context: Context) -> Fitted:
-    """`spec.fit`, with the task's cleaning. The result takes panels as they are and forecasts in their units."""
-    if not task.clean:
-        return spec.fit(panel, task, context)
-    cleaner = Cleaner.of(panel, task)
-    return Cleaned(spec.fit(cleaner.inputs(cleaner.levels(panel)), cleaner.inner_task, context), cleaner)
-
-
-def restore_cleaned(spec: Spec, state: State, task: Task, device: str) -> Fitted:
-    if not task.clean:
-        return spec.restore(state, task, device)
-    cleaner = Cleaner(task, state["logarithm"])
-    own = {name: array for name, array in state.items() if name != "logarithm"}
-    return Cleaned(spec.restore(own, cleaner.inner_task, device), cleaner)
+    def apply(self, forecasts: Forecasts) -> Forecasts:
+        point, quantiles = forecasts.prediction
+        if "difference" in self.cleaner.task.clean:
+            point, quantiles = forecasts.levels.filled[forecasts.origins.rows, None] + point.cumsum(axis=1), None
+        if "log" in self.cleaner.task.clean:
+            point, quantiles = self.cleaner.exp(point), None if quantiles is None else self.cleaner.exp(quantiles)
+        return replace(forecasts, prediction=Prediction(point, quantiles))

@@ -1,181 +1,173 @@
-"""The outermost layer of every model: calibrated intervals, bounds and closed rows."""
+"""A fitted model among the steps that make its forecasts keep foreloom's promises."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from foreloom.core.arrays import Bools, Floats, State, nest, unnest
+from foreloom.core.arrays import State, unnest
 from foreloom.core.errors import DataError
-from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing
+from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Workspace
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.core.totals import Totals
-from foreloom.models.regression import for_regression
-from foreloom.models.unread_inputs import tell_unlearned, tell_unread
-from foreloom.pipeline.cleaning import fit_cleaned, restore_cleaned
-from foreloom.pipeline.signs import signed_at, signed_series
-from foreloom.pipeline.tracking import tracked
+from foreloom.models.unread_inputs import tell_of_inputs
+from foreloom.pipeline.bounds import Bound
+from foreloom.pipeline.calibration import Calibrate
+from foreloom.pipeline.cleaning import Cleaner, Undo
+from foreloom.pipeline.regression import HideTarget
+from foreloom.pipeline.step import Forecasts, Predict, Step
+from foreloom.pipeline.tracking import Track
 from foreloom.stats.dependence import Dependence
-from foreloom.stats.intervals import Intervals
+from foreloom.stats.intervals import Intervals, judged_origins
 
 _FITTING_SHARE = 0.96
-"""Of a budget. The rest is left for calibration and for what follows the fit."""
+"""The share of a budget that the fit may take. The rest is left for calibration and for what follows."""
 _MOST_TRACKED = 200
 """With more series than this, remaking their latest forecasts would cost more than it is worth."""
 _SMALLEST_UPDATE = 0.5
 """An update needs this share of the values that the fit had, or the model would forget more than it learns."""
 
 
-class Limits(NamedTuple):
-    """The lowest and highest value that each forecast may take. Each broadcasts to (N, H)."""
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    """What was learned for each step. Forecasts, backtests, explanations and reports all run the one list `steps`."""
 
-    low: Floats
-    high: Floats
-
-    def steps(self, start: int, stop: int | None = None) -> "Limits":
-        return Limits(*(each if each.shape[1] == 1 else each[:, start:stop] for each in self))
-
-
-@dataclass(eq=False)
-class Forecaster(Fitted):
-    """A fitted model whose forecasts keep foreloom's promises."""
-
-    model: Fitted
     task: Task
+    hide: HideTarget | None
+    """The first step of a regression, which a forecast does without."""
+    cleaner: Cleaner
+    model: Fitted
     intervals: Intervals
-    signed: Bools
-    """(identities,) Whether each series went below zero in training, stray returns aside."""
+    bound: Bound
     seen_until: int
     """The last tick that it has learned from."""
     seen_values: int
     """How many targets the fit had."""
-    spreads: Floats | None = None
-    """(identities,) In a regression, each series' deviation in training, which its errors are measured in."""
     dependence: Dependence | None = None
-    """Of the errors within the totals that the fit was given."""
+    """How the errors move together within the totals that the fit was given."""
     judged: Judged | None = field(default=None, repr=False)
     """What the model said of the validation rows before it learned from them, uncalibrated. It is not saved."""
-
-    def __post_init__(self) -> None:
-        self.spec = self.model.spec
+    tracking: bool = True
+    """Whether the intervals follow the model's latest errors, if it has a quick form to remake them with."""
 
     @property
-    def standings(self) -> tuple[Standing, ...]:
-        return self.model.standings
+    def spec(self) -> Spec:
+        return self.model.spec
+
+    @property
+    def centre(self) -> str:
+        """What the model's point forecast estimates once the cleaning is undone: "median" or "mean"."""
+        return self.cleaner.centre(self.model)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        calibrate = Calibrate(self.intervals, self.task)
+        steps = [*self.cleaner.around(self.model), calibrate]
+        if self.hide:
+            steps.insert(0, self.hide)
+        elif self.tracking and len(self.bound.signed) <= _MOST_TRACKED + 1 and (quick := self.model.quick_form):
+            steps.append(Track((*self.cleaner.around(quick), calibrate), self.task, self.seen_until))
+        return (*steps, self.bound)
 
     @classmethod
     def fit(cls, spec: Spec, panel: Panel, task: Task, context: Context, totals: Totals | None = None) -> "Forecaster":
         """Fit, calibrate on the rows that the fit has not learned from, and only then let it learn from them."""
         if context.deadline is None and spec.default_budget:
             context = replace(context, deadline=time.monotonic() + spec.default_budget)
-        context = context.share(_FITTING_SHARE)
-        spec, spreads = (for_regression(spec), _spreads(panel)) if task.regression else (spec, None)
-        panel = _measured(panel, spreads)
-        if spec.innermost.reads_inputs:
-            tell_unlearned(context, spec.label, task, panel)
-        else:
-            known = [each.name for i, each in enumerate(task.columns) if each.role == "known" and i != task.open]
-            tell_unread(context, spec.label, task, known, "it reads only the target")
-        model, held = fit_cleaned(spec, panel, task, context), context.plan.validation(panel, task.horizon)
-        intervals, judged = Intervals.fit(model, panel, held, task)
-        signed = _signed(panel, np.zeros(panel.identities.max() + 1, dtype=np.bool_))
-        fitted = cls(
-            model, task, intervals, signed, _last_tick(panel), int(panel.observed.sum()), spreads, judged=judged
-        )
-        dependence = fitted.dependence_in(totals, panel, held) if totals else None
-        return replace(
-            fitted, model=model.refresh(panel, context) if context.plan.refresh else model, dependence=dependence
-        )
-
-    def dependence_in(self, totals: Totals, panel: Panel, origins: Origins) -> Dependence | None:
-        """How far the errors within each total moved together in forecasts from some of these origins."""
-        if not len(origins):
-            return None
-        panel, task = _measured(panel, self.spreads), self.task
-        origins, prediction = self.model.judge(panel, totals.sample(panel, origins))
-        layout = totals.layout(origins.series, panel.ticks_at(origins) + 1 + task.gap, task.delivered)
-        finished = self._finished(prediction, panel, origins).steps(task.gap)
-        return Dependence.of(layout, finished, panel.actuals(origins, task.horizon)[:, task.gap :], task.quantiles)
+        context, hide = context.share(_FITTING_SHARE), None
+        if task.regression:
+            spec, hide = spec.for_regression(), HideTarget.of(panel)
+            panel = hide.measured(panel)
+        tell_of_inputs(context, spec, task, panel)
+        cleaner, held = Cleaner.of(panel, task), context.plan.validation(panel, task.horizon)
+        model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
+        intervals, judged = _calibrated(cleaner, model, panel, held)
+        seen = _last_tick(panel), int(panel.observed.sum())
+        fitted = cls(task, hide, cleaner, model, intervals, Bound.of(panel, task), *seen, judged=judged)
+        if totals:
+            fitted = replace(fitted, dependence=fitted.dependence_in(totals, panel, held))
+        if context.plan.refresh:
+            fitted = replace(fitted, model=model.refresh(cleaner.cleaned(panel), context))
+        return fitted
 
     def update(self, panel: Panel, context: Context) -> "Forecaster":
         """Calibrate on the rows that are new to the model, then let it learn from them and the other recent ones."""
         if (count := int(panel.observed.sum())) < _SMALLEST_UPDATE * self.seen_values:
             raise DataError(
-                f"The model learned from {self.seen_values:,} values, and would forget them if it were updated on "
-                f"these {count:,} alone; give it the whole history with the new rows, or forecast without updating."
+                "update-too-small",
+                "The model learned from {seen:,} values, and would forget them if it were updated on these {count:,} "
+                "alone; give it the whole history with the new rows, or forecast without updating.",
+                seen=self.seen_values,
+                count=count,
             )
-        panel = _measured(panel, self.spreads)
+        panel = self.measured(panel)
         unseen = Plan(self.seen_until).validation(panel, self.task.horizon)
-        intervals = self.intervals.followed_by(Intervals.fit(self.model, panel, unseen, self.task)[0])
-        model = self.model.refresh(panel, replace(context, plan=Plan(min(self.seen_until, context.plan.train_end))))
-        signed = _signed(panel, self.signed)
-        return replace(self, model=model, intervals=intervals, signed=signed, seen_until=_last_tick(panel), judged=None)
+        intervals = self.intervals.followed_by(_calibrated(self.cleaner, self.model, panel, unseen)[0])
+        context = replace(context, plan=Plan(min(self.seen_until, context.plan.train_end)))
+        model, bound = self.model.refresh(self.cleaner.cleaned(panel), context), self.bound.having_seen(panel)
+        return replace(self, model=model, intervals=intervals, bound=bound, seen_until=_last_tick(panel), judged=None)
+
+    def forecast(self, panel: Panel, origins: Origins) -> Forecasts:
+        """Return the forecasts of all the task's steps, those of the gap included, with their limits."""
+        return Forecasts.at(panel, origins).through(self.steps)
+
+    def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        return self.forecast(panel, origins).prediction
+
+    def finish(self, made: Judged, panel: Panel) -> Prediction:
+        """Return uncalibrated forecasts that were made earlier, after the steps that follow the model's own."""
+        later = (step for step in self.steps if not isinstance(step, Cleaner | Predict | Undo))
+        return Forecasts.at(panel, *made).through(later).prediction
+
+    def measured(self, panel: Panel) -> Panel:
+        """Return a panel as calibration must read it, which in a regression is with the unit of each series' errors."""
+        return self.hide.measured(panel) if self.hide else panel
+
+    def for_probing(self, workspace: Workspace) -> "Forecaster":
+        """Return a form to ask again and again with altered inputs, whose intervals ignore the errors they cause."""
+        return replace(self, model=self.model.sharing(workspace), tracking=False)
+
+    def dependence_in(self, totals: Totals, panel: Panel, origins: Origins) -> Dependence | None:
+        """Return how far the errors within each total moved together in forecasts from some of these origins."""
+        if not len(origins):
+            return None
+        task = self.task
+        made = self.cleaner.judge(self.model, self.measured(panel), totals.sample(panel, origins))
+        layout = totals.layout(made.origins.series, panel.ticks_at(made.origins) + 1 + task.gap, task.delivered)
+        actual = panel.actuals(made.origins, task.horizon)[:, task.gap :]
+        return Dependence.of(layout, self.finish(made, panel).steps(task.gap), actual, task.quantiles)
+
+    def state(self) -> State:
+        state = {name: array for step in self.steps for name, array in step.state().items()}
+        if self.dependence:
+            state["dependence"] = np.array(self.dependence)
+        return state | {"seen": np.array([self.seen_until, self.seen_values])}
 
     @classmethod
     def restore(cls, spec: Spec, state: State, task: Task, device: str) -> "Forecaster":
-        model = restore_cleaned(spec, unnest("model", state), task, device)
-        intervals, (until, values) = Intervals.restore(unnest("intervals", state)), state["seen"].tolist()
+        own = unnest("model", state)
+        cleaner = Cleaner(task, own.pop("logarithm") if task.clean else np.zeros(2))
+        hide = HideTarget(state["spreads"]) if task.regression else None
+        model, intervals = spec.restore(own, cleaner.inner_task, device), Intervals.restore(unnest("intervals", state))
         dependence = Dependence(*state["dependence"]) if "dependence" in state else None
-        return cls(model, task, intervals, state["signed"], until, values, state.get("spreads"), dependence)
-
-    def predict(self, panel: Panel, origins: Origins) -> Prediction:
-        """All of the task's steps, those of the gap included."""
-        if self.task.regression:
-            panel = _measured(replace(panel, target=np.ones_like(panel.target)), self.spreads)
-        return self._finished(self.model.predict(panel, origins), panel, origins)
-
-    def _finished(self, prediction: Prediction, panel: Panel, origins: Origins) -> Prediction:
-        prediction = self.intervals.apply(prediction, panel, origins, self.task)
-        if not self.task.regression and len(self.signed) <= _MOST_TRACKED + 1 and (quick := self.model.quick_form):
-
-            def remake(earlier: Origins) -> Prediction:
-                return self.intervals.apply(quick.predict(panel, earlier), panel, earlier, self.task)
-
-            prediction = tracked(prediction, remake, panel, origins, self.task, self.seen_until)
-        point, quantiles = prediction
-        assert quantiles is not None
-        low, high = self.limits(panel, origins)
-        return Prediction(point.clip(low, high), quantiles.clip(low[..., None], high[..., None]))
-
-    def limits(self, panel: Panel, origins: Origins) -> Limits:
-        task = self.task
-        signed = signed_at(panel, origins) & (not task.regression)
-        low = np.where(signed | self.signed[panel.identities[origins.series]], -np.inf, 0.0)[:, None]
-        high = np.full_like(low, np.inf if task.max is None else task.max)
-        low = np.minimum(low, high) if task.min is None else np.full_like(low, task.min)
-        if task.open is None:
-            return Limits(low, high)
-        closed = panel.ahead(task.open, origins, task.horizon) == 0
-        return Limits(np.where(closed, 0.0, low), np.where(closed, 0.0, high))
-
-    def state(self) -> State:
-        own = {"signed": self.signed, "seen": np.array([self.seen_until, self.seen_values])}
-        own |= {} if self.spreads is None else {"spreads": self.spreads}
-        own |= {} if self.dependence is None else {"dependence": np.array(self.dependence)}
-        return nest("model", self.model.state()) | nest("intervals", self.intervals.state()) | own
+        until, values = state["seen"].tolist()
+        return cls(task, hide, cleaner, model, intervals, Bound(state["signed"], task), until, values, dependence)
 
 
-def _spreads(panel: Panel) -> Floats:
-    """(identities,) An unknown series gets the others' mean."""
-    spreads = np.full(panel.identities.max() + 1, np.nan)
-    spreads[panel.identities] = panel.moments()[1]
-    return np.nan_to_num(spreads, nan=float(np.nanmean(spreads)))
+def mean_forecasts(several: Sequence[Forecasts]) -> Forecasts:
+    """Return the mean of the forecasts that one model's seeds made from the same origins."""
+    return replace(several[0], prediction=Prediction.mean([each.prediction for each in several]))
 
 
-def _measured(panel: Panel, spreads: Floats | None) -> Panel:
-    return panel if spreads is None else replace(panel, movement=spreads[panel.identities])
+def _calibrated(cleaner: Cleaner, model: Fitted, panel: Panel, held: Origins) -> tuple[Intervals, Judged]:
+    """Return the intervals that forecasts from a sample of these held-out origins call for, and those forecasts."""
+    judged = cleaner.judge(model, panel, judged_origins(panel, held, cleaner.task))
+    return replace(Intervals.of(judged, cleaner.centre(model), panel, cleaner.task), evidence=len(held)), judged
 
 
 def _last_tick(panel: Panel) -> int:
     return int(panel.ticks_at(panel.last_observed()).max())
-
-
-def _signed(panel: Panel, before: Bools) -> Bools:
-    """`before`, with the series marked that go below zero anywhere in the panel. Unknown series share no mark."""
-    signed = before.copy()
-    signed[panel.identities[signed_series(panel)]] = True
-    signed[0] = False
-    return signed

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from foreloom.core.model import Fitted, Spec, Standing
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.training_history import History
-from foreloom.models.auto.ensemble import Ensemble
-from foreloom.models.neural.spec import NeuralSpec
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.stats.intervals import separate_windows
 
@@ -21,7 +19,8 @@ class Network(NamedTuple):
     """A trained network, alone or as a member of an ensemble."""
 
     label: str
-    spec: NeuralSpec
+    spec: Any
+    """The network's spec, without any prefix."""
     history: History
     weight: float
 
@@ -50,9 +49,9 @@ class FitRecord:
         return cls(
             model.spec.label,
             model.spec.settings(),
-            model.standings,
-            tuple(networks_in(model)),
-            any(name.endswith("steps_taken") for name in asked.settings()),
+            model.model.standings,
+            tuple(networks_in(model.model)),
+            asked.replayed,
             int(np.count_nonzero(panel.observed & (panel.ticks <= plan.train_end))),
             group_mean(errors.ravel(), origins.series.repeat(errors.shape[1]), panel.count),
             separate_windows(panel, origins, model.task.delivered),
@@ -62,16 +61,10 @@ class FitRecord:
     def of_earlier(cls, model: Forecaster, series: int) -> Self:
         """Of a fit that was no part of this run, so that nothing is said of its training or validation."""
         spec, unknown = model.spec, np.full(series, np.nan)
-        return cls(spec.label, spec.settings(), model.standings, (), True, model.seen_values, unknown, 0.0)
+        return cls(spec.label, spec.settings(), model.model.standings, (), True, model.seen_values, unknown, 0.0)
 
 
-def networks_in(model: Fitted, weight: float = 1.0) -> Iterator[Network]:
-    """Found by their attributes, as naming their class would import PyTorch."""
-    label = model.spec.label
-    while isinstance(inner := getattr(model, "model", None), Fitted):
-        model = inner
-    if isinstance(model, Ensemble):
-        for member, share in zip(model.members, model.spec.weights or (), strict=True):
-            yield from networks_in(member.model, share / sum(model.spec.weights or ()))
-    elif isinstance(history := getattr(model, "history", None), History) and isinstance(model.spec, NeuralSpec):
-        yield Network(label, model.spec, history, weight)
+def networks_in(model: Fitted) -> Iterator[Network]:
+    for weight, member in model.members():
+        if member.training:
+            yield Network(member.spec.label, member.spec.innermost, member.training, weight)

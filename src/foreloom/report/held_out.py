@@ -1,11 +1,11 @@
 """A fit's forecasts of its validation rows, in the form of a backtest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec
-from foreloom.core.panel import Origins, Panel
+from foreloom.core.model import Context, Judged, Prediction
+from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.evaluation.backtest import Results
 from foreloom.models.baselines import baselines
@@ -14,24 +14,12 @@ from foreloom.stats.intervals import Intervals
 from foreloom.stats.metrics import Outcomes, Yardsticks
 
 
-@dataclass(eq=False)
-class _Replay(Fitted):
-    """Gives again what a model said before it learned from the rows in question."""
-
-    spec: Spec
-    said: Prediction
-
-    def predict(self, panel: Panel, origins: Origins) -> Prediction:
-        return self.said
-
-
 def held_out_results(model: Forecaster, panel: Panel, plan: Plan) -> tuple[list[str], Results] | None:
     """The labels and forecasts of the model and the baselines, on the same windows. None if nothing was held out."""
     assert model.judged is not None
     task, origins = model.task, model.judged.origins
-    if model.spreads is not None:
-        panel = replace(panel, movement=model.spreads[panel.identities])
-    said = {model.spec.label: (model.judged, model.model.centre)}
+    panel = model.measured(panel)
+    said = {model.spec.label: (model.judged, model.centre)}
     for spec in baselines(task.regression):
         baseline = spec.fit(panel, task, Context(plan))
         said.setdefault(spec.label, (Judged(origins, baseline.predict(panel, origins)), baseline.centre))
@@ -56,8 +44,6 @@ def _crossed(model: Forecaster, judged: Judged, centre: str, panel: Panel) -> tu
     point = np.empty_like(judged.prediction.point)
     quantiles = np.empty((*point.shape, len(model.task.quantiles)))
     for own in (half for half in (early, ~early) if half.any()):
-        origins, said = _part(judged, own)
         intervals = Intervals.of(_part(judged, own if own.all() else ~own), centre, panel, model.task)
-        replay = replace(model, model=_Replay(model.spec, said), intervals=intervals)
-        point[own], quantiles[own] = replay.predict(panel, origins)
+        point[own], quantiles[own] = replace(model, intervals=intervals).finish(_part(judged, own), panel)
     return point[:, model.task.gap :], quantiles[:, model.task.gap :]

@@ -7,47 +7,10 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
-from foreloom.core.task import Task
-from foreloom.models.decomposed.spec import Decomposed
-from foreloom.models.neural.spec import AttentionSpec, NeuralSpec
 from foreloom.models.registry import configure, find
 
 Space = dict[str, BaseDistribution]
 
-_TRAINING = {"learning_rate": (1e-4, 2e-2, "log"), "batch_size": (16, 256, "log"), "weight_decay": (1e-3, 1.0, "log")}
-_NETWORK = _TRAINING | {"width": (16, 128, "log"), "layers": (1, 3), "dropout": (0.0, 0.4)}
-_ATTENTION = _NETWORK | {"heads": [1, 2, 4, 8]}
-_LOOKBACK = {"lookback": (8, 336, "log")}
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "ridge": {"penalty": (1e-5, 10.0, "log"), "covariate_penalty": (1e-5, 1e4, "log"), **_LOOKBACK},
-    "lightgbm": {
-        "learning_rate": (0.02, 0.3, "log"),
-        "leaves": (8, 255, "log"),
-        "leaf_rows": (5, 1000, "log"),
-        "feature_share": (0.15, 1.0),
-    },
-    "lstm": _NETWORK,
-    "gru": _NETWORK,
-    "bilstm": _NETWORK,
-    "tcn": _NETWORK | {"layers": (1, 2), "kernel": (2, 7)},
-    "custom": _NETWORK,
-    "transformer": _ATTENTION,
-    "transformer-lstm": {  # The article's ranges, and the width that it leaves out.
-        "learning_rate": (1e-5, 5e-3, "log"),
-        "layers": (1, 6),
-        "heads": (4, 16),
-        "lstm_width": (32, 256, "log"),
-        "dropout": (0.1, 0.5),
-        "batch_size": (16, 128, "log"),
-        "width": (16, 128, "log"),
-    },
-    "cnn-transformer": _ATTENTION | {"channels": (16, 128, "log")},
-    "tft": _ATTENTION | {"width": (16, 96, "log"), "layers": (1, 2)},
-    "autoformer": _NETWORK,
-    "fedformer": _ATTENTION | {"frequencies": (4, 64, "log")},
-    "dlinear": _TRAINING | _LOOKBACK,
-    "patchtst": _ATTENTION | {"patch": (4, 32, "log")},
-}
 _NOT_SEARCHABLE = ("loss", "preset")
 """A change of loss would change what trials are compared by."""
 
@@ -55,9 +18,8 @@ _NOT_SEARCHABLE = ("loss", "preset")
 def default_space(model: str | Spec) -> Space:
     """The ranges that `tune` searches unless it is given others. Settings that the spec fixes are left out."""
     spec = find(model)
-    if (name := spec.innermost.name) not in _DEFAULTS:
+    if not (ranges := spec.search_space()):
         raise SettingError(f"{spec.label} has nothing to tune; choose ridge, lightgbm or a network with --model.")
-    ranges = _DEFAULTS[name] | ({f"{spec.methods[0].name}.drop": (0, 2)} if isinstance(spec, Decomposed) else {})
     return {name: _distribution(name, given) for name, given in ranges.items() if name not in spec.settings()}
 
 
@@ -124,9 +86,7 @@ def _distribution(name: str, given: Any) -> BaseDistribution:
 
 def default_values(spec: Spec, space: Space) -> dict[str, Any]:
     """The spec's or its preset's value of each setting in the space, where it has one that lies inside."""
-    if isinstance(network := spec.innermost, NeuralSpec):
-        spec = spec.configured({network.name: NeuralSpec.with_preset(network, Task(horizon=1)).settings()})
-    own = spec.settings(complete=True)
+    own = spec.with_defaults().settings(complete=True)
     own |= {name.rpartition(".")[2]: value for name, value in own.items()}
 
     def inside(value: Any, distribution: BaseDistribution) -> bool:
@@ -143,7 +103,4 @@ def default_values(spec: Spec, space: Space) -> dict[str, Any]:
 
 def apply(spec: Spec, values: Mapping[str, Any]) -> Spec:
     """The spec at one point of a space. The width is rounded up to suit the number of heads."""
-    [spec] = configure([spec], values)
-    if isinstance(network := spec.innermost, AttentionSpec):
-        [spec] = configure([spec], network.width_for_heads())
-    return spec
+    return configure([spec], values)[0].nearest_valid()

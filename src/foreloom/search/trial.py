@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Context, Fitted, Judged, Prediction, Progress, Spec, Workspace
+from foreloom.core.model import Context, Judged, Progress, Spec, Workspace
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.task import Task
-from foreloom.models.neural.spec import NeuralSpec
-from foreloom.pipeline.cleaning import fit_cleaned
+from foreloom.pipeline.cleaning import Cleaner
+from foreloom.pipeline.step import Forecasts, Limits
 from foreloom.stats.intervals import Intervals
 from foreloom.stats.losses import LossKind, aim, cell_losses, scored
 
@@ -36,12 +36,7 @@ class Problem:
 
     def shortened(self, spec: Spec) -> Spec:
         """The spec with a short training: the same number of windows whatever its batch size."""
-        network = spec.innermost
-        if not isinstance(network, NeuralSpec):
-            return spec
-        network = network.with_preset(self.task)
-        steps = max(min(self._short_windows // network.batch_size, network.max_steps or 10**9), _SHORT_ROUNDS + 1)
-        return spec.configured({network.name: {"max_steps": steps, "rounds": _SHORT_ROUNDS}})
+        return spec.shortened(self._short_windows, _SHORT_ROUNDS, self.task)
 
     @cached_property
     def _short_windows(self) -> int:
@@ -49,25 +44,28 @@ class Problem:
         windows = len(training_origins(self.plan.training(self.panel), self.task.horizon))
         return min(max(windows, _FEWEST_SHORT_WINDOWS), _MOST_SHORT_WINDOWS)
 
-    def fitness(self, model: Fitted) -> float:
-        """The loss on the same validation windows for every model.
+    def fitness(self, spec: Spec, context: Context) -> float:
+        """Fit a spec, and return its loss on the validation windows, which are the same for every model.
 
         Unless the task has a metric, it is in units of each series' deviation: the quantile loss for a model with
         quantiles, and else the error that its point forecast aims at.
         """
         panel, task = self.panel, self.task
         origins = self.plan.validation(panel, task.horizon).sample(_JUDGED_WINDOWS)
-        prediction = model.predict(panel, origins)
+        cleaner = Cleaner.of(panel, task)
+        model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
+        prediction, centre = (
+            Forecasts.at(panel, origins).through(cleaner.around(model)).prediction,
+            cleaner.centre(model),
+        )
         actual, units = scored(panel, origins, task)
-        kind: LossKind = "squared" if model.centre == "mean" else "absolute"
+        kind: LossKind = "squared" if centre == "mean" else "absolute"
         kind = aim(task) if task.metric else kind if prediction.quantiles is None else "quantile"
         if kind == "quantile" and prediction.quantiles is None:
-            intervals = Intervals.of(Judged(origins, prediction), model.centre, panel, task)
+            intervals = Intervals.of(Judged(origins, prediction), centre, panel, task)
             prediction = intervals.apply(prediction, panel, origins, task)
-        bounds = (-np.inf if task.min is None else task.min, np.inf if task.max is None else task.max)
-        point, quantiles = prediction
-        prediction = Prediction(point.clip(*bounds), None if quantiles is None else quantiles.clip(*bounds))
-        losses = cell_losses(kind, prediction, actual, units, task.quantiles)
+        bounds = np.array([-np.inf if task.min is None else task.min, np.inf if task.max is None else task.max])
+        losses = cell_losses(kind, Limits(*bounds[:, None, None]).clip(prediction), actual, units, task.quantiles)
         return float(losses[~np.isnan(actual)].mean())
 
 
@@ -113,12 +111,11 @@ def run_trial(problem: Problem, order: Order) -> Outcome:
         problem.seed,
         problem.device,
         deadline,
-        keep_interrupted=False,
         progress=watch,
         workspace=problem.workspace,
     )
     try:
-        loss = problem.fitness(fit_cleaned(order.spec, problem.panel, problem.task, context))
+        loss = problem.fitness(order.spec, context)
     except _Hopeless:
         return ended("stopped")
     except (SettingError, MemoryError, RuntimeError) as error:  # PyTorch reports a lack of memory as RuntimeError.

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, State, ratio
-from foreloom.core.model import Fitted, Judged, Prediction
+from foreloom.core.model import Judged, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.quantiles import sides, tails
 from foreloom.core.task import Task
@@ -182,12 +182,6 @@ class Intervals:
     zeros: Floats
     """(1 + Q,) For the point forecast and each quantile: the value, in units of the series' recent movement, below
     which it becomes zero. All are 0 unless the held-out values were often zero."""
-
-    @classmethod
-    def fit(cls, model: Fitted, panel: Panel, origins: Origins, task: Task) -> tuple["Intervals", Judged]:
-        """From the model's forecasts at a sample of these held-out origins, which are returned too."""
-        judged = model.judge(panel, judged_origins(panel, origins, task))
-        return replace(cls.of(judged, model.centre, panel, task), evidence=len(origins)), judged
 
     @classmethod
     def of(cls, judged: Judged, centre: str, panel: Panel, task: Task) -> "Intervals":

@@ -11,12 +11,12 @@ import numpy as np
 from foreloom.api.jobs.request import Asked
 from foreloom.api.options.base import INPUT_FILES
 from foreloom.core.arrays import State, nest, unnest
-from foreloom.core.errors import FileError, ForeloomError, SettingError
-from foreloom.core.model import Spec
+from foreloom.core.errors import FileError, ForeloomError
 from foreloom.core.panel import Panel
 from foreloom.core.storage import read_container, write_container
 from foreloom.core.task import Task
-from foreloom.models.registry import configure, describe, find
+from foreloom.models.plug_ins import parts_of, plug_ins_of, require_plug_ins
+from foreloom.models.registry import configure, describe
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.tables.schema.schema import Schema
 
@@ -37,7 +37,6 @@ class Saved(NamedTuple):
 def write_model(saved: Saved, path: Path) -> None:
     first, *others = saved.forecasters
     name, settings = describe(first.spec, complete=True)
-    _require_loadable(first.spec)
     files = {name: Path(saved.options[name]).expanduser() for name in INPUT_FILES if name in saved.options}
     files = {name: file for name, file in files.items() if file.is_absolute()}
     content = {
@@ -48,6 +47,7 @@ def write_model(saved: Saved, path: Path) -> None:
         "options": {name: value for name, value in saved.options.items() if name not in files},
         "files": {name: _relative(file, path) for name, file in files.items()},
         "stated": saved.stated,
+        "plug-ins": plug_ins_of(first.spec),
         "notes": saved.notes,
         "others": [describe(each.spec, complete=True) for each in others],
     }
@@ -55,17 +55,6 @@ def write_model(saved: Saved, path: Path) -> None:
     for i, each in enumerate(others):
         state |= nest(f"seed {i}", each.state())
     write_container(path, _KIND, FORMAT, content, state)
-
-
-def _require_loadable(spec: Spec) -> None:
-    """Refuse a spec that its name does not bring back, as the file would then load as another model or not at all."""
-    for part in getattr(spec, "pool", [spec]):
-        try:
-            found = type(find(part.label).innermost)
-        except SettingError:
-            found = None
-        if found is not type(part.innermost):
-            raise SettingError(f"A file cannot hold {type(part.innermost).__name__}, as no name loads that model.")
 
 
 def _relative(file: Path, model: Path) -> str:
@@ -89,6 +78,8 @@ def read_model(path: Path, device: str, factory: Callable[..., Any] | None) -> S
     """A checksum shows only that a file is as it was written, so its parts are also held against one another."""
     content, state = read_container(path, _KIND, FORMAT)
     name = repr(str(path))
+    with _refusing(f"{name} is damaged ({{}}); fit the model again."):
+        require_plug_ins(content.get("plug-ins", {}), path)
     with _refusing(f"{name} holds a model that this foreloom cannot read ({{}}); upgrade or fit again.", keep=()):
         described = [(content["model"], content["settings"]), *content["others"]]
         specs = [configure([model], settings)[0] for model, settings in described]
@@ -104,7 +95,7 @@ def read_model(path: Path, device: str, factory: Callable[..., Any] | None) -> S
         states = [state, *(unnest(f"seed {i}", state) for i in range(len(specs) - 1))]
         for each in states:
             _check_sizes(task, schema, each)
-    if factory is not None and _is_custom(specs[0]):
+    if factory is not None and any(part.code_settings for part in parts_of(specs[0])):
         specs = [configure([spec], {"factory": factory})[0] for spec in specs]
         damaged = f"The weights in {name} do not fit this factory's network ({{}}); pass the fit's own."
     with _refusing(damaged):
@@ -124,10 +115,6 @@ def _refusing(message: str, keep: tuple[type[Exception], ...] = (ForeloomError,)
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".:")
         raise FileError((cause[:160] or "its parts do not match").join(message.rsplit("{}", 1))) from error
-
-
-def _is_custom(spec: Spec) -> bool:
-    return any("factory" in names for names in spec.scopes().values())
 
 
 def _require(sound: object, fault: str) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from foreloom.analysis.explain.excerpts import excerpt
 from foreloom.core.arrays import Floats, latest, ratio
-from foreloom.core.model import Fitted
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
+from foreloom.pipeline.forecaster import Forecaster
 
 _WINDOWS, _FEWEST_LAGS, _MOST_LAGS = 24, 24, 400
 _HISTORY, _MOST_CELLS = 256, 4_000_000
@@ -26,7 +26,7 @@ class Influence(NamedTuple):
 
 
 def influence(
-    model: Fitted, task: Task, panel: Panel, origins: Origins, lookback: int, deadline: float, pace: float
+    model: Forecaster, task: Task, panel: Panel, origins: Origins, lookback: int, deadline: float, pace: float
 ) -> Influence:
     """`pace` is the seconds that one forecast takes. Windows are tried until the deadline, and at least one."""
     if task.regression:
@@ -51,7 +51,7 @@ def influence(
     return Influence(by_lag, carried_period(ratio(sums, counts, 0.0), task.gap, task.seasons))
 
 
-def _shares(model: Fitted, task: Task, panel: Panel, begin: int, origin: int, lags: int) -> Floats:
+def _shares(model: Forecaster, task: Task, panel: Panel, begin: int, origin: int, lags: int) -> Floats:
     """(lags, delivered steps) From copies of one window: an untouched one, and one for each row, the newest first."""
     length = min(origin + task.horizon + 1, int(panel.offsets[panel.series[origin] + 1])) - begin
     nudge, points = _NUDGE * np.nanstd(panel.target[begin : origin + 1]), []

@@ -10,10 +10,11 @@ import numpy as np
 
 from foreloom.analysis.explain.excerpts import excerpt
 from foreloom.core.arrays import Floats, Ints, latest, ratio
-from foreloom.core.model import Fitted, Progress
+from foreloom.core.model import Progress
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.evaluation.significance import ALPHA, overlap, resampled_totals
+from foreloom.pipeline.forecaster import Forecaster
 from foreloom.stats.intervals import separate_windows
 from foreloom.stats.losses import aim, cell_losses, scored
 
@@ -148,7 +149,7 @@ class _Excerpt:
 class Shuffler:
     """Forecasts held-out windows with and without some inputs shuffled."""
 
-    def __init__(self, model: Fitted, task: Task, panel: Panel, origins: Origins, lookback: int, seed: int) -> None:
+    def __init__(self, model: Forecaster, task: Task, panel: Panel, origins: Origins, lookback: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self.model, self.task, self.inputs = model, task, inputs_of(task, panel)
         self.excerpt = _Excerpt.of(panel, origins, task, lookback, rng)

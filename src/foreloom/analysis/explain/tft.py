@@ -6,11 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.analysis.explain.attention import by_lag, period_of, regime_distances, regime_thresholds
-from foreloom.api.results.weights import weigh
 from foreloom.core.arrays import Floats
 from foreloom.core.model import Fitted
 from foreloom.core.panel import Origins, Panel
-from foreloom.models.neural.fitted import FittedNetwork
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.write.results import join_columns
 
@@ -54,11 +52,11 @@ def _traced(panel: Panel, lookback: int, horizon: int, most: int) -> Origins:
 
 def read_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTReading:
     """`model` and `panel` are what `Fitted.unwrap` returns."""
-    assert isinstance(model, FittedNetwork)
-    lookback, horizon = model.framing.lookback, model.framing.task.horizon
-    cells = horizon * (lookback + horizon) + model.framing.cells
+    first = model.attention(panel, origins[:1])
+    horizon, lookback = first.attention.shape[1], first.present.shape[1]
+    cells = first.attention.size + sum(each.size for kind in first.selection.values() for each in kind.values())
     most = max(min(model.most_judged, _MOST_WEIGHTS // cells), _FEWEST_WINDOWS)
-    selection, attention, present = weigh(model, panel, _full(panel, origins, lookback).sample(most))
+    selection, attention, present = model.attention(panel, _full(panel, origins, lookback).sample(most))
     tables = []
     for kind, weights in selection.items():
         if weights:
@@ -68,7 +66,7 @@ def read_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTRe
     lags = _summary(by_lag(attention))
 
     traced = _traced(panel, lookback, horizon, most)
-    distances = regime_distances(weigh(model, panel, traced).attention, traced.series)
+    distances = regime_distances(model.attention(panel, traced).attention, traced.series)
     thresholds = regime_thresholds(distances, traced.series)
     ids = {name: column.take(traced.series) for name, column in rows.index.columns.items()}
     found = {

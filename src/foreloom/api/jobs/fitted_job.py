@@ -11,10 +11,10 @@ from foreloom.api.options.report import ReportOptions
 from foreloom.api.options.table import RESTATABLE
 from foreloom.api.options.task import BacktestOptions
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Prediction
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.evaluation.backtest import Fold, Made
+from foreloom.pipeline.forecaster import mean_forecasts
 from foreloom.tables.schema.schema import Schema
 
 _READING = (*RESTATABLE, "known_file")
@@ -73,9 +73,9 @@ class FittedJob(Job[BacktestOptions]):
     def forecast(self, fold: Fold) -> Made:
         """As `predict` would at each origin. Totals that the fit was not given are calibrated before the first."""
         first, panel, origins = self.model.forecaster, fold.panel, fold.origins
-        made = [each.predict(panel, origins) for each in (first, *self.model.others)]
+        made = mean_forecasts([each.forecast(panel, origins) for each in (first, *self.model.others)])
         dependence = self.model.dependence_within(self.options.total)
         if fold.totals and not dependence:
             held = fold.plan.validation(fold.history, fold.task.horizon)
             dependence = first.dependence_in(fold.totals, fold.history, held)
-        return Made(Prediction.mean(made), first.limits(panel, origins), dependence)
+        return Made(made.prediction, made.limits, dependence)

@@ -10,11 +10,12 @@ import pyarrow as pa
 from foreloom.api.jobs.request import Request
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError, ForeloomWarning, warn
-from foreloom.core.model import Prediction
 from foreloom.core.notice import Notice
 from foreloom.core.plan import Plan
 from foreloom.core.totals import Totals
-from foreloom.pipeline.forecaster import Forecaster
+from foreloom.pipeline.forecaster import Forecaster, mean_forecasts
+from foreloom.pipeline.step import Limits
+from foreloom.pipeline.totals import add_up
 from foreloom.stats.dependence import Dependence
 from foreloom.tables.panel.future_table import SCENARIO
 from foreloom.tables.panel.totals import Summing, summing
@@ -31,15 +32,16 @@ def answer(
         totals, groups = _totals_for(requests, total)
         dependence = dependence or _measured(forecasters[0], requests[0], totals)
     for request in requests:
-        made = [each.predict(request.panel, request.origins) for each in forecasters]
-        made = [each.steps(request.gap, request.gap + request.horizon) for each in made]
-        points = [each.point for each in made]
-        prediction = Prediction.mean(made)
-        if request is requests[0]:
-            _report_floor(forecasters[0], request, prediction.point)
-        if total and dependence:
+        made = [each.forecast(request.panel, request.origins) for each in forecasters]
+        delivered, mean = (request.gap, request.gap + request.horizon), mean_forecasts(made)
+        prediction, limits = mean.prediction.steps(*delivered), mean.limits.steps(*delivered)
+        points = [each.prediction.steps(*delivered).point for each in made]
+        if request is requests[0] and forecasters[0].task.min is None:
+            _report_floor(request, prediction.point, limits)
+        if total:
             layout = totals.layout(request.origins.series, request.starts, request.horizon)
-            prediction, points = dependence.add(layout, prediction, levels), [layout.add(each) for each in points]
+            prediction = add_up(prediction, limits, layout, dependence, levels)
+            points = [layout.add(each) for each in points]
             keys, kept = total_columns(request.rows, groups, layout), layout.steps.ravel() > 0
         else:
             keys, kept = request.keys(), None
@@ -51,12 +53,11 @@ def answer(
     return pa.concat_tables(tables)
 
 
-def _report_floor(forecaster: Forecaster, request: Request, point: Floats) -> None:
+def _report_floor(request: Request, point: Floats, limits: Limits) -> None:
     """Warn where the floor at zero decided the forecast of a series that has never rested at zero."""
-    panel, origins, task = request.panel, request.origins, forecaster.task
-    if task.min is not None or not (point == 0).any():
+    panel, origins, (low, high) = request.panel, request.origins, limits
+    if not (point == 0).any():
         return
-    low, high = forecaster.limits(panel, origins).steps(request.gap, request.gap + request.horizon)
     zeros, positive = (
         np.bincount(panel.series[each], minlength=panel.count) for each in (panel.target == 0, panel.target > 0)
     )
@@ -95,7 +96,7 @@ def _totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
     return found
 
 
-def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Dependence:
+def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Dependence | None:
     """For totals that the fit was not given: from the model's forecasts of the table's latest rows."""
     history, task = request.panel.until(int(request.rows.ends.max())), forecaster.task
     try:
@@ -106,4 +107,4 @@ def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Depen
         return found
     told = "There is too little history to calibrate these totals, so their intervals are wider than they need be."
     warnings.warn(told, ForeloomWarning, stacklevel=2)
-    return Dependence.complete(task.quantiles)
+    return None

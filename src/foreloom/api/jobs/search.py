@@ -19,7 +19,6 @@ from foreloom.core.plan import Plan, require_history
 from foreloom.core.storage import digest as checksum
 from foreloom.evaluation.cutoffs import Cutoffs
 from foreloom.models.registry import configure
-from foreloom.models.regression import for_regression
 from foreloom.runtime.executor import open_pool
 from foreloom.search.results import importance, trial_columns
 from foreloom.search.runner import Search
@@ -41,7 +40,7 @@ class SearchRun:
         self.tested: Backtest | None = None
         options, rows = job.options, job.rows
         if options.regression:
-            for_regression(spec)
+            spec.for_regression()
         if options.total:
             summing(rows, options.total, int(rows.ends.max()))
         reach = job.steps.reach

@@ -155,7 +155,7 @@ class ForecastReport(Evidenced):
 
     def _answer(self) -> Summary:
         model, evidence = self.forecaster, self._evidence
-        table = members_table(model.standings) if model.standings else None
+        table = members_table(model.model.standings) if model.model.standings else None
         headline = f"It learned from {self.notes[0]}"
         if isinstance(evidence, str):
             return Summary("Model", model.spec.label, [headline, evidence], table=table)

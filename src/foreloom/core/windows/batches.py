@@ -1,7 +1,8 @@
 """Scaled model inputs, gathered by index for the origins asked for."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -102,18 +103,25 @@ class _Source:
         return parts
 
 
-class Windows:
+class Windows(ABC):
     """A panel made ready for gathering. No window is stored: each batch is cut when it is asked for."""
 
     def __init__(self, panel: Panel, framing: Framing) -> None:
         self._past, self._known, self._static = (_Source(panel, framing, role) for role in ROLES)
         panel = replace(panel, columns=())  # The sources hold them now, so the caller's copy can be freed.
         self.panel, self.framing = panel, framing
-        line = interpolated(panel.target, panel.first) if framing.task.interpolate else None
-        self._target = Recall(panel.filled[:, None], [(0, each) for each in (line, panel.revision) if each])
-        self._profiles = [
-            (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in CYCLES
-        ]
+
+    @staticmethod
+    def of(panel: Panel, framing: Framing) -> "Windows":
+        """Return the kind of windows that the task calls for."""
+        return (RegressionWindows if framing.task.regression else ForecastWindows)(panel, framing)
+
+    @abstractmethod
+    def _scale(self, origins: Origins, lookback: int) -> Scale: ...
+
+    @abstractmethod
+    def _of_target(self, origins: Origins, steps: Ints, behind: Ints, scale: Scale) -> tuple[list[Any], list[Any]]:
+        """Return the past and the known inputs that come from the target. `behind` is the look-back's rows."""
 
     def prepare(self, origins: Origins) -> None:
         """A hint that all these origins will be gathered."""
@@ -139,19 +147,7 @@ class Windows:
         rows, inside = panel.around(origins, steps)
         behind, present = rows[:, :lookback], inside[:, :lookback]
         scale, issued = self._scale(origins, lookback), {i: panel.ahead(i, origins, horizon) for i in panel.issues}
-        level, gain = scale.level[:, None], ratio(np.ones(1), scale.scale, 0.0)[:, None]
-
-        def scaled(values: Floats) -> Floats:
-            return (np.where(np.isnan(values), 0.0, values - level) * gain)[..., None]
-
-        target = [scaled(self._target.take(behind)[..., 0]), panel.observed[behind][..., None]]
-        if framing.task.regression:
-            target = [np.zeros_like(each) for each in target]
-        elif panel.components:
-            parts = panel.components.gather(panel, origins, lookback) * gain[..., None]
-            parts[..., -1:] += target[0][:, -1:]  # The slowest part carries the level.
-            target = [target[0] - parts[..., :1], target[1], parts[..., 1:]]
-        seasonal = [scaled(at_same_phase(values, panel, origins, steps, period)) for period, values in self._profiles]
+        target, seasonal = self._of_target(origins, steps, behind, scale)
         past = _join([*target, *self._past.reals(behind, present, {})])
         known = _join([*seasonal, *self._known.reals(rows, present, issued)])
         static = _join([*self._context(scale), self._static.absolute.live[origins.rows]])
@@ -162,13 +158,6 @@ class Windows:
         static_codes = self._static.codes[origins.rows].astype(np.int64)
         return Batch(past, known, static, past_codes, known_codes, static_codes, present), scale
 
-    def _scale(self, origins: Origins, lookback: int) -> Scale:
-        panel, framing = self.panel, self.framing
-        if framing.task.regression:
-            return framing.statistics.fixed_scale(panel, origins)
-        scale = window_scale(panel, origins, lookback)
-        return framing.statistics.series_scale(panel, origins, scale) if framing.scaling == "series" else scale
-
     def _context(self, scale: Scale) -> list[Floats]:
         """(B, 1) each: how the window stands against the time before it, which its own scaling hides."""
         if self.framing.scaling != "window":
@@ -176,6 +165,47 @@ class Windows:
         level = ratio(scale.level - scale.background_level, scale.background_scale, 0.0)
         spread = ratio(scale.scale, scale.background_scale, 1.0) - 1
         return [level[:, None], spread[:, None]]
+
+
+class ForecastWindows(Windows):
+    """Windows that show the target's past, and are scaled by it."""
+
+    def __init__(self, panel: Panel, framing: Framing) -> None:
+        super().__init__(panel, framing)
+        panel = self.panel
+        line = interpolated(panel.target, panel.first) if framing.task.interpolate else None
+        self._target = Recall(panel.filled[:, None], [(0, each) for each in (line, panel.revision) if each])
+        self._profiles = [
+            (period, phase_mean(panel, period, cycles)) for period in framing.periods for cycles in CYCLES
+        ]
+
+    def _scale(self, origins: Origins, lookback: int) -> Scale:
+        panel, framing = self.panel, self.framing
+        scale = window_scale(panel, origins, lookback)
+        return framing.statistics.series_scale(panel, origins, scale) if framing.scaling == "series" else scale
+
+    def _of_target(self, origins: Origins, steps: Ints, behind: Ints, scale: Scale) -> tuple[list[Any], list[Any]]:
+        panel, level, gain = self.panel, scale.level[:, None], ratio(np.ones(1), scale.scale, 0.0)[:, None]
+
+        def scaled(values: Floats) -> Floats:
+            return (np.where(np.isnan(values), 0.0, values - level) * gain)[..., None]
+
+        target = [scaled(self._target.take(behind)[..., 0]), panel.observed[behind][..., None]]
+        if panel.components:
+            parts = panel.components.gather(panel, origins, behind.shape[1]) * gain[..., None]
+            parts[..., -1:] += target[0][:, -1:]  # The slowest part carries the level.
+            target = [target[0] - parts[..., :1], target[1], parts[..., 1:]]
+        return target, [scaled(at_same_phase(means, panel, origins, steps, period)) for period, means in self._profiles]
+
+
+class RegressionWindows(Windows):
+    """Windows that never read the target. Its two channels are zero, and its scale is that of the training rows."""
+
+    def _scale(self, origins: Origins, lookback: int) -> Scale:
+        return self.framing.statistics.fixed_scale(self.panel, origins)
+
+    def _of_target(self, origins: Origins, steps: Ints, behind: Ints, scale: Scale) -> tuple[list[Any], list[Any]]:
+        return [np.zeros((*behind.shape, 2))], []
 
 
 def _join(parts: list[np.ndarray]) -> np.ndarray:

@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, State, nest, packed, unnest, unpacked
-from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing
+from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing, Workspace
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.stats.intervals import Intervals
-
-if TYPE_CHECKING:
-    from foreloom.models.auto.spec import Auto
 
 
 def members_task(task: Task) -> Task:
@@ -49,9 +46,10 @@ def average(forecasts: list[Floats], weights: Floats) -> Floats:
 
 @dataclass(eq=False)
 class Ensemble(Fitted):
-    spec: "Auto"
+    spec: Spec
     task: Task
-    members: list[Member]
+    entrants: list[Member]
+    weights: Floats
     board: tuple[Standing, ...]
     validated: tuple[Origins, Floats] | None = field(default=None, repr=False)
     """What the members said of the validation rows while they were being chosen. A refresh drops it."""
@@ -62,13 +60,17 @@ class Ensemble(Fitted):
 
     @cached_property
     def quick_form(self) -> Fitted | None:
-        assert self.spec.weights
-        quick = [i for i, each in enumerate(self.members) if not each.model.spec.innermost.pretrained]
+        quick = [i for i, each in enumerate(self.entrants) if not each.model.spec.innermost.pretrained]
         if not quick:
             return None
-        members, weights = [self.members[i] for i in quick], [self.spec.weights[i] for i in quick]
-        spec = self.spec.replace(members=[each.model.spec for each in members], weights=weights)
-        return Ensemble(spec, self.task, members, self.board)
+        return Ensemble(self.spec, self.task, [self.entrants[i] for i in quick], self.weights[quick], self.board)
+
+    def members(self) -> list[tuple[float, Fitted]]:
+        shares = self.weights / self.weights.sum()
+        return [(float(shares[i]), self.entrants[i].model) for i in np.argsort(-shares, kind="stable")]
+
+    def sharing(self, workspace: Workspace) -> Fitted:
+        return replace(self, entrants=[each._replace(model=each.model.sharing(workspace)) for each in self.entrants])
 
     def _prediction(self, values: Floats) -> Prediction:
         levels = members_task(self.task).quantiles
@@ -77,8 +79,8 @@ class Ensemble(Fitted):
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         task = members_task(self.task)
-        forecasts = [each.complete(each.model.predict(panel, origins), panel, origins, task) for each in self.members]
-        return self._prediction(average(forecasts, np.array(self.spec.weights)))
+        forecasts = [each.complete(each.model.predict(panel, origins), panel, origins, task) for each in self.entrants]
+        return self._prediction(average(forecasts, self.weights))
 
     def judge(self, panel: Panel, origins: Origins) -> Judged:
         """A costly member speaks for the origins that it can afford, and the rest for all."""
@@ -86,35 +88,35 @@ class Ensemble(Fitted):
             values = self.validated[1]
         else:
             task = members_task(self.task)
-            forecasts = [spread(each, each.model.judge(panel, origins), panel, origins, task) for each in self.members]
-            values = average(forecasts, np.array(self.spec.weights))
+            forecasts = [spread(each, each.model.judge(panel, origins), panel, origins, task) for each in self.entrants]
+            values = average(forecasts, self.weights)
         made = ~np.isnan(values[:, 0, 0])
         return Judged(origins[made], self._prediction(values[made]))
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         members = []
-        for i, member in enumerate(self.members):
-            share = (member.refresh_seconds + 1e-3) / sum(each.refresh_seconds + 1e-3 for each in self.members[i:])
+        for i, member in enumerate(self.entrants):
+            share = (member.refresh_seconds + 1e-3) / sum(each.refresh_seconds + 1e-3 for each in self.entrants[i:])
             members.append(member._replace(model=member.model.refresh(panel, context.share(share))))
         spec = self.spec.replace(members=[each.model.spec for each in members])
-        return replace(self, spec=spec, members=members, validated=None)
+        return replace(self, spec=spec, entrants=members, validated=None)
 
     def state(self) -> State:
         state = {"board": packed(self.board)}
-        for i, member in enumerate(self.members):
+        for i, member in enumerate(self.entrants):
             state |= nest(f"{i}/model", member.model.state()) | nest(f"{i}/intervals", member.intervals.state())
         return state
 
     @classmethod
-    def restore(cls, spec: "Auto", specs: tuple[Spec, ...], state: State, task: Task, device: str) -> "Ensemble":
+    def restore(cls, spec: Spec, weights: tuple[float, ...], state: State, task: Task, device: str) -> "Ensemble":
         members = [
             Member(
                 each.restore(unnest(f"{i}/model", state), members_task(task), device),
                 Intervals.restore(unnest(f"{i}/intervals", state)),
             )
-            for i, each in enumerate(specs)
+            for i, each in enumerate(spec.children)
         ]
-        return cls(spec, task, members, tuple(Standing(*each) for each in unpacked(state["board"])))
+        return cls(spec, task, members, np.array(weights), tuple(Standing(*each) for each in unpacked(state["board"])))
 
 
 def spread(member: Member, judged: Judged, panel: Panel, origins: Origins, task: Task) -> Floats:

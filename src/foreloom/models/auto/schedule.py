@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,8 @@ from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.models.auto.ensemble import Ensemble, Member, average, members_task
-from foreloom.models.auto.lineup import Cost, cost, unsuited
 from foreloom.models.auto.weights import Contest
-from foreloom.models.baselines import baselines, is_baseline
-from foreloom.models.neural.spec import NeuralSpec
-
-if TYPE_CHECKING:
-    from foreloom.models.auto.spec import Auto
+from foreloom.models.baselines import baselines
 
 _SELECTION_SHARE, _WORTH_SAVING = 0.02, 3.0
 _WORTH_GOING_ON = 0.995
@@ -34,7 +29,11 @@ class Entry(NamedTuple):
 
 @dataclass
 class Tournament:
-    auto: "Auto"
+    pool: tuple[Spec, ...]
+    named: bool
+    """Whether the user named the members, so that none is passed over as unsuited."""
+    weighted: bool
+    """Whether their weights are given too, so that every one of them must be fitted."""
     panel: Panel
     task: Task
     context: Context
@@ -48,10 +47,10 @@ class Tournament:
         self.baselines = [each.forecast for each in self._simple.values() if each]
 
     def play(self) -> None:
-        waiting = list(self.auto.pool)
-        if not self.auto.members:
+        waiting = list(self.pool)
+        if not self.named:
             training = self.context.plan.training(self.panel)
-            self.absent = {each.label: reason for each in waiting if (reason := unsuited(each, training))}
+            self.absent = {each.label: reason for each in waiting if (reason := each.unsuited(training))}
             waiting = [each for each in waiting if each.label not in self.absent]
         while waiting:
             spec, seconds = waiting[0], self._allowance(waiting)
@@ -61,13 +60,13 @@ class Tournament:
                 else:
                     self._fit(spec, seconds)
             except KeyboardInterrupt:
-                if not (self.context.keep_interrupted and self.entries) or self.auto.weights:
+                if not (self.context.keep_interrupted and self.entries) or self.weighted:
                     raise
                 self.absent |= {each.label: "interrupted" for each in waiting}
                 self.context.notes.append(INTERRUPTED)
                 return
             except Exception as error:
-                if self.auto.weights:
+                if self.weighted:
                     raise
                 cause = str(error).partition("\n")[0] or type(error).__name__
                 self.absent[spec.label] = "failed"
@@ -75,39 +74,36 @@ class Tournament:
                 self.context.notes.append(Notice("member-failed", template, member=spec.label, cause=cause))
             waiting.pop(0)
 
-    def _cost(self, spec: Spec) -> Cost:
-        return cost(spec, self.task.horizon)
-
     def _allowance(self, waiting: list[Spec]) -> float:
         """The next member's part of the time that refreshing the earlier ones will leave."""
         owed = np.array([each.member.refresh_seconds * self.context.plan.refresh for each in self.entries])
         if owed.sum() > _WORTH_SAVING:  # A member with no weight so far will hardly gain any from more rivals.
             owed *= self.contest.weights([each.forecast for each in self.entries]) > 0
-        left, own = self.context.seconds_left() - owed.sum(), self._cost(waiting[0])
+        left, own = self.context.seconds_left() - owed.sum(), waiting[0].cost(self.task)
         if not own.share or np.isinf(left):
             return left
-        fair = left * own.share / sum(self._cost(each).share for each in waiting)
+        fair = left * own.share / sum(each.cost(self.task).share for each in waiting)
         return max(fair, min(own.least, left / 2 if len(waiting) > 1 else left))
 
     def _reason_to_skip(self, spec: Spec, seconds: float) -> str | None:
-        if self.auto.weights or not self.entries:
+        if self.weighted or not self.entries:
             return None
-        share, least, _ = self._cost(spec)
-        if seconds < (min(least, 0.0) if self.auto.members else least):
+        share, least, _, needs_signal = spec.cost(self.task)
+        if seconds < (min(least, 0.0) if self.named else least):
             return "no time"
-        if self.auto.members or not share:
+        if self.named or not share:
             return None
         if any(not np.nansum(self.contest.losses(each.forecast)) for each in self.entries):
             return "nothing to gain"
-        if isinstance(spec.innermost, NeuralSpec) and len(self.entries) > len(self.baselines) + 1:
+        if needs_signal and len(self.entries) > len(self.baselines) + 1:
             shares = [max(self.contest.share_of(each.forecast, b) for b in self.baselines) for each in self.entries]
             return "nothing to gain" if min(shares) > _WORTH_GOING_ON else None
         return None
 
     def _fit(self, spec: Spec, seconds: float) -> None:
-        deadline = None if self.auto.weights or np.isinf(seconds) else time.monotonic() + seconds
+        deadline = None if self.weighted or np.isinf(seconds) else time.monotonic() + seconds
         context = replace(self.context, deadline=deadline, checkpoint=None, keep_interrupted=False, notes=[])
-        if entry := (is_baseline(spec) and self._simple.get(spec)) or self._entry(spec, context):
+        if entry := (spec.baseline and self._simple.get(spec)) or self._entry(spec, context):
             self.entries.append(entry)
         else:
             self.absent[spec.label] = "too slow for this many series"
@@ -115,9 +111,9 @@ class Tournament:
     def _entry(self, spec: Spec, context: Context) -> Entry | None:
         started = time.monotonic()
         model = spec.fit(self.panel, self.task, context)
-        if not self.auto.members and spec.pretrained and model.most_judged < self.panel.count:
+        if not self.named and spec.pretrained and model.most_judged < self.panel.count:
             return None  # One forecast would outlast its whole share.
-        refresh = (time.monotonic() - started) * self._cost(spec).refresh
+        refresh = (time.monotonic() - started) * spec.cost(self.task).refresh
         return Entry(*self.contest.enter(model, refresh), time.monotonic() - started)
 
     def standing(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
@@ -129,14 +125,18 @@ class Tournament:
         return Standing(label, weight, loss, 1 - share if np.isfinite(share) else None, round(seconds, 2), note)
 
 
-def hold_tournament(auto: "Auto", panel: Panel, task: Task, context: Context) -> Ensemble:
+def hold_tournament(
+    auto: Spec, named: bool, given: tuple[float, ...] | None, panel: Panel, task: Task, context: Context
+) -> Ensemble:
     started = time.monotonic()
-    tournament = Tournament(auto, panel, members_task(task), context.share(1 - _SELECTION_SHARE))
+    tournament = Tournament(
+        auto.children, named, bool(given), panel, members_task(task), context.share(1 - _SELECTION_SHARE)
+    )
     tournament.play()
     if not (entries := tournament.entries):
         raise DataError(f"None of auto's members could be fitted. {context.notes[-1]}")
     forecasts = [each.forecast for each in entries]
-    weights = np.array(auto.weights) if auto.weights else tournament.contest.weights(forecasts)
+    weights = np.array(given) if given else tournament.contest.weights(forecasts)
     kept = np.flatnonzero(weights)
     members, blend = [entries[i].member for i in kept], average([forecasts[i] for i in kept], weights[kept])
     lines = [
@@ -149,8 +149,8 @@ def hold_tournament(auto: "Auto", panel: Panel, task: Task, context: Context) ->
         *(Standing(label, note=reason) for label, reason in tournament.absent.items()),
     )
     context.notes.append(_describe(board, task, [each.model.spec for each in members]))
-    spec = type(auto)(members=[each.model.spec for each in members], weights=weights[kept].tolist())
-    return Ensemble(spec, task, members, board, (tournament.contest.origins, blend))
+    chosen: dict[str, Any] = {"members": [each.model.spec for each in members], "weights": weights[kept].tolist()}
+    return Ensemble(type(auto)(**chosen), task, members, weights[kept], board, (tournament.contest.origins, blend))
 
 
 def _describe(board: tuple[Standing, ...], task: Task, used_specs: list[Spec]) -> str:

@@ -1,6 +1,6 @@
 """The default model: an ensemble of the members that suit the data and the time."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, InstanceOf, model_validator
@@ -8,17 +8,18 @@ from pydantic import BeforeValidator, Field, InstanceOf, model_validator
 from foreloom.core.arrays import State
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Fitted, Spec
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.settings import CommaSeparated
 from foreloom.core.task import Task
 from foreloom.models.auto.ensemble import Ensemble
 from foreloom.models.auto.lineup import candidates
 from foreloom.models.auto.schedule import hold_tournament
+from foreloom.models.baselines import baselines
+from foreloom.models.registry import find, register
 
 
 def _as_spec(member: object) -> object:
-    from foreloom.models.registry import find
-
     spec = find(member) if isinstance(member, str) else member
     if isinstance(spec, Auto):
         raise SettingError("auto cannot be one of its own members; name other models.")
@@ -28,11 +29,14 @@ def _as_spec(member: object) -> object:
 Members = Annotated[tuple[Annotated[InstanceOf[Spec], BeforeValidator(_as_spec)], ...], CommaSeparated]
 
 
+@register
 class Auto(Spec):
     """Fits members from the cheapest up while the budget lasts, and averages those that help on validation."""
 
     name: ClassVar[str] = "auto"
     default_budget: ClassVar[float | None] = 60.0
+    reads_inputs: ClassVar[bool] = True
+    can_regress: ClassVar[bool] = True
 
     members: Members | None = Field(None, min_length=1, max_length=32)
     """Names or specs. By default, those of the candidates that suit the data."""
@@ -50,8 +54,27 @@ class Auto(Spec):
         return self
 
     @property
-    def pool(self) -> tuple[Spec, ...]:
+    def children(self) -> tuple[Spec, ...]:
         return self.members or self.candidates
+
+    def for_regression(self) -> Self:
+        """Named members must all be able to regress. Of the candidates, those that can are kept, after the mean."""
+        if self.members:
+            return self.replace(members=[each.for_regression() for each in self.members])
+        learned = [each for each in self.candidates if each.can_regress and not each.baseline]
+        return self.replace(candidates=[*baselines(regression=True), *learned])
+
+    def paced(self, stated: Collection[str] = ()) -> Self:
+        members = [each.paced({name.removeprefix(f"{each.label}.") for name in stated}) for each in self.children]
+        return self.replace(members=members, weights=self.weights if "weights" in stated else None)
+
+    def export_refusal(self) -> Notice:
+        template = "auto is an ensemble, which cannot be exported; fit `model={nearest}`{which}."
+        for _, member in sorted(zip(self.weights or (), self.children, strict=False), key=lambda pair: -pair[0]):
+            if not member.innermost.export_refusal():
+                which = ", its heaviest member that exports"
+                return Notice("not-exportable", template, nearest=member.innermost.label, which=which)
+        return Notice("not-exportable", template, nearest="ridge", which=", or a network such as tft")
 
     def assembled(self, settings: Mapping[str, Any]) -> Self:
         given = [settings[key] for key in ("members", "auto.members") if key in settings]
@@ -59,14 +82,15 @@ class Auto(Spec):
 
     def scopes(self) -> dict[str, tuple[str, ...]]:
         """A member goes by its name, and a part of one as in `ceemdan-ridge.ceemdan`."""
-        parts = {_scope(each, part): names for each in self.pool for part, names in each.scopes().items()}
+        parts = {_scope(each, part): names for each in self.children for part, names in each.scopes().items()}
         return {self.name: ("members", "weights")} | parts
 
     def configured(self, changes: Mapping[str, Mapping[str, Any]]) -> Self:
         if not changes:
             return self
         pool = [
-            each.configured({part: changes.get(_scope(each, part), {}) for part in each.scopes()}) for each in self.pool
+            each.configured({part: changes.get(_scope(each, part), {}) for part in each.scopes()})
+            for each in self.children
         ]
         own = {name: value for name, value in changes.get(self.name, {}).items() if name != "members"}
         return self.replace(**own, **{"members" if self.members else "candidates": pool})
@@ -74,16 +98,16 @@ class Auto(Spec):
     def settings(self, *, complete: bool = False) -> dict[str, Any]:
         settings: dict[str, Any] = {"members": [each.label for each in self.members]} if self.members else {}
         settings |= {"weights": list(self.weights)} if self.weights else {}
-        for each in self.pool:
+        for each in self.children:
             settings |= {f"{each.label}.{name}": value for name, value in each.settings(complete=complete).items()}
         return settings
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
-        return hold_tournament(self, panel, task, context)
+        return hold_tournament(self, bool(self.members), self.weights, panel, task, context)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
-        assert self.members and self.weights
-        return Ensemble.restore(self, self.members, state, task, device)
+        assert self.weights
+        return Ensemble.restore(self, self.weights, state, task, device)
 
 
 def _scope(member: Spec, part: str) -> str:

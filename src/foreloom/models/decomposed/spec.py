@@ -1,7 +1,7 @@
 """The prefixes, such as `ceemdan-`: a learned model that also reads causal components of the target."""
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Self
 
@@ -9,12 +9,15 @@ from pydantic import Field, InstanceOf, field_validator
 
 from foreloom.core.arrays import State
 from foreloom.core.errors import SettingError, suggest
-from foreloom.core.model import Context, Fitted, Prediction, Progress, Spec
+from foreloom.core.model import Context, Cost, Fitted, Prediction, Progress, Spec, Workspace
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Components, Origins, Panel
 from foreloom.core.settings import OneOrMany
 from foreloom.core.task import Task
+from foreloom.core.training_history import History
 from foreloom.decompose.methods import METHODS, Method
 from foreloom.decompose.provider import Cache, CausalComponents, Recipe
+from foreloom.models.decomposed.whole_series import WholeSeries
 from foreloom.models.windowed import WindowedSpec
 
 _WINDOW = 256
@@ -25,19 +28,22 @@ class Decomposed(Spec):
     """`methods` apply in turn, each to the fastest component of the one before."""
 
     name: ClassVar[str] = "decomposed"
+    reads_inputs: ClassVar[bool] = True
 
-    model: InstanceOf[Spec]
+    model: InstanceOf[WindowedSpec]
     methods: Annotated[tuple[InstanceOf[Method], ...], OneOrMany] = Field(min_length=1)
     window: int | None = Field(None, ge=4, le=65_536)
     """How many steps each decomposition sees. By default 256, or the look-back if that is longer."""
     drop: int = Field(0, ge=0)
     """How many of the fastest components are left out, and taken out of the target that the model reads."""
     noise_seed: int | None = Field(None, ge=0, lt=2**63)
+    whole_series: InstanceOf[WholeSeries] | None = Field(None, exclude=True, repr=False)
+    """The components that an audit puts in place of the causal ones. No option sets them, and no file holds them."""
 
-    @field_validator("model")
+    @field_validator("model", mode="before")
     @classmethod
-    def _learned(cls, model: Spec) -> Spec:
-        if not isinstance(model, WindowedSpec):
+    def _learned(cls, model: object) -> object:
+        if isinstance(model, Spec) and not model.reads_components:
             raise SettingError(f"{model.label} cannot read components; put the prefix on ridge, lightgbm or a network.")
         return model
 
@@ -64,6 +70,47 @@ class Decomposed(Spec):
     def innermost(self) -> Spec:
         return self.model
 
+    @property
+    def children(self) -> tuple[Spec, ...]:
+        return (self.model,)
+
+    def cost(self, task: Task) -> Cost:
+        return self.model.cost(task)
+
+    def unsuited(self, training: Panel) -> str | None:
+        return self.model.unsuited(training)
+
+    def paced(self, stated: Collection[str] = ()) -> Self:
+        return self.replace(model=self.model.paced(stated))
+
+    def search_space(self) -> dict[str, Any]:
+        own = self.model.search_space()
+        return own and own | {f"{self.methods[0].name}.drop": (0, 2)}
+
+    def with_defaults(self) -> Self:
+        return self.replace(model=self.model.with_defaults())
+
+    def nearest_valid(self) -> Self:
+        return self.replace(model=self.model.nearest_valid())
+
+    def shortened(self, windows: int, rounds: int, task: Task) -> Self:
+        return self.replace(model=self.model.shortened(windows, rounds, task))
+
+    def with_whole_series(self, panel: Panel) -> Spec:
+        return self.replace(whole_series=WholeSeries(panel))
+
+    def export_refusal(self) -> Notice:
+        template = (
+            "{model} is a model that decomposes each window, which cannot be exported; fit `model={nearest}`{how}."
+        )
+        if self.model.export_refusal():
+            return Notice(
+                "not-exportable", template, model=self.label, nearest="ridge", how=", or a network such as tft"
+            )
+        return Notice(
+            "not-exportable", template, model=self.label, nearest=self.model.label, how=", without the prefix"
+        )
+
     def scopes(self) -> dict[str, tuple[str, ...]]:
         """The wrapper's own settings go by the first method's name, as in `ceemdan.window`."""
         own = {method.name: tuple(type(method).model_fields) for method in self.methods}
@@ -84,7 +131,6 @@ class Decomposed(Spec):
         return settings
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
-        assert isinstance(self.model, WindowedSpec)
         lookback = self.model.choose_lookback(context.plan.training(panel), task)
         window = self.window or max(_WINDOW, lookback)
         if window < lookback:
@@ -107,6 +153,8 @@ class Decomposed(Spec):
         return Recipe(self.methods, self.window, self.noise_seed)
 
     def components(self, recipe: Recipe, cache: Cache, progress: Callable[[Progress], None]) -> Components:
+        if self.whole_series:
+            return self.whole_series.components(recipe, self.drop)
         return CausalComponents(recipe, self.drop, cache, progress)
 
     def _task(self, task: Task) -> Task:
@@ -132,6 +180,14 @@ class FittedDecomposed(Fitted):
     @property
     def centre(self) -> str:
         return self.model.centre
+
+    @property
+    def training(self) -> History | None:
+        return self.model.training
+
+    def sharing(self, workspace: Workspace) -> Fitted:
+        cache = workspace.shelves.setdefault(Cache, Cache())
+        return replace(self, cache=lambda: cache, progress=Context.progress)
 
     def unwrap(self, panel: Panel) -> tuple[Fitted, Panel]:
         cache = self.cache()

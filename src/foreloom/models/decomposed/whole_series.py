@@ -3,23 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from foreloom.core.arrays import Floats
-from foreloom.core.model import Progress, Spec
 from foreloom.core.panel import Components, Origins, Panel
 from foreloom.decompose.chain import split_in_turn, with_channels
 from foreloom.decompose.many import whole_of_each
 from foreloom.decompose.methods import Method
-from foreloom.decompose.provider import Cache, Recipe, regroup
-from foreloom.models.decomposed.spec import Decomposed
-
-
-def with_whole_series(spec: Decomposed, panel: Panel) -> Spec:
-    """The same model, reading components of all of `panel` wherever it would read causal ones."""
-    return _WholeSeries(**dict(spec), decompose=_whole_decomposer(panel), offsets=panel.offsets)
+from foreloom.decompose.provider import Recipe, regroup
 
 
 def _whole_decomposer(panel: Panel) -> Callable[[Recipe], Floats]:
@@ -58,11 +50,11 @@ class _WholeComponents:
         return regroup(parts, self.drop)
 
 
-class _WholeSeries(Decomposed):
-    """The leaky form that many papers use. It has no name and cannot be saved, so it exists only in an audit."""
+class WholeSeries:
+    """The leaky components that many papers use, worked out once for each recipe from all of a panel."""
 
-    decompose: Callable[[Recipe], Any]
-    offsets: Any
+    def __init__(self, panel: Panel) -> None:
+        self._decompose, self._offsets = _whole_decomposer(panel), panel.offsets
 
-    def components(self, recipe: Recipe, cache: Cache, progress: Callable[[Progress], None]) -> Components:
-        return _WholeComponents(self.decompose(recipe), self.offsets, self.drop)
+    def components(self, recipe: Recipe, drop: int) -> Components:
+        return _WholeComponents(self._decompose(recipe), self._offsets, drop)

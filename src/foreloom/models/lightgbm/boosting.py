@@ -17,7 +17,7 @@ from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Statistics, error_units
 from foreloom.models.lightgbm.features import MOST_ID_LEVELS, MOST_LEVELS, TreeDesign
 from foreloom.models.lightgbm.saved_trees import checked_trees
-from foreloom.models.lightgbm.spec import LightGBM
+from foreloom.models.lightgbm.settings import TreeSettings
 from foreloom.models.unread_inputs import tell_unread
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS_A_SECOND = 200_000, 2_000, 1_000_000
@@ -103,7 +103,7 @@ def _power(task: Task) -> int:
     return 2 if task.point == "mean" else 1
 
 
-def _parameters(spec: LightGBM, task: Task, seed: int, sample: _Sample) -> dict[str, Any]:
+def _parameters(spec: TreeSettings, task: Task, seed: int, sample: _Sample) -> dict[str, Any]:
     """A narrow Huber loss finds much the same median as the absolute loss, with trees that cost half as much."""
     return {
         "objective": "l2" if task.point == "mean" else "huber",
@@ -137,7 +137,7 @@ def _grow(booster: lightgbm.Booster, most: int, replay: int | None, context: Con
         loss = booster.eval_valid()[0][2] if judged else -count
         if loss < best_loss:
             best, best_loss = count, loss
-        context.progress(Progress(LightGBM.name, count / most, best_loss if judged else None))
+        context.progress(Progress("lightgbm", count / most, best_loss if judged else None))
         if not replay and (count - best >= _PATIENCE or context.seconds_left() <= 0):
             break
     return best
@@ -154,11 +154,11 @@ def _affordable_rows(framing: Framing, context: Context) -> int:
     return int(np.clip(cells / features, _FEWEST_ROWS, _MOST_ROWS))
 
 
-def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "FittedTrees":
+def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -> "FittedTrees":
     training, boosting = context.plan.training(panel), context.share(_BOOSTING_SHARE)
     spec = given.replace(lookback=given.choose_lookback(training, task))
     framing = spec.framing(task, Statistics.of(training, task))
-    windows, origins = Windows(training, framing), training_origins(training, task.horizon)
+    windows, origins = Windows.of(training, framing), training_origins(training, task.horizon)
     design, unread = TreeDesign(framing, MOST_LEVELS), [each.name for each in task.columns if each.levels > MOST_LEVELS]
     tell_unread(context, spec.name, task, unread, f"it reads a category only up to {MOST_LEVELS - 1} labels")
     most = spec.rows or _affordable_rows(framing, context)
@@ -170,7 +170,7 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
     parameters = _parameters(spec, task, context.seed, sample)
     data = _dataset(sample, design, params=parameters)
     booster, held = lightgbm.Booster(parameters, data), context.plan.validation(panel, task.horizon)
-    check = replace(table, windows=Windows(panel, framing)).sample(held, most // 8 + 1, 0, _power(task))
+    check = replace(table, windows=Windows.of(panel, framing)).sample(held, most // 8 + 1, 0, _power(task))
     if judged := bool(len(check.targets)) and not spec.trees_taken:
         booster.add_valid(_dataset(check, design, params=parameters, reference=data), "validation")
     spec = spec.replace(trees_taken=_grow(booster, spec.max_trees, spec.trees_taken, boosting, judged))
@@ -193,7 +193,7 @@ def fit_trees(given: LightGBM, panel: Panel, task: Task, context: Context) -> "F
     return FittedTrees(spec, framing, table.base, shape, {"centre": centre, "size": size})
 
 
-def restore_trees(spec: LightGBM, state: State, task: Task) -> "FittedTrees":
+def restore_trees(spec: TreeSettings, state: State, task: Task) -> "FittedTrees":
     names: list[str] = [name for name in ("centre", "size", "recent") if name in state]
     boosters = {name: lightgbm.Booster(model_str=checked_trees(state[name].tobytes().decode())) for name in names}
     most_levels = int(state["most_levels"].item()) if "most_levels" in state else MOST_ID_LEVELS
@@ -202,7 +202,7 @@ def restore_trees(spec: LightGBM, state: State, task: Task) -> "FittedTrees":
 
 @dataclass(eq=False)
 class FittedTrees(Fitted):
-    spec: LightGBM
+    spec: TreeSettings
     framing: Framing
     base: Floats
     shape: Floats
@@ -213,7 +213,7 @@ class FittedTrees(Fitted):
     """How many codes a column of the table may have, and still be among the trees' features."""
 
     def _table(self, panel: Panel) -> _Table:
-        return _Table(Windows(panel, self.framing), TreeDesign(self.framing, self.most_levels), self.base)
+        return _Table(Windows.of(panel, self.framing), TreeDesign(self.framing, self.most_levels), self.base)
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         panel, origins = self.framing.near(panel, origins)

@@ -1,41 +1,46 @@
 """The spec of gradient-boosted trees. Importing it does not import LightGBM."""
 
-from typing import ClassVar
-
-import numpy as np
-from pydantic import Field
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from foreloom.core.arrays import State
-from foreloom.core.model import Context, Fitted
+from foreloom.core.model import Context, Cost, Fitted
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.models.windowed import WindowedSpec
+from foreloom.models.lightgbm.settings import TreeSettings
+from foreloom.models.registry import register
 from foreloom.runtime.openmp import load_lightgbm
 
+_FEWEST_VALUES = 200
 
-class LightGBM(WindowedSpec):
+
+@register
+class LightGBM(TreeSettings):
     """One model for all series and steps, and a second, small one for the size of its errors."""
 
     name: ClassVar[str] = "lightgbm"
+    ranges: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": (0.02, 0.3, "log"),
+        "leaves": (8, 255, "log"),
+        "leaf_rows": (5, 1000, "log"),
+        "feature_share": (0.15, 1.0),
+    }
+    work_done: ClassVar[Mapping[str, str | None]] = {"trees_taken": "max_trees", "refresh_trees_taken": None}
+    sized_by_budget: ClassVar[tuple[str, ...]] = ("rows",)
 
-    learning_rate: float = Field(0.13, gt=0, le=1)
-    leaves: int = Field(48, ge=2, le=4096)
-    leaf_rows: int | None = Field(None, ge=1)
-    """The fewest rows in a leaf. By default sized from the data."""
-    feature_share: float = Field(0.4, gt=0, le=1)
-    rows: int | None = Field(None, ge=1, le=20_000_000)
-    """How many pairs of a window and a step are sampled to learn from."""
-    max_trees: int = Field(1000, ge=1, le=100_000)
-    trees_taken: int | None = Field(None, ge=1, le=100_000)
-    """The trees that an earlier fit kept. Given, as many are grown again whatever the clock says."""
-    refresh_trees_taken: int | None = Field(None, ge=1, le=100_000)
+    def cost(self, task: Task) -> Cost:
+        return Cost(share=2.5, least=0.5, refresh=0.3)
 
-    def choose_lookback(self, training: Panel, task: Task) -> int:
-        """Trees cost little for a longer look-back, so it reaches over several seasons."""
-        if self.lookback or task.lookback:
-            return super().choose_lookback(training, task)
-        typical = int(np.median(training.lengths[training.lengths > 0]))
-        return max(super().choose_lookback(training, task), min(7 * task.season, 336, typical // 2))
+    def unsuited(self, training: Panel) -> str | None:
+        return "too little data" if training.observed.sum() < _FEWEST_VALUES else None
+
+    def export_refusal(self) -> Notice:
+        return Notice(
+            "not-exportable",
+            "lightgbm is a model of trees, which cannot be exported; fit `model=tft`, which also learns nonlinear "
+            "effects of inputs, or ridge.",
+        )
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         load_lightgbm()

@@ -1,15 +1,15 @@
 """Direct multi-step ridge regression: one linear model for each step, shared by all series."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from foreloom.core.arrays import Floats, Ints, State, nest, unnest
-from foreloom.core.model import Context, Fitted, Prediction
+from foreloom.core.model import Context, Cost, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
 from foreloom.core.task import Task
@@ -18,6 +18,7 @@ from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Statistics, error_units
 from foreloom.models.linear.features import MOST_LEVELS, Design
 from foreloom.models.linear.label_effects import Effects, shrunken_means, total_effect
+from foreloom.models.registry import register
 from foreloom.models.unread_inputs import tell_unread
 from foreloom.models.windowed import WindowedSpec
 
@@ -34,16 +35,29 @@ _GRAM_CELLS = 10_000_000
 """Steps are solved in blocks whose Gram matrices hold about this many numbers."""
 
 
+@register
 class Ridge(WindowedSpec):
     """Least squares on the look-back, earlier cycles, the calendar and the covariates."""
 
     name: ClassVar[str] = "ridge"
+    ranges: ClassVar[Mapping[str, Any]] = {
+        "penalty": (1e-5, 10.0, "log"),
+        "covariate_penalty": (1e-5, 1e4, "log"),
+        "lookback": (8, 336, "log"),
+    }
+    sized_by_budget: ClassVar[tuple[str, ...]] = ("windows",)
     penalty: float | None = Field(None, gt=0)
     """Per training window, on scaled inputs. By default chosen on the validation rows."""
     covariate_penalty: float | None = Field(None, gt=0)
     """The same, for past-only and static inputs, which are more often noise."""
     windows: int | None = Field(None, ge=1)
     """How many windows it learns from, at most. By default sized from the horizon and any budget."""
+
+    def cost(self, task: Task) -> Cost:
+        return Cost(share=0.7, refresh=0.7)
+
+    def export_refusal(self) -> None:
+        return None
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         training = context.plan.training(panel)
@@ -97,7 +111,7 @@ class FittedRidge(Fitted):
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         panel, origins = self.framing.near(panel, origins)
-        windows, design, parts = Windows(panel, self.framing), Design(self.framing), []
+        windows, design, parts = Windows.of(panel, self.framing), Design(self.framing), []
         for chunk in windows.chunks(origins, design.chunk_size):
             batch, scale = windows.gather(chunk)
             parts.append(scale.level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights, self.effects))
@@ -129,7 +143,7 @@ class _Problem:
 
     def __init__(self, panel: Panel, framing: Framing, origins: Origins, spec: Ridge) -> None:
         assert spec.windows
-        self.windows, self.design, self.units = Windows(panel, framing), Design(framing), error_units(panel)
+        self.windows, self.design, self.units = Windows.of(panel, framing), Design(framing), error_units(panel)
         self.horizon = framing.task.horizon
         self.origins = origins.sample(spec.windows)
         self.windows.prepare(self.origins)

@@ -2,12 +2,14 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from foreloom.core.settings import CommaSeparated
-from foreloom.models.neural.spec import AttentionSpec, StepHeadSpec
+from foreloom.models.neural.spec import ATTENTION_RANGES, TRAINING_RANGES, AttentionSpec, StepHeadSpec
+from foreloom.models.registry import register
 
 if TYPE_CHECKING:
     from torch import nn
@@ -23,10 +25,12 @@ _USUAL: dict[str, Any] = {
 """The training that the long-horizon benchmarks share."""
 
 
+@register
 class DLinear(StepHeadSpec):
     """One linear map of the look-back's trend and another of the rest. It has no width or layers."""
 
     name: ClassVar[str] = "dlinear"
+    ranges: ClassVar[Mapping[str, Any]] = TRAINING_RANGES | {"lookback": (8, 336, "log")}
     bfloat16_width: ClassVar[float] = math.inf
     paper: ClassVar[dict[str, Any]] = _USUAL | {"learning_rate": 5e-3, "calendar_inputs": False}
 
@@ -39,10 +43,12 @@ class DLinear(StepHeadSpec):
         return DLinearNetwork(self.trend_widths, self.head(shape, 2 * shape.lookback))
 
 
+@register
 class PatchTST(StepHeadSpec, AttentionSpec):
     """A Transformer encoder over overlapping patches of the target."""
 
     name: ClassVar[str] = "patchtst"
+    ranges: ClassVar[Mapping[str, Any]] = ATTENTION_RANGES | {"patch": (4, 32, "log")}
     paper: ClassVar[dict[str, Any]] = _USUAL | {
         "lookback": 336, "scaling": "window", "calendar_inputs": False, "width": 16, "layers": 3, "expansion": 8,
         "dropout": 0.3, "batch_size": 128, "epochs": 100, "patience": 100,
@@ -89,6 +95,7 @@ class TrendSeasonSpec(StepHeadSpec):
         return TrendSeasonTransformer(shape, self.mixer, self.head(shape, self.width + 1, stepwise=True), **settings)
 
 
+@register
 class Autoformer(TrendSeasonSpec):
     """Mixes steps by auto-correlation. That is averaged over all channels, so `heads` makes no difference."""
 
@@ -100,10 +107,12 @@ class Autoformer(TrendSeasonSpec):
         return AutoCorrelation(self.width)
 
 
+@register
 class FEDformer(TrendSeasonSpec, AttentionSpec):
     """Mixes steps at a fixed random choice of frequencies."""
 
     name: ClassVar[str] = "fedformer"
+    ranges: ClassVar[Mapping[str, Any]] = ATTENTION_RANGES | {"frequencies": (4, 64, "log")}
     paper: ClassVar[dict[str, Any]] = TrendSeasonSpec.paper | {"frequencies": 64}
 
     trend_widths: TrendWidths = (24,)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from foreloom.core.errors import SettingError
 from foreloom.models.neural.spec import StepHeadSpec
+from foreloom.models.registry import register
 
 if TYPE_CHECKING:
     from torch import nn
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from foreloom.models.neural.blocks.shape import Shape
 
 
+@register
 class Custom(StepHeadSpec):
     """Any `nn.Module`, trained, searched and tested as the built-in networks are.
 
@@ -24,6 +26,7 @@ class Custom(StepHeadSpec):
     """
 
     name: ClassVar[str] = "custom"
+    code_settings: ClassVar[tuple[str, ...]] = ("factory",)
     bfloat16_width: ClassVar[float] = 128
 
     factory: Callable[..., Any] | None = Field(None, exclude=True, repr=False)
@@ -45,4 +48,4 @@ class Custom(StepHeadSpec):
     def build(self, shape: "Shape") -> "nn.Module":
         from foreloom.models.neural.modules.custom import CustomNetwork
 
-        return CustomNetwork(self, shape)
+        return CustomNetwork(self, shape, self.require_factory(), self.reads == "batch", self.head)

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Context, Fitted, Prediction
+from foreloom.core.model import Attention, Context, Fitted, Prediction
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import recent_heavy, training_origins
@@ -24,9 +25,9 @@ from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Scale, Statistics, error_units
 from foreloom.models.neural.blocks.allowance import Allowance
 from foreloom.models.neural.blocks.shape import Shape
-from foreloom.models.neural.custom import Custom
+from foreloom.models.neural.modules.tft import TemporalFusionTransformer
+from foreloom.models.neural.settings import NetworkSettings
 from foreloom.models.neural.sizing import chunk_size, judged_windows, refuse_oversize, sized
-from foreloom.models.neural.spec import NeuralSpec
 from foreloom.models.neural.training.checkpoint import Checkpoint
 from foreloom.models.neural.training.feed import Feed, to_device
 from foreloom.models.neural.training.learner import Learner
@@ -40,13 +41,13 @@ _MEAN_LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 """The quantiles that a mean is integrated from."""
 
 
-def output_levels(spec: NeuralSpec, task: Task) -> tuple[float, ...]:
+def output_levels(spec: NetworkSettings, task: Task) -> tuple[float, ...]:
     if spec.loss != "quantile":
         return (0.5,)
     return tuple(sorted({*task.quantiles, *(_MEAN_LEVELS if task.point == "mean" else (0.5,))}))
 
 
-def _build(spec: NeuralSpec, framing: Framing, seed: int) -> nn.Module:
+def _build(spec: NetworkSettings, framing: Framing, seed: int) -> nn.Module:
     task, (past, known, static) = framing.task, (framing.channels(role) for role in ("past", "known", "static"))
     with seeded(seed):
         return spec.build(
@@ -54,11 +55,11 @@ def _build(spec: NeuralSpec, framing: Framing, seed: int) -> nn.Module:
         )
 
 
-def _feed(spec: NeuralSpec, panel: Panel, framing: Framing, origins: Origins, device: torch.device) -> Feed:
-    return Feed(Windows(panel, framing), origins, error_units(panel), device, getattr(spec, "random_lengths", False))
+def _feed(spec: NetworkSettings, panel: Panel, framing: Framing, origins: Origins, device: torch.device) -> Feed:
+    return Feed(Windows.of(panel, framing), origins, error_units(panel), device, getattr(spec, "random_lengths", False))
 
 
-def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -> "FittedNetwork":
+def fit_network(given: NetworkSettings, panel: Panel, task: Task, context: Context) -> "FittedNetwork":
     if task.point == "mean" and given.loss == "mae":
         raise SettingError("The loss 'mae' learns the median, not the mean; use loss=mse or drop --point mean.")
     training, device = context.plan.training(panel), find_device(context.device)
@@ -97,7 +98,7 @@ def fit_network(given: NeuralSpec, panel: Panel, task: Task, context: Context) -
     return FittedNetwork(spec, framing, network.eval(), history)
 
 
-def _describe(spec: NeuralSpec, history: History) -> Notice:
+def _describe(spec: NetworkSettings, history: History) -> Notice:
     template = "{model} trained for {steps:,} steps ({outcome}) and kept the weights of step {best:,}"
     if history.recoveries:
         template += "; a non-finite loss made it go back and lower the learning rate {recoveries} time(s)"
@@ -112,13 +113,13 @@ def _describe(spec: NeuralSpec, history: History) -> Notice:
     )
 
 
-def restore_network(spec: NeuralSpec, state: State, task: Task, device: str) -> "FittedNetwork":
+def restore_network(spec: NetworkSettings, state: State, task: Task, device: str) -> "FittedNetwork":
     framing = spec.restore_framing(state, task)
     refuse_oversize(spec, framing)
     weights = {name: torch.from_numpy(array) for name, array in unnest("network", state).items()}
     # A file's settings may not build far more than its arrays fill. What a user's factory builds is the user's affair.
     allowance = Allowance(2 * sum(each.numel() for each in weights.values()) + 2**16)
-    with nullcontext() if isinstance(spec, Custom) else allowance:
+    with nullcontext() if spec.code_settings else allowance:
         network = _build(spec, framing, 0)
     network.load_state_dict(weights)
     return FittedNetwork(
@@ -128,7 +129,7 @@ def restore_network(spec: NeuralSpec, state: State, task: Task, device: str) -> 
 
 @dataclass(eq=False)
 class FittedNetwork(Fitted):
-    spec: NeuralSpec
+    spec: NetworkSettings
     framing: Framing
     network: nn.Module
     history: History
@@ -142,12 +143,16 @@ class FittedNetwork(Fitted):
         return judged_windows(self.spec, self.framing)
 
     @property
+    def training(self) -> History:
+        return self.history
+
+    @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
     def batches(self, panel: Panel, origins: Origins) -> Iterator[tuple[Batch[Tensor], Scale]]:
         panel, origins = self.framing.near(panel, origins)
-        windows = Windows(panel, self.framing)
+        windows = Windows.of(panel, self.framing)
         for chunk in windows.chunks(origins, chunk_size(self.spec, self.framing)):
             batch, scale = windows.gather(chunk)
             yield to_device(batch, self.device), scale
@@ -165,6 +170,29 @@ class FittedNetwork(Fitted):
         values = np.maximum.accumulate(values, axis=-1)  # Rounding can cross two quantiles that all but touch.
         point = mean_of(values, levels) if task.point == "mean" else values[..., np.searchsorted(levels, 0.5)]
         return Prediction(point, values[..., np.searchsorted(levels, task.quantiles)])
+
+    def attention(self, panel: Panel, origins: Origins) -> Attention:
+        if not self.spec.has_attention:
+            return super().attention(panel, origins)
+        network = cast(TemporalFusionTransformer, self.network)
+        with torch.inference_mode(), exact_cudnn(self.device):
+            batches = (batch for batch, _ in self.batches(panel, origins))
+            parts = [(*network.forecast_with_weights(batch)[1], batch.present) for batch in batches]
+        static, past, future, attention, present = (torch.cat(each).cpu().numpy() for each in zip(*parts, strict=True))
+        before, known = self.framing.channels("past"), self.framing.channels("known")
+
+        def named(names: tuple[str, ...], weights: np.ndarray) -> dict[str, np.ndarray]:
+            found: dict[str, np.ndarray] = {}
+            for i, name in enumerate(names):  # An input that fills several channels gets their sum.
+                found[name] = found.get(name, 0.0) + weights[..., i].astype(np.float64)
+            return found
+
+        selection = {
+            "static": named(self.framing.channels("static").names, static),
+            "past": named(before.reals + known.reals + before.categories + known.categories, past),
+            "future": named(known.names, future),
+        }
+        return Attention(selection, attention, present)
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         """A short, gentle second run in which half of the windows come from the validation rows."""

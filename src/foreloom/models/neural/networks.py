@@ -1,12 +1,16 @@
 """The specs of the three source systems' networks, and of the networks made of their blocks."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from foreloom.core.model import Cost
+from foreloom.core.task import Task
 from foreloom.core.windows.framing import Framing
-from foreloom.models.neural.spec import AttentionSpec, StepHeadSpec
+from foreloom.models.neural.spec import ATTENTION_RANGES, NETWORK_RANGES, AttentionSpec, StepHeadSpec
+from foreloom.models.registry import register
 
 if TYPE_CHECKING:
     from torch import nn
@@ -43,6 +47,7 @@ class SummarySpec(StepHeadSpec):
         return SummaryNetwork(rows, summary, self.head(shape, summary.features))
 
 
+@register
 class LSTM(SummarySpec):
     """Stacked LSTM layers."""
 
@@ -56,6 +61,7 @@ class LSTM(SummarySpec):
         return RecurrentSummary(RecurrentEncoder(self.name, features, self.width, self.layers, self.dropout))
 
 
+@register
 class GRU(LSTM):
     """Stacked GRU layers."""
 
@@ -63,6 +69,7 @@ class GRU(LSTM):
     bfloat16_width: ClassVar[float] = 128
 
 
+@register
 class BiLSTM(LSTM):
     """Stacked LSTM layers that read the look-back in both directions, each `width` wide."""
 
@@ -74,10 +81,12 @@ class BiLSTM(LSTM):
         return BidirectionalSummary(features, self.width, self.layers, self.dropout)
 
 
+@register
 class TCN(SummarySpec):
     """Residual blocks of dilated causal convolutions: `layers` at each dilation, until they cover the look-back."""
 
     name: ClassVar[str] = "tcn"
+    ranges: ClassVar[Mapping[str, Any]] = NETWORK_RANGES | {"layers": (1, 2), "kernel": (2, 7)}
     paper: ClassVar[dict[str, Any]] = {
         "patch": 1,
         "head_layers": 0,
@@ -94,6 +103,7 @@ class TCN(SummarySpec):
         return ConvolutionStack(features, length, self.width, self.kernel, self.layers, self.dropout)
 
 
+@register
 class Transformer(SummarySpec, AttentionSpec):
     """A Transformer encoder."""
 
@@ -115,10 +125,20 @@ class Transformer(SummarySpec, AttentionSpec):
         return AttentionSummary(TransformerEncoder(features, length, **settings), Pooling(self.width, self.pooling))
 
 
+@register
 class TransformerLSTM(Transformer):
     """A Transformer encoder and an LSTM, fused."""
 
     name: ClassVar[str] = "transformer-lstm"
+    ranges: ClassVar[Mapping[str, Any]] = {  # These are the article's, with the width that it leaves out.
+        "learning_rate": (1e-5, 5e-3, "log"),
+        "layers": (1, 6),
+        "heads": (4, 16),
+        "lstm_width": (32, 256, "log"),
+        "dropout": (0.1, 0.5),
+        "batch_size": (16, 128, "log"),
+        "width": (16, 128, "log"),
+    }
     paper: ClassVar[dict[str, Any]] = Transformer.paper | {"lstm_width": 64}
 
     lstm_width: int | None = Field(None, ge=1, le=4096)
@@ -135,10 +155,12 @@ class TransformerLSTM(Transformer):
         return HybridSummary(attention, recurrent, fusion, serial)
 
 
+@register
 class CNNTransformer(Transformer):
     """Four convolutions with pooling, then a Transformer encoder."""
 
     name: ClassVar[str] = "cnn-transformer"
+    ranges: ClassVar[Mapping[str, Any]] = ATTENTION_RANGES | {"channels": (16, 128, "log")}
     longest_sequence: ClassVar[int] = 96
     paper: ClassVar[dict[str, Any]] = _PLAIN_ENCODER | {
         "lookback": 96, "channels": 256, "width": 512, "layers": 2, "patch": 1, "head_layers": 0, "residual": False,
@@ -155,10 +177,13 @@ class CNNTransformer(Transformer):
         return ConvolutionalSummary(Convolutions(features, channels), self._attention(channels, pooled))
 
 
+@register
 class TFT(AttentionSpec):
     """The Temporal Fusion Transformer. `layers` counts its LSTM layers."""
 
     name: ClassVar[str] = "tft"
+    ranges: ClassVar[Mapping[str, Any]] = ATTENTION_RANGES | {"width": (16, 96, "log"), "layers": (1, 2)}
+    has_attention: ClassVar[bool] = True
     bfloat16_width: ClassVar[float] = 64
     paper: ClassVar[dict[str, Any]] = {
         "lookback": 168, "width": 160, "heads": 4, "learning_rate": 1e-3, "weight_decay": 0.0, "schedule": "constant",
@@ -169,6 +194,9 @@ class TFT(AttentionSpec):
     heads: int = Field(2, ge=1, le=256)
     learning_rate: float = Field(5e-3, gt=0)
     random_lengths: bool = False
+
+    def cost(self, task: Task) -> Cost:
+        return super().cost(task)._replace(share=3.5, least=max(4.0, 0.4 * task.horizon))
 
     def footprint(self, framing: Framing) -> int:
         horizon = framing.task.horizon

@@ -7,7 +7,7 @@ from foreloom.core.model import Context
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.core.windows.framing import Framing
-from foreloom.models.neural.spec import NeuralSpec
+from foreloom.models.neural.settings import NetworkSettings
 from foreloom.runtime.devices import find_device, has_bfloat16
 
 _FEWEST_JUDGED, _MOST_JUDGED, _JUDGED_NUMBERS = 64, 1536, 400_000_000
@@ -20,17 +20,17 @@ _FEWEST_STEPS, _MOST_STEPS, _MOST_BUDGETED_STEPS = 300, 3000, 100_000
 """...held between these step counts. A budget lifts the upper one, since the clock then bounds the run."""
 
 
-def chunk_size(spec: NeuralSpec, framing: Framing) -> int:
+def chunk_size(spec: NetworkSettings, framing: Framing) -> int:
     """How many windows go through the network at once when it is not learning."""
     return min(256, _CHUNK_NUMBERS // spec.footprint(framing))
 
 
-def judged_windows(spec: NeuralSpec, framing: Framing) -> int:
+def judged_windows(spec: NetworkSettings, framing: Framing) -> int:
     """How many held-out windows judge a network: fewer for a costly one, or judging would outlast training."""
     return min(max(_JUDGED_NUMBERS // spec.footprint(framing), _FEWEST_JUDGED), _MOST_JUDGED)
 
 
-def refuse_oversize(spec: NeuralSpec, framing: Framing) -> None:
+def refuse_oversize(spec: NetworkSettings, framing: Framing) -> None:
     if 12 * spec.width**2 * spec.layers > _MOST_WEIGHTS:
         raise SettingError(f"{spec.layers} layers of width {spec.width} are too many weights to train; lower either.")
     if (fitting := _MOST_BATCH_NUMBERS // spec.footprint(framing)) < spec.batch_size:
@@ -41,7 +41,7 @@ def refuse_oversize(spec: NeuralSpec, framing: Framing) -> None:
         )
 
 
-def sized(spec: NeuralSpec, training: Panel, task: Task, context: Context, windows: int) -> NeuralSpec:
+def sized(spec: NetworkSettings, training: Panel, task: Task, context: Context, windows: int) -> NetworkSettings:
     """The spec with every open choice made."""
     pass_steps = math.ceil(windows / spec.batch_size)
     most = _MOST_STEPS if context.deadline is None else _MOST_BUDGETED_STEPS

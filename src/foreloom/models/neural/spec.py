@@ -1,55 +1,53 @@
 """What every network's spec shares."""
 
-from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field
 
 from foreloom.core.arrays import State
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Context, Fitted
+from foreloom.core.model import Context, Cost, Fitted
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.core.windows.framing import Framing
-from foreloom.models.neural.training.settings import TrainingSettings
-from foreloom.models.windowed import WindowedSpec
+from foreloom.models.neural.settings import NetworkSettings
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from foreloom.models.neural.blocks.heads import StepHead
     from foreloom.models.neural.blocks.shape import Shape
 
-PLAIN = {
-    "scaling": "series",
-    "seasonal_inputs": False,
-    "average_weights": False,
-    "refresh": 0.0,
+TRAINING_RANGES: dict[str, Any] = {
+    "learning_rate": (1e-4, 2e-2, "log"),
+    "batch_size": (16, 256, "log"),
+    "weight_decay": (1e-3, 1.0, "log"),
 }
-"""Switches off what foreloom adds to the sources' methods."""
+NETWORK_RANGES = TRAINING_RANGES | {"width": (16, 128, "log"), "layers": (1, 3), "dropout": (0.0, 0.4)}
+ATTENTION_RANGES = NETWORK_RANGES | {"heads": [1, 2, 4, 8]}
+_FEWEST_VALUES = 1000
 
 
-class NeuralSpec(WindowedSpec, TrainingSettings):
-    """A network and how to train it. A subclass adds its own settings and `build`."""
+class NeuralSpec(NetworkSettings):
+    """A network that foreloom's one training loop fits. A subclass adds a `name`, its own settings and `build`."""
 
-    paper: ClassVar[dict[str, Any]] = {}
-    """The source's settings, which `preset="paper"` applies wherever the user has not set one."""
-    bfloat16_width: ClassVar[float] = 48
-    """The width from which bfloat16 saves more time than converting to it costs."""
+    ranges: ClassVar[Mapping[str, Any]] = NETWORK_RANGES
+    work_done: ClassVar[Mapping[str, str | None]] = {"steps_taken": "max_steps", "refresh_steps_taken": None}
 
-    preset: Literal["default", "paper"] = "default"
-    width: int = Field(48, ge=1, le=4096)
-    heads: int = Field(4, ge=1, le=256)
-    layers: int = Field(1, ge=1, le=48)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    def cost(self, task: Task) -> Cost:
+        return Cost(share=1.7, least=3.0, refresh=0.22, needs_signal=True)
 
-    @abstractmethod
-    def build(self, shape: "Shape") -> "nn.Module":
-        """A new network that maps a `Batch` to (B, H, levels)."""
+    def unsuited(self, training: Panel) -> str | None:
+        return "too little data" if training.observed.sum() < _FEWEST_VALUES else None
 
-    def footprint(self, framing: Framing) -> int:
-        """Roughly how many numbers one window takes up on its way through the network."""
-        return framing.cells + 8 * (framing.lookback + framing.task.horizon) * self.width * self.layers
+    def with_defaults(self) -> Self:
+        return NetworkSettings.with_preset(self, Task(horizon=1))
+
+    def shortened(self, windows: int, rounds: int, task: Task) -> Self:
+        spec = self.with_preset(task)
+        steps = max(min(windows // spec.batch_size, spec.max_steps or windows), rounds + 1)
+        return self.replace(max_steps=steps, rounds=rounds)
+
+    def export_refusal(self) -> None:
+        return None
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         from foreloom.models.neural.fitted import fit_network
@@ -60,16 +58,6 @@ class NeuralSpec(WindowedSpec, TrainingSettings):
         from foreloom.models.neural.fitted import restore_network
 
         return restore_network(self, state, task, device)
-
-    def choose_lookback(self, training: Panel, task: Task) -> int:
-        return self.with_preset(task).lookback or super().choose_lookback(training, task)
-
-    def with_preset(self, task: Task) -> Self:
-        """This spec with the preset's values written in. The user's own settings and options win."""
-        if self.preset == "default":
-            return self
-        given = self.model_fields_set | ({"lookback"} if task.lookback else set())
-        return self.replace(**{name: value for name, value in (PLAIN | self.paper).items() if name not in given})
 
 
 class StepHeadSpec(NeuralSpec):
@@ -88,16 +76,23 @@ class StepHeadSpec(NeuralSpec):
 class AttentionSpec(NeuralSpec):
     """A network whose width is shared among attention heads. Other networks ignore `heads`."""
 
-    def width_for_heads(self) -> dict[str, int]:
-        """The change of setting that rounds the width up to a multiple of the heads; none if it is one."""
-        spec = NeuralSpec.with_preset(self, Task(horizon=1))
-        return {"width": -(-spec.width // spec.heads) * spec.heads} if spec.width % spec.heads else {}
+    ranges: ClassVar[Mapping[str, Any]] = ATTENTION_RANGES
+
+    def nearest_valid(self) -> Self:
+        """Return the spec with its width rounded up to a multiple of the heads."""
+        spec = self.with_defaults()
+        return self.replace(width=-(-spec.width // spec.heads) * spec.heads) if spec.width % spec.heads else self
 
     def with_preset(self, task: Task) -> Self:
         spec = super().with_preset(task)
-        if change := spec.width_for_heads():
+        if spec.width % spec.heads:
             raise SettingError(
-                f"{self.name} cannot share a width of {spec.width} among {spec.heads} heads; "
-                f"use width={change['width']} or a number of heads that divides it."
+                "width-for-heads",
+                "{model} cannot share a width of {width} among {heads} heads; "
+                "use width={better} or a number of heads that divides it.",
+                model=self.name,
+                width=spec.width,
+                heads=spec.heads,
+                better=spec.nearest_valid().width,
             )
         return spec

@@ -4,43 +4,40 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
-from pydantic import Field
-
 from foreloom.core.arrays import State
 from foreloom.core.errors import FileError, SettingError
-from foreloom.core.model import Context, Fitted
+from foreloom.core.model import Context, Cost, Fitted
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.models.windowed import WindowedSpec
+from foreloom.models.pretrained.chronos2_settings import Chronos2Settings
+from foreloom.models.registry import register
 
 _FILES = ("config.json", "model.safetensors")
 
 
-def is_installed() -> bool:
-    return find_spec("chronos") is not None
-
-
-class Chronos2(WindowedSpec):
+@register
+class Chronos2(Chronos2Settings):
     """Amazon's pretrained model, as it is. Fitting only chooses its inputs."""
 
     name: ClassVar[str] = "chronos2"
     pretrained: ClassVar[bool] = True
+    can_regress: ClassVar[bool] = False
+    reads_later_steps: ClassVar[bool] = True
+    sized_by_budget: ClassVar[tuple[str, ...]] = ("judged",)
 
-    source: str = "amazon/chronos-2"
-    """A name on the Hugging Face hub, or a folder that holds config.json and model.safetensors."""
-    revision: str | None = None
-    """Of a model on the hub. A fit records the commit that it used."""
-    seasonal_inputs: bool = False
-    calendar_inputs: bool = False
-    known_inputs: int = Field(8, ge=0)
-    """At most how many known columns it reads: those that follow the target most. Each costs as much as the target."""
-    past_inputs: int = Field(4, ge=0)
-    judged: int | None = Field(None, ge=1)
-    """How many held-out forecasts calibrate it. By default as many as a budget allows, or 128."""
+    def cost(self, task: Task) -> Cost:
+        return Cost(share=3.0, least=8.0)
 
-    def choose_lookback(self, training: Panel, task: Task) -> int:
-        return self.lookback or task.lookback or int(np.clip(2 * training.lengths.max(), 512, 2048))
+    def unsuited(self, training: Panel) -> str | None:
+        return None if find_spec("chronos") else "the 'pretrained' extra is not installed"
+
+    def export_refusal(self) -> Notice:
+        return Notice(
+            "not-exportable",
+            "chronos2 is a pretrained model, which cannot be exported; fit `model=patchtst`, the nearest network, or "
+            "ridge if there is little data.",
+        )
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         folder = self.folder(context)
@@ -58,7 +55,7 @@ class Chronos2(WindowedSpec):
 
     def folder(self, context: Context | None) -> Path:
         """Where the files are. Those not yet in the hub's cache are fetched, for as long as a budget allows."""
-        if not is_installed():
+        if not find_spec("chronos"):
             raise SettingError(
                 "chronos2 needs foreloom's 'pretrained' extra; install it with pip install '.[pretrained]'."
             )

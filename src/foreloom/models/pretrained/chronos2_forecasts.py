@@ -21,7 +21,7 @@ from foreloom.core.task import Task
 from foreloom.core.windows.batches import Batch, Windows
 from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Statistics
-from foreloom.models.pretrained.chronos2 import Chronos2
+from foreloom.models.pretrained.chronos2_settings import Chronos2Settings
 from foreloom.models.unread_inputs import tell_unread
 from foreloom.runtime.devices import find_device, has_bfloat16, seeded
 from foreloom.runtime.heap import keeping_heap
@@ -67,10 +67,10 @@ def _inputs(batch: Batch[np.ndarray], framing: Framing) -> tuple[np.ndarray, np.
     return past, np.concatenate([batch.known[..., :once], encoded(batch.known_codes)], axis=-1)
 
 
-def _choose_inputs(spec: Chronos2, training: Panel, framing: Framing) -> tuple[Ints, Ints]:
+def _choose_inputs(spec: Chronos2Settings, training: Panel, framing: Framing) -> tuple[Ints, Ints]:
     """The past-only and the known inputs whose values and changes follow the target's most closely."""
     origins = training_origins(training, framing.task.horizon).sample(_RANKING_WINDOWS)
-    batch = Windows(training, framing).gather(origins)[0]
+    batch = Windows.of(training, framing).gather(origins)[0]
     parts = len(framing.task.components)
 
     def closeness(x: np.ndarray, y: np.ndarray) -> Floats:
@@ -103,7 +103,7 @@ def _tell_unread_inputs(model: "FittedChronos", context: Context) -> None:
     tell_unread(context, name, framing.task, framing.channels("static").names, "it reads no static input")
 
 
-def fit_chronos(given: Chronos2, folder: Path, panel: Panel, task: Task, context: Context) -> "FittedChronos":
+def fit_chronos(given: Chronos2Settings, folder: Path, panel: Panel, task: Task, context: Context) -> "FittedChronos":
     network, training = _load(folder, context.device), context.plan.training(panel)
     limits = network.chronos_config
     if task.horizon > (longest := limits.max_output_patches * limits.output_patch_size):
@@ -123,13 +123,13 @@ def fit_chronos(given: Chronos2, folder: Path, panel: Panel, task: Task, context
     return replace(model, spec=spec.replace(judged=judged))
 
 
-def restore_chronos(spec: Chronos2, folder: Path, state: State, task: Task, device: str) -> "FittedChronos":
+def restore_chronos(spec: Chronos2Settings, folder: Path, state: State, task: Task, device: str) -> "FittedChronos":
     return FittedChronos(spec, spec.restore_framing(state, task), _load(folder, device), state["past"], state["known"])
 
 
 @dataclass(eq=False)
 class FittedChronos(Fitted):
-    spec: Chronos2
+    spec: Chronos2Settings
     framing: Framing
     network: Chronos2Model
     past: Ints
@@ -152,7 +152,7 @@ class FittedChronos(Fitted):
     @keeping_heap()
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         panel, origins = self.framing.near(panel, origins)
-        task, windows, parts = self.framing.task, Windows(panel, self.framing), []
+        task, windows, parts = self.framing.task, Windows.of(panel, self.framing), []
         levels = np.array(self.network.chronos_config.quantiles)
         seen = min(self.framing.lookback, int(panel.lengths.max())) * (1 + len(self.past) + len(self.known))
         for chunk in windows.chunks(origins, max(1, min(self.chunk_size, _CHUNK_VALUES // seen))):

@@ -1,4 +1,4 @@
-"""Exponential smoothing and the theta method.
+"""The recursions and the fit that exponential smoothing and the theta method share.
 
 statsmodels estimates each series' rates. Forecasts run the same recursions over every origin's window at once.
 """
@@ -6,21 +6,21 @@ statsmodels estimates each series' rates. Forecasts run the same recursions over
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from foreloom.core.arrays import Floats, Ints, State, ratio
-from foreloom.core.model import Context, Fitted, Prediction, Progress, Spec
+from foreloom.core.arrays import Floats, Ints, State
+from foreloom.core.model import Context, Cost, Fitted, Prediction, Progress, Spec
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import MAX_LOOKBACK, Task
-from foreloom.models.statistical.seasonal_adjustment import adjust
 from foreloom.stats.profile import line
 
 _UNESTIMATED = (0.3, 0.0, 0.0, 0.0)
 """The rates of the level, the trend and the season, and the trend's damping, where no series is long enough."""
 _FEWEST_VALUES, _FEWEST_FOR_TREND = 6, 10
+_LONGEST_SHORT_SERIES = 1000
 _CHUNK_CELLS = 1_000_000
 
 
@@ -80,8 +80,6 @@ def estimate(start: Start, row: int, *, trending: bool) -> tuple[float, ...] | N
 class Smoothing(Spec):
     """A model of each series on its own. It reads no other column."""
 
-    reads_inputs: ClassVar[bool] = False
-
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
     season: int | None = Field(None, ge=1, le=10**9)
     """In steps. By default the task's main season."""
@@ -97,6 +95,12 @@ class Smoothing(Spec):
     @abstractmethod
     def extend(self, values: Floats, rates: Floats, horizon: int) -> Floats:
         """(N, horizon) Each window's forecast."""
+
+    def cost(self, task: Task) -> Cost:
+        return Cost(share=0.3, least=0.3)
+
+    def unsuited(self, training: Panel) -> str | None:
+        return "for short series" if np.median(training.lengths[training.lengths > 0]) > _LONGEST_SHORT_SERIES else None
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         season, training = self.season or task.season, context.plan.training(panel)
@@ -124,54 +128,6 @@ class Smoothing(Spec):
         lengths = np.minimum(origins.rows + 1 - panel.offsets[origins.series], self.lookback)
         back: Ints = lengths[:, None] - 1 - np.arange(lengths.max(initial=1))
         return np.where(back >= 0, panel.filled[origins.rows[:, None] - back.clip(0)], np.nan)
-
-
-class ETS(Smoothing):
-    """A level, a damped trend and a season, each where the series has one. A season that multiplies works on logs."""
-
-    name: ClassVar[str] = "ets"
-
-    def _start(self, values: Floats) -> tuple[Start, Floats, np.ndarray]:
-        pattern, multiplies = adjust(values, self.season or 1, self.multiplicative)
-        values, pattern = values.copy(), pattern.copy()
-        values[multiplies], pattern[multiplies] = np.log(values[multiplies]), np.log(pattern[multiplies])
-        return Start.of(values - values[:, :1], pattern), values[:, :1], multiplies
-
-    def rates(self, values: Floats, row: int) -> tuple[float, ...] | None:
-        return estimate(self._start(values[row : row + 1])[0], 0, trending=True)
-
-    def extend(self, values: Floats, rates: Floats, horizon: int) -> Floats:
-        start, first, multiplies = self._start(values)
-        rates = np.where(start.pattern.any(axis=1, keepdims=True), rates, rates * (1, 1, 0, 1))
-        forecast = first + smooth(start, rates, horizon)
-        forecast[multiplies] = np.exp(forecast[multiplies].clip(max=230.0))
-        return forecast
-
-
-class Theta(Smoothing):
-    """Simple smoothing with half of the linear trend, on seasonally adjusted values (Hyndman and Billah, 2003)."""
-
-    name: ClassVar[str] = "theta"
-
-    def rates(self, values: Floats, row: int) -> tuple[float, ...] | None:
-        return estimate(self._start(values[row : row + 1], 0)[0], 0, trending=False)
-
-    def _start(self, values: Floats, horizon: int) -> tuple[Start, Floats, Floats]:
-        """Also the (N, horizon) gain and offset that put the season and the first value back."""
-        season = adjust(values, self.season or 1, self.multiplicative)
-        multiplies, count = season.multiplies[:, None], (~np.isnan(values)).sum(axis=1)
-        behind = season.at(np.tile(np.arange(values.shape[1]), (len(values), 1)))
-        ahead = season.at(count[:, None] + np.arange(horizon))
-        adjusted = np.where(multiplies, ratio(values, behind), values - behind)
-        first, zeros = adjusted[:, :1], np.zeros(len(values))
-        start = Start(adjusted - first, zeros, zeros, zeros[:, None])
-        return start, np.where(multiplies, ahead, 1.0), np.where(multiplies, ahead * first, ahead + first)
-
-    def extend(self, values: Floats, rates: Floats, horizon: int) -> Floats:
-        start, gain, offset = self._start(values, horizon)
-        alpha, count = np.maximum(rates[:, :1], 1e-6), (~np.isnan(values)).sum(axis=1, keepdims=True)
-        drift = line(start.values)[1][:, None] / 2 * (np.arange(horizon) + (1 - (1 - alpha) ** count) / alpha)
-        return offset + gain * (smooth(start, rates, horizon) + drift)
 
 
 @dataclass(eq=False)

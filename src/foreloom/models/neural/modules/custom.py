@@ -1,7 +1,8 @@
 """A user's module, between the shared inputs and the shared outputs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,10 +13,8 @@ from foreloom.models.neural.blocks.dropout import Dropout
 from foreloom.models.neural.blocks.heads import OrderedQuantiles
 from foreloom.models.neural.blocks.inputs import Lookback
 from foreloom.models.neural.blocks.shape import Shape
+from foreloom.models.neural.settings import NetworkSettings
 from foreloom.runtime.devices import seeded
-
-if TYPE_CHECKING:
-    from foreloom.models.neural.custom import Custom
 
 _PROBE = 2
 
@@ -49,14 +48,20 @@ def _blank_batch(shape: Shape) -> Batch[Tensor]:
 class CustomNetwork(nn.Module):
     """One trial batch shows which kind of output the module gives, and gives any lazy layers their sizes."""
 
-    def __init__(self, spec: "Custom", shape: Shape) -> None:
+    def __init__(
+        self,
+        spec: NetworkSettings,
+        shape: Shape,
+        factory: Callable[[Sizes], Any],
+        whole: bool,
+        head: Callable[..., nn.Module],
+    ) -> None:
+        """With `whole`, the module reads the whole batch. `head` builds the shared head for a summary."""
         super().__init__()
-        self.rows, self.whole = Lookback(shape, 1), spec.reads == "batch"
+        self.rows, self.whole = Lookback(shape, 1), whole
         self.stream = Dropout(0.0)  # Training seeds it, and it seeds the module's own random layers.
         outputs, settings = len(shape.levels), (spec.width, spec.layers, spec.heads, spec.dropout)
-        self.module = spec.require_factory()(
-            Sizes(shape.lookback, self.rows.features, shape.horizon, outputs, *settings, shape)
-        )
+        self.module = factory(Sizes(shape.lookback, self.rows.features, shape.horizon, outputs, *settings, shape))
         if not isinstance(self.module, nn.Module):
             raise SettingError(f"The factory returned a {type(self.module).__name__}; make it return a new nn.Module.")
         with torch.no_grad():
@@ -68,7 +73,7 @@ class CustomNetwork(nn.Module):
                 f"For a batch of {_PROBE}, the custom module returned {size or f'a {type(output).__name__}'}; make it "
                 f"return a forecast of {(_PROBE, shape.horizon, outputs)}{point}, or a summary of ({_PROBE}, any size)."
             )
-        self.head = spec.head(shape, size[1]) if len(size) == 2 else None
+        self.head = head(shape, size[1]) if len(size) == 2 else None
         self.order = OrderedQuantiles(shape.levels)
 
     def _output(self, batch: Batch[Tensor]) -> Tensor:

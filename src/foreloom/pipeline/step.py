@@ -1,0 +1,81 @@
+"""What a step of the forecaster is, and what the steps hand on to one another."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from foreloom.core.arrays import Floats, State, nest
+from foreloom.core.model import Fitted, Prediction
+from foreloom.core.panel import Origins, Panel
+
+
+class Limits(NamedTuple):
+    """The lowest and highest value that each forecast may take. Each broadcasts to (N, H)."""
+
+    low: Floats
+    high: Floats
+
+    def steps(self, start: int, stop: int | None = None) -> "Limits":
+        return Limits(*(each if each.shape[1] == 1 else each[:, start:stop] for each in self))
+
+    def clip(self, prediction: Prediction) -> Prediction:
+        point, quantiles = prediction
+        if quantiles is not None:
+            quantiles = quantiles.clip(self.low[..., None], self.high[..., None])
+        return Prediction(point.clip(self.low, self.high), quantiles)
+
+
+UNLIMITED = Limits(np.full((1, 1), -np.inf), np.full((1, 1), np.inf))
+_NOT_MADE = Prediction(np.empty((0, 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    """The forecasts from some origins, as far as the steps have taken them."""
+
+    panel: Panel
+    """The data in the user's units."""
+    origins: Origins
+    levels: Panel
+    """The data after every cleaning step but differencing."""
+    inputs: Panel
+    """The data as the model reads it."""
+    prediction: Prediction = _NOT_MADE
+    limits: Limits = UNLIMITED
+
+    @classmethod
+    def at(cls, panel: Panel, origins: Origins, prediction: Prediction = _NOT_MADE) -> "Forecasts":
+        """Return what the first step is given, or with a `prediction` what the first step after the model is."""
+        return cls(panel, origins, panel, panel, prediction)
+
+    def through(self, steps: Iterable["Step"]) -> "Forecasts":
+        for step in steps:
+            self = step.apply(self)
+        return self
+
+
+class Step(ABC):
+    """One stage on the way from a panel to finished forecasts."""
+
+    @abstractmethod
+    def apply(self, forecasts: Forecasts) -> Forecasts: ...
+
+    def state(self) -> State:
+        """Return the arrays that a model's file keeps for this step, under the names that they have there."""
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class Predict(Step):
+    """Run the model on the cleaned inputs."""
+
+    model: Fitted
+
+    def apply(self, forecasts: Forecasts) -> Forecasts:
+        return replace(forecasts, prediction=self.model.predict(forecasts.inputs, forecasts.origins))
+
+    def state(self) -> State:
+        return nest("model", self.model.state())
