@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreloom.core.arrays import Floats, ratio
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.core.windows.scaling import Statistics, error_units
@@ -17,8 +18,15 @@ _COPY = 0.95
 
 
 class Giveaway(NamedTuple):
+    """A column that gives the target away, and the evidence that it does."""
+
     column: str
-    reason: str
+    reason: Notice
+
+    @property
+    def kind(self) -> str:
+        """The reason's code, such as "formula", "shifted-copy" or "explains-change"."""
+        return self.reason.code
 
 
 def find_giveaways(panel: Panel, task: Task) -> list[Giveaway]:
@@ -30,12 +38,16 @@ def find_giveaways(panel: Panel, task: Task) -> list[Giveaway]:
     for i in (i for i in measured if task.columns[i].role == "known"):
         name, values = task.columns[i].name, panel.columns[i]
         if i in parts:
-            others = [repr(task.columns[j].name) for j in parts if j != i]
-            found.append(Giveaway(name, f"the target is an exact linear formula of {' and '.join(['it', *others])}"))
+            terms = " and ".join(["it", *(repr(task.columns[j].name) for j in parts if j != i)])
+            reason = Notice("formula", "the target is an exact linear formula of {terms}", terms=terms)
         elif (shift := evidence.copied_shift(values)) is not None:
-            found.append(Giveaway(name, f"it is a copy of the target, moved by {abs(shift)} step(s)"))
+            reason = Notice("shifted-copy", "it is a copy of the target, moved by {steps} step(s)", steps=abs(shift))
         elif (share := evidence.surprise_share(values)) > _SURPRISE:
-            found.append(Giveaway(name, f"it explains {share:.0%} of the target's change that the past cannot"))
+            template = "it explains {share:.0%} of the target's change that the past cannot"
+            reason = Notice("explains-change", template, share=share)
+        else:
+            continue
+        found.append(Giveaway(name, reason))
     return found
 
 

@@ -12,6 +12,7 @@ from foreloom.core.model import INTERRUPTED, Context, Spec, Standing
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
+from foreloom.models.auto import skip_reasons
 from foreloom.models.auto.ensemble import Ensemble, Member, average, members_task
 from foreloom.models.auto.weights import Contest
 from foreloom.models.baselines import baselines
@@ -62,14 +63,14 @@ class Tournament:
             except KeyboardInterrupt:
                 if not (self.context.keep_interrupted and self.entries) or self.weighted:
                     raise
-                self.absent |= {each.label: "interrupted" for each in waiting}
+                self.absent |= {each.label: skip_reasons.INTERRUPTED for each in waiting}
                 self.context.notes.append(INTERRUPTED)
                 return
             except Exception as error:
                 if self.weighted:
                     raise
                 cause = str(error).partition("\n")[0] or type(error).__name__
-                self.absent[spec.label] = "failed"
+                self.absent[spec.label] = skip_reasons.FAILED
                 template = "auto went on without {member}, which failed: {cause}"
                 self.context.notes.append(Notice("member-failed", template, member=spec.label, cause=cause))
             waiting.pop(0)
@@ -90,14 +91,14 @@ class Tournament:
             return None
         share, least, _, needs_signal = spec.cost(self.task)
         if seconds < (min(least, 0.0) if self.named else least):
-            return "no time"
+            return skip_reasons.NO_TIME
         if self.named or not share:
             return None
         if any(not np.nansum(self.contest.losses(each.forecast)) for each in self.entries):
-            return "nothing to gain"
+            return skip_reasons.NOTHING_TO_GAIN
         if needs_signal and len(self.entries) > len(self.baselines) + 1:
             shares = [max(self.contest.share_of(each.forecast, b) for b in self.baselines) for each in self.entries]
-            return "nothing to gain" if min(shares) > _WORTH_GOING_ON else None
+            return skip_reasons.NOTHING_TO_GAIN if min(shares) > _WORTH_GOING_ON else None
         return None
 
     def _fit(self, spec: Spec, seconds: float) -> None:
@@ -106,7 +107,7 @@ class Tournament:
         if entry := (spec.baseline and self._simple.get(spec)) or self._entry(spec, context):
             self.entries.append(entry)
         else:
-            self.absent[spec.label] = "too slow for this many series"
+            self.absent[spec.label] = skip_reasons.TOO_SLOW
 
     def _entry(self, spec: Spec, context: Context) -> Entry | None:
         started = time.monotonic()
