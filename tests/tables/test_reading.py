@@ -87,7 +87,7 @@ def test_monthly_dates_take_the_order_that_is_regular(pattern):
 
 def test_an_open_date_order_is_asked_for_and_then_saved():
     table = series(10, start="2024-01-01").assign(ds=lambda t: t.ds.dt.strftime("%d/%m/%Y"))
-    with pytest.raises(fl.DataError, match="--date-order dmy or --date-order mdy"):
+    with pytest.raises(fl.DataError, match="date_order='dmy' or date_order='mdy'"):
         fl.fit(table, horizon=1)
     model = fl.fit(table, horizon=1, date_order="dmy")
     assert model.predict(table.tail(1)).ds.tolist() == [pd.Timestamp("2024-01-11")]
@@ -128,7 +128,7 @@ def with_cell(column, value, row=4):
     ("table", "options", "message"),
     [
         (series().rename(columns={"y": "Sales"}), {"target": "Sale"}, "no column 'Sale'.*did you mean 'Sales'"),
-        (series().rename(columns={"y": "a"}).assign(b=1), {}, r"\('a', 'b'\).*--target"),
+        (series().rename(columns={"y": "a"}).assign(b=1), {}, r"\('a', 'b'\).*target="),
         (with_cell("y", "twelve"), {}, "row 5 of the data holds 'twelve'"),
         (with_cell("y", np.inf), {}, "inf in row 5"),
         (with_cell("ds", "soon"), {}, "'soon' in row 5"),

@@ -19,4 +19,11 @@ def longest_grid(rows: int) -> int:
 def check_shape(rows: int, columns: int, title: str) -> None:
     for count, most, what in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")):
         if count > most:
-            raise DataError(f"There are {count:,} {what} in {title}, and the limit is {most:,}; split the table.")
+            raise DataError(
+                "too-large",
+                "There are {count:,} {what} in {title}, and the limit is {most:,}; split the table.",
+                count=count,
+                what=what,
+                title=title,
+                most=most,
+            )

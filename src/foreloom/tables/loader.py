@@ -53,8 +53,12 @@ def join_known(rows: Rows, source: Source, named: tuple[str, ...]) -> Rows:
     known = KnownTable.of(source, named, rows.keys, rows.calendar, rows.reading)
     if both := [name for name in known.names if rows.source.find(name) is not None]:
         raise DataError(
-            f"{rows.source.title} and {source.title} both have a column {both[0]!r}; rename one, or choose the "
-            "known table's other columns with --known."
+            "column-in-both",
+            "{title} and {known_title} both have a column {column!r}; rename one, or choose the known table's other "
+            "columns with `known`.",
+            title=rows.source.title,
+            known_title=source.title,
+            column=both[0],
         )
     cells = replace(rows.cells, source=rows.source.noting(*cautions_about(source)))
     return replace(rows, cells=cells, known=known)

@@ -114,12 +114,13 @@ class Source:
         return name if name in alike else alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:
-        if (found := self.find(name)) is None:
-            doubt = ""
-            if not (self.format.encoding or "utf").startswith("utf") and not name.isascii():
-                doubt = f", read as {self.format.encoding} (--encoding says otherwise)"
-            raise DataError(f"There is no column {name!r} in {self.title}{doubt}; {suggest(name, self.names)}")
-        return found
+        if (found := self.find(name)) is not None:
+            return found
+        fields = {"column": name, "title": self.title, "suggestion": suggest(name, self.names)}
+        if (self.format.encoding or "utf").startswith("utf") or name.isascii():
+            raise DataError("no-column", "There is no column {column!r} in {title}; {suggestion}", **fields)
+        template = "There is no column {column!r} in {title}, read as {used} (`encoding` says otherwise); {suggestion}"
+        raise DataError("no-column", template, used=self.format.encoding, **fields)
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.table.column(self.require(name))
@@ -128,6 +129,10 @@ class Source:
         """One cell, for a message."""
         value = self.column(name)[int(row)].as_py()
         return "" if value is None else str(value)[:40]
+
+    def locate(self, name: str, row: int | np.integer) -> dict[str, str]:
+        """Return the fields `cell`, `place` and `title`, with which a message points at one cell."""
+        return {"cell": self.cell(name, row), "place": self.place(row), "title": self.title}
 
     def take(self, rows: Ints) -> "Source":
         lines = rows + self.lines if isinstance(self.lines, int) else self.lines[rows]

@@ -106,7 +106,7 @@ def test_a_panel_whose_id_was_not_named_is_asked_for_it(form):
 
 def test_a_time_found_by_values_is_noted_and_can_be_declined():
     table = table_of(FORMS["year, month"][1])
-    note = notes_on(table, target="v")["time_by_values"]
+    note = notes_on(table, target="v")["time-by-values"]
     assert "'стовпець а' as the year, 'стовпець б' as the month" in note and not isinstance(note, Caution)
     assert read(table, target="v", time="none").ds.tolist() == list(range(len(table)))
     assert not notes_on(pd.DataFrame({"date": DAYS, "y": 1.0}))
@@ -157,13 +157,13 @@ def test_a_column_that_may_turn_the_rows_round_is_asked_about():
     assert read(table, target="v", time="durée").y.tolist() == table.v[::-1].tolist()
     assert read(table, target="v", time="none").y.tolist() == table.v.tolist()
     assert read(table.rename(columns={"durée": "durée (s)"}), target="v").ds.iloc[-1] == 539
-    assert isinstance(notes_on(table.sample(frac=1, random_state=0), target="v")["time_in_doubt"], Caution)
+    assert isinstance(notes_on(table.sample(frac=1, random_state=0), target="v")["time-in-doubt"], Caution)
 
 
 def test_a_log_of_uneven_counts_from_1970_is_not_passed_over_in_silence():
     seconds = int(pd.Timestamp.now().timestamp()) - 10**7 + RANDOM.integers(1, 5000, 200).cumsum()
     for values in (seconds, seconds[::-1]):
-        assert isinstance(notes_on(table_of([values]), target="v")["time_in_doubt"], Caution)
+        assert isinstance(notes_on(table_of([values]), target="v")["time-in-doubt"], Caution)
 
 
 def test_a_long_run_of_years_stays_in_years():
@@ -239,9 +239,9 @@ def test_weeks_that_the_values_cannot_tell_apart_say_what_was_assumed():
         year, week = numbered(pd.date_range(first, last, freq="W-SUN"), "mmwr-weeks")
         return pd.DataFrame({"year": year, "week": week, "y": 1.0})
 
-    assert type(notes_on(weeks("2022-03-01", "2023-06-01"))["weeks_assumed"]) is Notice
+    assert type(notes_on(weeks("2022-03-01", "2023-06-01"))["weeks-assumed"]) is Notice
     table = weeks("2024-10-01", "2025-12-01")  # 2025 has 53 MMWR weeks and 52 ISO weeks.
-    note = notes_on(table)["weeks_assumed"]
+    note = notes_on(table)["weeks-assumed"]
     assert isinstance(note, Caution) and "ISO" in note and "mmwr-weeks" in note
     assert str(read(table, time_format="mmwr-weeks").ds.iloc[-1].date()) == "2025-11-30"
     with pytest.warns(fl.ForeloomWarning, match="ISO weeks"):

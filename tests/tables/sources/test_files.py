@@ -162,7 +162,7 @@ def test_encodings(name, encoding, stated, tmp_path):
 @pytest.mark.parametrize(("name", "encoding"), [("Sprzedaż", "cp1250"), ("功率", "gbk")])
 def test_a_header_that_is_valid_in_two_encodings_gets_a_message_with_the_fix(name, encoding, tmp_path):
     file = saved(tmp_path, CLEAN.replace("load", name), encoding=encoding)
-    with pytest.raises(fl.ForeloomError, match=r"read as \w+ \(--encoding"):
+    with pytest.raises(fl.ForeloomError, match=r"read as \w+ \(encoding="):
         read(file, target=name)
     assert_same(file, target=name, encoding=encoding)
 
@@ -185,7 +185,7 @@ def test_packed_files_and_standard_input(tmp_path):
     for pack in (gzip.compress, bz2.compress, lzma.compress, lambda data: zipped(a_csv=data, readme_txt="Hello")):
         assert_same(saved(tmp_path, pack(CLEAN.encode()), "download"))
     two = saved(tmp_path, zipped(a_csv="x\n1\n", b_csv=CLEAN), "two.zip")
-    with pytest.raises(fl.FileError, match=r"'a.csv', 'b.csv'.*--sheet"):
+    with pytest.raises(fl.FileError, match=r"'a.csv', 'b.csv'.*sheet="):
         read(two)
     assert_same(two, sheet="b.csv")
     command = ["forecast", "-", "--target", "load", "--horizon", "1", "--model", "naive"]
@@ -229,7 +229,7 @@ def test_grouped_amounts_are_read_exactly(cents, marks):
     ("cells", "separator"), [(["1.234", "2.345"], ";"), (["1,234", "2,345"], "\t"), (["987", "1.012"], ",")]
 )
 def test_an_open_decimal_mark_is_asked_for(cells, separator, tmp_path, either_parser):
-    with pytest.raises(fl.DataError, match=r"in line \d.*--decimal"):
+    with pytest.raises(fl.DataError, match=r"in line \d.*decimal="):
         column(tmp_path, cells, separator)
     mark = "." if "." in cells[1] else ","
     assert column(tmp_path, cells, separator, decimal=mark)[1] == float(cells[1].replace(",", "."))
@@ -400,7 +400,7 @@ def test_a_csv_holds_no_formula_and_reads_back_the_same(tmp_path):
 
 def test_several_sheets_of_data_are_not_chosen_between(tmp_path):
     path = workbook(tmp_path, Old=SHEET[:9], New=SHEET)
-    with pytest.raises(fl.DataError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(fl.DataError, match=r"'Old', 'New'.*sheet="):
         read(path)
     with pytest.raises(fl.DataError, match="did you mean 'New'"):
         read(path, sheet="Neww")

@@ -85,7 +85,7 @@ def test_one_record_is_enough_to_predict_from(tmp_path):
 
 def test_several_tables_in_a_document_are_not_chosen_between(tmp_path):
     path = saved(tmp_path, json.dumps({"old": RECORDS[:5], "new": RECORDS}))
-    with pytest.raises(fl.DataError, match=r"'old', 'new'.*--sheet"):
+    with pytest.raises(fl.DataError, match=r"'old', 'new'.*sheet="):
         read(path, target="load")
     assert_same(path, sheet="new")
 

@@ -223,7 +223,7 @@ def test_a_later_file_that_may_have_another_decimal_mark_is_asked_about(
 ):
     model = fitted(tmp_path, [first] * 9, separator, decimal=first[4] if stated else None)
     path = saved(tmp_path, lines([later], later_separator))
-    with pytest.raises(fl.DataError, match="--decimal"):
+    with pytest.raises(fl.DataError, match=r"decimal='\.' or decimal=','"):
         model.predict(path)
     assert model.predict(path, decimal=mark).forecast[0] == 1220
     assert model.predict(path, decimal=",."[mark == ","]).forecast[0] == 1.22
@@ -261,7 +261,7 @@ def test_a_future_table_is_read_by_its_own_convention(separator, cell, stated, t
 def test_the_decimal_option_answers_a_static_files_question_and_its_guesses_are_reported(tmp_path):
     table = pd.DataFrame({"shop": ["Bern", "Zürich"] * 2, "y": 1.0})
     static = saved(tmp_path, "shop;area\nBern;1.200\nZürich;2.400\n", encoding="cp1252")
-    with pytest.raises(fl.DataError, match="--decimal"):
+    with pytest.raises(fl.DataError, match=r"decimal='\.' or decimal=','"):
         read(table, id="shop", static_file=static)
     options = {"id": "shop", "static_file": static, "decimal": ","}
     assert Job.read(table, TableOptions(**options)).rows.source.column("area").to_pylist() == [1200, 2400] * 2

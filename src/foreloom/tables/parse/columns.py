@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.core.errors import DataError, listing
-from foreloom.core.notice import Caution
+from foreloom.core.notice import Caution, Notice
 from foreloom.tables.parse.numbers import Numerals, matches, odd_units, read_numerals, trimmed
 from foreloom.tables.source import DecimalMark, Source
 
@@ -109,10 +109,13 @@ def numbers(source: Source, name: str) -> Floats:
 
 
 def not_a_number(source: Source, name: str, row: int | np.integer) -> DataError:
-    cell = source.cell(name, row)
     return DataError(
-        f"The column {name!r} should hold numbers, but {source.place(row)} of {source.title} holds {cell!r}; "
-        f"correct it, or read it as a blank with --missing {cell.strip()!r}."
+        "not-a-number",
+        "The column {column!r} should hold numbers, but {place} of {title} holds {cell!r}; correct it, or read it as "
+        "a blank with `missing={word}`.",
+        column=name,
+        word=source.cell(name, row).strip(),
+        **source.locate(name, row),
     )
 
 
@@ -145,12 +148,15 @@ def _mark(source: Source, name: str, numerals: Numerals) -> str:
         return guess
     if format.decimal and "decimal" in format.stated:
         return format.decimal
-    doubt = f"nothing else in {name!r} shows which"
+    doubt = Notice("mark-not-shown", "nothing else in {column!r} shows which", column=name)
     if format.decimal or guess:
-        doubt = "it does not seem to be written as the first table was"
+        doubt = Notice("mark-differs", "it does not seem to be written as the first table was")
     raise DataError(
-        f"{source.cell(name, row)!r} in {source.place(row)} of {source.title} may hold a decimal mark or a thousands "
-        f"separator, and {doubt}; give the decimal mark with --decimal . or --decimal ,"
+        "decimal-mark",
+        "{cell!r} in {place} of {title} may hold a decimal mark or a thousands separator, and {doubt}; give the "
+        "decimal mark with `decimal=.` or `decimal=,`",
+        doubt=doubt,
+        **source.locate(name, row),
     )
 
 

@@ -228,7 +228,11 @@ def _names(grid: Grid, at: int, start: int, asked: frozenset[str]) -> list[str]:
     for i, name in enumerate(names):
         seen[name] += 1
         if seen[name] > 1 and folded(name) in asked:
-            raise DataError(f"The column name {name!r} appears twice in the header; rename one of them.")
+            raise DataError(
+                "repeated-name",
+                "The column name {column!r} appears twice in the header; rename one of them.",
+                column=name,
+            )
         names[i] = f"Unnamed: {i}" if not name else name if seen[name] == 1 else f"{name} ({seen[name]})"
     return names
 
@@ -240,10 +244,8 @@ def _skipped(rows: Grid, where: str) -> list[str]:
     valued = where.endswith("table") and any(
         re.fullmatch(r"[-+]?[\d.,]*\d", cell.strip()) for row in rows if not _is_comment(row) for cell in row[1:]
     )
-    template = "{count:,} row" + ("s" if len(texts) > 1 else "") + " {where} skipped ({first!r})"
-    return [
-        (Caution if valued else Notice)("rows-skipped", template, count=len(texts), where=where, first=texts[0][:30])
-    ]
+    fields = {"count": len(texts), "rows": "rows" if len(texts) > 1 else "row", "where": where, "first": texts[0][:30]}
+    return [(Caution if valued else Notice)("rows-skipped", "{count:,} {rows} {where} skipped ({first!r})", **fields)]
 
 
 def trim(source: Source, layout: Layout) -> Source:

@@ -64,7 +64,7 @@ def choose_keys(source: Source, given: Named) -> tuple[Source, Keys]:
     targets = tuple(source.require(name) for name in targets if name not in patterns)
     named = [*ids, *targets, *time]
     if twice := [name for name in named if named.count(name) > 1 or (name in targets and name in inputs)]:
-        raise SettingError(f"The column {twice[0]!r} is given two roles; name it once.")
+        raise SettingError("two-roles", "The column {column!r} is given two roles; name it once.", column=twice[0])
     free = [name for name in source.names if name not in named]
     if time or is_numbered:
         parts, notes = FoundTime(assign_parts(source, time, ids) if time else {})
@@ -75,7 +75,12 @@ def choose_keys(source: Source, given: Named) -> tuple[Source, Keys]:
     for pattern in patterns:
         alike = [name for name in free if name not in targets and fnmatchcase(folded(name), folded(pattern))]
         if not (found := _number_columns(source, alike)):
-            raise DataError(f"No column of numbers in {source.title} matches {pattern!r}; check --target.")
+            raise DataError(
+                "no-match",
+                "No column of numbers in {title} matches {pattern!r}; check `target`.",
+                title=source.title,
+                pattern=pattern,
+            )
         targets += tuple(found)
     return source.noting(*notes), Keys(parts=parts, ids=ids, targets=targets or (_find_target(source, free),))
 
@@ -106,10 +111,14 @@ def _find_target(source: Source, free: list[str]) -> str:
         return found[0]
     if found:
         raise OpenQuestion(
-            f"Several columns hold numbers ({listing(found, 6)}); name the one to forecast with --target, "
-            "or all of them with --target '*'.",
-            target=(max(found, key=lambda name: len(distinct(source.column(name))[1])),),
+            "several-targets",
+            "Several columns hold numbers ({columns}); name the one to forecast with `target`, or all of them with "
+            "`target=*`.",
+            answer={"target": (max(found, key=lambda name: len(distinct(source.column(name))[1])),)},
+            columns=listing(found, 6),
         )
     raise DataError(
-        f"None of the columns {listing(source.names, 6)} holds numbers to forecast; name one with --target."
+        "no-target",
+        "None of the columns {columns} holds numbers to forecast; name one with `target`.",
+        columns=listing(source.names, 6),
     )

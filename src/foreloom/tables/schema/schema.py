@@ -46,7 +46,9 @@ class Schema(Settings):
             and all(len(cells) == len(self.series) for cells in self.reading.attributes.values())
             and len(features.intersection(self.features)) == len(self.features)
         ):
-            raise DataError("The series or the calendar inputs are not those of the table's columns.")
+            raise DataError(
+                "inconsistent-schema", "The series or the calendar inputs are not those of the table's columns."
+            )
         return self
 
     @property

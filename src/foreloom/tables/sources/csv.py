@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -12,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Ints
-from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.core.errors import DataError, warn
 from foreloom.core.notice import Notice
 from foreloom.tables.limits import check_shape
 from foreloom.tables.parse.columns import SHOWS_POINT
@@ -51,7 +50,9 @@ def read_delimited(data: bytes, title: str, format: Format, asked: frozenset[str
     if b"\r\r\n" in data[:100_000]:  # What Python's csv module writes on Windows unless told not to.
         data = data.replace(b"\r\r\n", b"\n")
     head = list(islice(_lines(data), HEAD_ROWS))
-    empty = DataError(f"There are no rows in {title}; check the file or the export that made it.")
+    empty = DataError(
+        "no-rows", "There are no rows in {title}; check the file or the export that made it.", title=title
+    )
     if not "".join(head).strip():
         raise empty
     separator = _choose_separator(head, format, asked)
@@ -96,7 +97,10 @@ def _records(lines: Iterator[str], separator: str, title: str, whole: bool = Tru
     except csv.Error:
         if whole:
             raise DataError(
-                f"A quotation mark in line {line:,} of {title} is not closed; close or remove it."
+                "open-quote",
+                "A quotation mark in line {line:,} of {title} is not closed; close or remove it.",
+                line=line,
+                title=title,
             ) from None
 
 
@@ -256,12 +260,18 @@ def _report_uneven(uneven: dict[int, int], width: int, source: Source) -> None:
     for line, count in uneven.items():
         if count > width:
             raise DataError(
-                f"Line {line:,} of {source.title} has {count} cells, but the table has {width} columns; put "
-                f"quotation marks round any cell that holds {source.separator!r}, or name the right --separator."
+                "long-line",
+                "Line {line:,} of {title} has {count} cells, but the table has {width} columns; put quotation marks "
+                "round any cell that holds {separator!r}, or name the right `separator`.",
+                line=line,
+                title=source.title,
+                count=count,
+                width=width,
+                separator=source.separator,
             )
     if uneven:
-        message = (
-            f"{len(uneven):,} line(s) of {source.title}, such as line {min(uneven):,}, stop short of the last column; "
+        template = (
+            "{count:,} line(s) of {title}, such as line {line:,}, stop short of the last column; "
             "the rest is read as blank, so check that they were not cut off."
         )
-        warnings.warn(message, ForeloomWarning, stacklevel=2)
+        warn(Notice("short-lines", template, count=len(uneven), title=source.title, line=min(uneven)))

@@ -34,8 +34,13 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
         height, width = (last + 1 for last in sheet.end or (0, 0))
         if height * width > max(_FEWEST_REFUSED_CELLS, _CELLS_A_BYTE * len(data)):
             raise DataError(
-                f"The sheet {name!r} of {title} reaches to row {height:,} and column {width:,}, and is nearly all "
-                "empty; delete the stray cells that lie far from its table."
+                "sparse-sheet",
+                "The sheet {sheet!r} of {title} reaches to row {height:,} and column {width:,}, and is nearly all "
+                "empty; delete the stray cells that lie far from its table.",
+                sheet=name,
+                title=title,
+                height=height,
+                width=width,
             )
         grid = _as_text(sheet.to_python(skip_empty_area=False))
     except BaseException as error:
@@ -46,9 +51,16 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
             "check its dates and durations" if isinstance(error, OverflowError) else "save it again, without a password"
         )
         fix = "delete any stray cells that lie far from its table" if "limit exceeded" in str(error) else fix
-        raise FileError(f"Cannot read the workbook {title} ({error}); {fix}.") from None
+        raise FileError(
+            "unreadable", "Cannot read the workbook {title} ({reason}); {fix}.", title=title, reason=str(error), fix=fix
+        ) from None
     if not any("".join(row).strip() for row in grid[:HEAD_ROWS]):
-        raise DataError(f"There are no rows in the sheet {name!r} of {title}; name another with --sheet.")
+        raise DataError(
+            "no-rows",
+            "There are no rows in the sheet {sheet!r} of {title}; name another with `sheet`.",
+            sheet=name,
+            title=title,
+        )
     margin = min(next((i for i, cell in enumerate(row) if cell), len(row)) for row in grid)
     grid = [row[margin:] for row in grid]
     layout = find_layout(grid[:HEAD_ROWS], asked, format.header)
@@ -70,7 +82,13 @@ def named_part(names: list[str], format: Format, title: str) -> str | None:
         return None
     choices = {str(i): name for i, name in enumerate(names, 1)} | {folded(name): name for name in names}
     if folded(format.sheet) not in choices and format.binds("sheet"):
-        raise DataError(f"There is no sheet {format.sheet!r} in {title}; {suggest(format.sheet, names)}")
+        raise DataError(
+            "no-sheet",
+            "There is no sheet {sheet!r} in {title}; {suggestion}",
+            sheet=format.sheet,
+            title=title,
+            suggestion=suggest(format.sheet, names),
+        )
     return choices.get(folded(format.sheet))
 
 
@@ -83,7 +101,12 @@ def _table_sheet(heads: dict[str, Grid], asked: frozenset[str], title: str) -> s
     tables = [name for name, size in sizes.items() if size >= min(5, max(sizes.values())) and size]
     tables = [name for name in tables if asked <= {folded(cell) for row in heads[name] for cell in row}] or tables
     if len(tables) > 1:
-        raise DataError(f"Several sheets of {title} hold tables ({listing(tables, 6)}); choose one with --sheet.")
+        raise DataError(
+            "several-tables",
+            "Several sheets of {title} hold tables ({tables}); choose one with `sheet`.",
+            title=title,
+            tables=listing(tables, 6),
+        )
     return tables[0] if tables else None
 
 

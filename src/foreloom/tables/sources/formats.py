@@ -64,16 +64,25 @@ def open_source(
         source = Source(from_numbers(data, title), "pandas", title, format=format)
     else:
         raise DataError(
-            f"A {type(data).__name__} cannot be read as {title}; pass a path, an array, or a pandas, polars "
-            "or Arrow frame."
+            "not-a-table",
+            "A {kind} cannot be read as {title}; pass a path, an array, or a pandas, polars or Arrow frame.",
+            kind=type(data).__name__,
+            title=title,
         )
     if not all(name.strip() for name in source.names):
         named = [name if name.strip() else f"Unnamed: {i}" for i, name in enumerate(source.names)]
         source = replace(source, table=source.table.rename_columns(named))
     if repeated := [name for name, count in Counter(source.names).items() if count > 1]:
-        raise DataError(f"The column name {repeated[0]!r} appears twice in {source.title}; rename one of them.")
+        raise DataError(
+            "repeated-name",
+            "The column name {column!r} appears twice in {title}; rename one of them.",
+            column=repeated[0],
+            title=source.title,
+        )
     if not source.table.num_rows or not source.names:
-        raise DataError(f"There are no rows in {source.title}; check the file or the filter that made it.")
+        raise DataError(
+            "no-rows", "There are no rows in {title}; check the file or the filter that made it.", title=source.title
+        )
     check_shape(source.table.num_rows, len(source.names), source.title)
     return with_plain_types(source) if source.medium == "frame" else source
 
@@ -83,7 +92,7 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
     title = "standard input" if piped else repr(path.name)
     try:
         if not piped and (not path.exists() or path.is_dir()):
-            raise FileError(f"There is no file {str(path)!r}; check the path.")
+            raise FileError("no-file", "There is no file {path!r}; check the path.", path=str(path))
         if piped:
             data = _read_all(sys.stdin.buffer, title)
         else:
@@ -109,7 +118,12 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
         zipfile.BadZipFile,
     ) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:160]
-        raise FileError(f"Cannot read {title} ({reason}); check that it is whole and may be read.") from None
+        raise FileError(
+            "unreadable",
+            "Cannot read {title} ({reason}); check that it is whole and may be read.",
+            title=title,
+            reason=reason,
+        ) from None
 
 
 def _read_text(data: bytes, title: str, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
@@ -125,14 +139,22 @@ def _unpacker(name: str, title: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError:
         raise FileError(
-            f"Unpacking {title} needs the {name} module, which this Python was built without; unpack the file first, "
-            "or pack it with gzip."
+            "no-unpacker",
+            "Unpacking {title} needs the {module} module, which this Python was built without; unpack the file first, "
+            "or pack it with gzip.",
+            title=title,
+            module=name,
         ) from None
 
 
 def _check_size(size: int, title: str) -> None:
     if size > MAX_BYTES:
-        raise FileError(f"{title} holds more than the limit of {MAX_BYTES / 2**30:g} GiB; split it.")
+        raise FileError(
+            "too-large",
+            "{title} holds more than the limit of {most:g} GiB; split it.",
+            title=title,
+            most=MAX_BYTES / 2**30,
+        )
 
 
 def _read_all(stream: IO[bytes], title: str) -> bytes:
@@ -173,4 +195,10 @@ def _member(names: list[str], title: str, format: Format) -> str:
         return tables[0]
     if chosen := named_part(files, format, title):
         return chosen
-    raise FileError(f"{title} holds {len(tables)} tables ({listing(tables, 6)}); choose one with --sheet.")
+    raise FileError(
+        "several-tables",
+        "{title} holds {count} tables ({tables}); choose one with `sheet`.",
+        title=title,
+        count=len(tables),
+        tables=listing(tables, 6),
+    )

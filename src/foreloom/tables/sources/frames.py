@@ -42,7 +42,9 @@ def from_numbers(data: Any, title: str) -> pa.Table:
         values = None
     if values is None or values.ndim not in (1, 2):
         raise DataError(
-            f"As {title}, an array or a list must be numbers, in one column or in rows; pass a frame instead."
+            "not-numbers",
+            "As {title}, an array or a list must be numbers, in one column or in rows; pass a frame instead.",
+            title=title,
         )
     columns = np.atleast_2d(np.ma.filled(values, np.nan).T)
     check_shape(len(values), len(columns), title)
@@ -81,7 +83,10 @@ def from_pandas(data: Any, title: str) -> pa.Table:
         return pa.table([convert(values) for _, values in columns], names=[name for name, _ in columns])
     except UnicodeError as error:
         raise DataError(
-            f"Some text in {title} is not valid Unicode ({error}); read it with its own encoding."
+            "invalid-text",
+            "Some text in {title} is not valid Unicode ({reason}); read it with its own encoding.",
+            title=title,
+            reason=str(error),
         ) from None
 
 

@@ -47,7 +47,11 @@ def read_json(data: bytes, title: str, format: Format, asked: frozenset[str]) ->
     if not tables and isinstance(document, dict):
         tables = {"": _from_records([document], title)}
     if not tables:
-        raise DataError(f"There are no rows in {title}; give it a list of records, or a list for each column.")
+        raise DataError(
+            "no-rows",
+            "There are no rows in {title}; give it a list of records, or a list for each column.",
+            title=title,
+        )
     key = _chosen(tables, title, format, asked)
     notes = (Notice("sheet", "the table under {name!r}", name=key),) if key else ()
     format = format.replace(sheet=key or None)
@@ -59,7 +63,13 @@ def _parsed(text: bytes, title: str, first_line: int) -> Any:
         return json.loads(text)
     except ValueError as error:
         line, reason = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", "A number is too long")
-        raise FileError(f"Line {line:,} of {title} is not valid JSON ({reason}); check that it is whole.") from None
+        raise FileError(
+            "invalid-json",
+            "Line {line:,} of {title} is not valid JSON ({reason}); check that it is whole.",
+            line=line,
+            title=title,
+            reason=reason,
+        ) from None
 
 
 def _read_lines(data: bytes, title: str) -> pa.Table:
@@ -71,7 +81,9 @@ def _read_lines(data: bytes, title: str) -> pa.Table:
         if not batches and len(records) > 1 and _is_header(records[0]):
             header = records.pop(0)
         if len({isinstance(record, dict) for record in records}) > 1 or not all(map(_is_nested, records)):
-            raise DataError(f"The lines of {title} are not all records; write one JSON object on each.")
+            raise DataError(
+                "not-records", "The lines of {title} are not all records; write one JSON object on each.", title=title
+            )
         rows = _from_records(records, title) if isinstance(records[0], dict) else _from_rows(records, header)
         batches.append(_as_table(rows, title))
         check_shape(sum(batch.num_rows for batch in batches), 0, title)
@@ -161,7 +173,11 @@ def _from_rows(rows: list[list[Any]], header: list[Any] | None) -> _Columns:
     names = list(map(str, header or ()))
     names += [str(i + 1) for i in range(len(names), max(map(len, rows), default=0))]
     if len(set(names)) < len(names):
-        raise DataError(f"A name appears twice among the columns {listing(names, 6)}; rename one of them.")
+        raise DataError(
+            "repeated-name",
+            "A name appears twice among the columns {columns}; rename one of them.",
+            columns=listing(names, 6),
+        )
     return {name: [row[i] if i < len(row) else None for row in rows] for i, name in enumerate(names)}
 
 
@@ -179,7 +195,12 @@ def _chosen(tables: dict[str, _Columns], title: str, format: Format, asked: froz
 
     best = max(map(merit, tables))
     if len(keys := [key for key in tables if merit(key) == best]) > 1:
-        raise DataError(f"Several keys of {title} hold tables ({listing(keys, 6)}); choose one with --sheet.")
+        raise DataError(
+            "several-tables",
+            "Several keys of {title} hold tables ({tables}); choose one with `sheet`.",
+            title=title,
+            tables=listing(keys, 6),
+        )
     return keys[0]
 
 
@@ -188,8 +209,14 @@ def _as_table(columns: _Columns, title: str) -> pa.Table:
     if len(set(lengths.values())) > 1:
         short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
         raise DataError(
-            f"In {title}, {long!r} has {lengths[long]:,} values and {short!r} has {lengths[short]:,}; give each "
-            "column one for every row, with null for a blank."
+            "uneven-columns",
+            "In {title}, {long!r} has {most:,} values and {short!r} has {fewest:,}; give each column one for every "
+            "row, with null for a blank.",
+            title=title,
+            long=long,
+            most=lengths[long],
+            short=short,
+            fewest=lengths[short],
         )
     return pa.table({name: _as_column(cells) for name, cells in columns.items()})
 

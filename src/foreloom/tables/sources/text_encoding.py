@@ -27,15 +27,24 @@ def decode(data: bytes, title: str, format: Format) -> tuple[bytes, str, list[No
         else:
             data, encoding, notes = _decode_unstated(data, format)
     except LookupError:
-        raise SettingError(f"There is no encoding {encoding!r}; name one such as gbk or cp1252.") from None
+        raise SettingError(
+            "unknown-encoding", "There is no encoding {encoding!r}; name one such as gbk or cp1252.", encoding=encoding
+        ) from None
     except UnicodeError as error:
         tried = encoding if format.binds("encoding") else getattr(error, "encoding", "")
         raise FileError(
-            f"{title} is not a table in a known format, or is not {'plain' if tried == 'charmap' else tried} text "
-            "throughout; save it as CSV in UTF-8, or name its --encoding."
+            "undecodable",
+            "{title} is not a table in a known format, or is not {tried} text throughout; save it as CSV in UTF-8, or "
+            "name its `encoding`.",
+            title=title,
+            tried="plain" if tried == "charmap" else tried,
         ) from None
     if b"\0" in b"".join(data[:_BLOCK].splitlines()[:1]):
-        raise FileError(f"{title} is not a table in a known format; save it as CSV, or name its --encoding.")
+        raise FileError(
+            "unknown-format",
+            "{title} is not a table in a known format; save it as CSV, or name its `encoding`.",
+            title=title,
+        )
     return data, encoding, [] if encoding == "utf-8" else notes
 
 

@@ -37,8 +37,13 @@ def read_tsf(data: bytes, title: str, format: Format) -> Source:
     for number, cells in zip(numbers, fields, strict=True):
         if len(cells) != len(kinds) + 1:
             raise DataError(
-                f"Line {number:,} of {title} has {len(cells) - 1} attribute(s) before its values, and the file "
-                f"declares {len(kinds)}; end each with a colon."
+                "attribute-count",
+                "Line {line:,} of {title} has {count} attribute(s) before its values, and the file declares "
+                "{declared}; end each with a colon.",
+                line=number,
+                title=title,
+                count=len(cells) - 1,
+                declared=len(kinds),
             )
     lengths = np.array([cells[-1].count(",") + 1 for cells in fields])
     check_shape(int(lengths.sum()), len(kinds) + 2, title)
@@ -82,9 +87,16 @@ def _sections(data: bytes, title: str) -> tuple[dict[str, str], str | None, dict
         elif tag.lower() == "@frequency":
             frequency = " ".join(words).lower()
         elif not tag.startswith("@") or tag.lower() == "@attribute":
-            raise DataError(f"Line {number:,} of {title} is not as a .tsf file has it before @data; correct it.")
+            raise DataError(
+                "invalid-tsf",
+                "Line {line:,} of {title} is not as a .tsf file has it before @data; correct it.",
+                line=number,
+                title=title,
+            )
     if not series:
-        raise DataError(f"There are no rows in {title}; check that its series follow a line that says @data.")
+        raise DataError(
+            "no-rows", "There are no rows in {title}; check that its series follow a line that says @data.", title=title
+        )
     return kinds, frequency, series
 
 
@@ -109,7 +121,11 @@ def _start(text: str, line: int, title: str) -> int:
         start = datetime.strptime(text if " " in text else f"{text} 00-00-00", "%Y-%m-%d %H-%M-%S")
     except ValueError:
         raise DataError(
-            f"The start {text[:40]!r} in line {line:,} of {title} is not a time; write it as 2024-01-31 00-00-00."
+            "not-a-time",
+            "The start {cell!r} in line {line:,} of {title} is not a time; write it as 2024-01-31 00-00-00.",
+            cell=text[:40],
+            line=line,
+            title=title,
         ) from None
     return int(np.datetime64(start, "us").astype(np.int64))
 
@@ -117,8 +133,11 @@ def _start(text: str, line: int, title: str) -> int:
 def _times(starts: Ints, steps: Ints, frequency: str, title: str) -> pa.Array:
     if not (match := _FREQUENCY.fullmatch(frequency)):
         raise DataError(
-            f"The @frequency {frequency[:40]!r} of {title} is not known; write one such as monthly, hourly or "
-            "10_minutes, or remove it to count steps."
+            "unknown-frequency",
+            "The @frequency {frequency!r} of {title} is not known; write one such as monthly, hourly or 10_minutes, "
+            "or remove it to count steps.",
+            frequency=frequency[:40],
+            title=title,
         )
     count, unit = match.groups()
     size = (_MONTHS | _DURATIONS)[unit]

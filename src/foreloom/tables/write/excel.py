@@ -22,7 +22,12 @@ _EARLIEST_DAY = date(1900, 3, 1)
 def check_length(path: Path | None, rows: int) -> None:
     """Refuse to put a table of this many rows at `path`, if it is a workbook that cannot take it."""
     if path is not None and path.suffix.lower() == ".xlsx" and rows > MOST_ROWS:
-        raise FileError(f"The table has {rows:,} rows and a sheet holds {MOST_ROWS:,}; write .csv or .parquet instead.")
+        raise FileError(
+            "too-long-for-sheet",
+            "The table has {rows:,} rows and a sheet holds {most:,}; write .csv or .parquet instead.",
+            rows=rows,
+            most=MOST_ROWS,
+        )
 
 
 def read_own_workbook(path: Path, header_only: bool) -> pa.Table:

@@ -16,7 +16,11 @@ from foreloom.tables.source import FrameKind
 def check_key_names(rows: Rows, needed: list[str]) -> None:
     """Refuse an id or time column whose name the result needs for one of its own."""
     if clashes := [name for name in (*rows.index.columns, rows.keys.time) if name in needed]:
-        raise DataError(f"The result needs the column name {clashes[0]!r}, which an id or time column has; rename it.")
+        raise DataError(
+            "name-needed",
+            "The result needs the column name {column!r}, which an id or time column has; rename it.",
+            column=clashes[0],
+        )
 
 
 class KeyColumns(dict[str, Any]):

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Bools, Floats, Ints
-from foreloom.core.errors import DataError
-from foreloom.core.notice import Notice
+from foreloom.core.errors import DataError, listing
+from foreloom.core.notice import Notice, joined
 from foreloom.tables.calendar.calendar import Calendar
 from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, month_start, years_of
 from foreloom.tables.calendar.zones import from_wall, to_wall, zone_with_offsets
@@ -91,8 +91,11 @@ def read_times(
     for name in parts.values():
         if (blank := blanks(source.column(name))).any():
             raise DataError(
-                f"The time {name!r} is blank in {source.place(blank.argmax())} of {source.title}; "
-                "fill it in or remove the row."
+                "blank-time",
+                "The time {column!r} is blank in {place} of {title}; fill it in or remove the row.",
+                column=name,
+                place=source.place(blank.argmax()),
+                title=source.title,
             )
     choices = _Choices(order, format, years)
     times = _whole(source, parts, choices) if "time" in parts else _from_fields(source, parts, choices)
@@ -111,11 +114,24 @@ def as_in_training(times: Times, calendar: Calendar, source: Source) -> Times:
     """Times in the zone and the units of a saved calendar."""
     if (times.kind == "number") != (calendar.unit == "number"):
         wanted = "plain numbers" if calendar.unit == "number" else "dates"
-        raise DataError(f"The model's times are {wanted}, but those in {source.title} are not; write them alike.")
+        raise DataError(
+            "unlike-times",
+            "The model's times are {wanted}, but those in {title} are not; write them alike.",
+            wanted=wanted,
+            title=source.title,
+        )
     if times.zone and not calendar.zone:
-        raise DataError(f"The model's times have no time zone, but those in {source.title} do; write them alike.")
+        raise DataError(
+            "unexpected-zone",
+            "The model's times have no time zone, but those in {title} do; write them alike.",
+            title=source.title,
+        )
     if times.decimals > calendar.decimals:
-        raise DataError(f"The times in {source.title} have more decimals than the model's; round them, or fit again.")
+        raise DataError(
+            "finer-times",
+            "The times in {title} have more decimals than the model's; round them, or fit again.",
+            title=source.title,
+        )
     if times.decimals < calendar.decimals:
         return times._replace(
             instants=times.instants * 10 ** (calendar.decimals - times.decimals), decimals=calendar.decimals
@@ -125,8 +141,11 @@ def as_in_training(times: Times, calendar: Calendar, source: Source) -> Times:
 
 def _unreadable(source: Source, name: str, row: int | np.integer) -> DataError:
     return DataError(
-        f"{source.cell(name, row)!r} in {source.place(row)} of {source.title} is not a time "
-        f"like the others in {name!r}; write it as 2024-01-31 13:00, or name the right column with --time."
+        "not-a-time",
+        "{cell!r} in {place} of {title} is not a time like the others in {column!r}; write it as 2024-01-31 13:00, or "
+        "name the right column with `time`.",
+        column=name,
+        **source.locate(name, row),
     )
 
 
@@ -183,7 +202,7 @@ def _from_short_years(source: Source, name: str, values: Floats | Ints, near: Ye
 
 
 def _read_as(format: str) -> Notice:
-    return Notice("time_format", "times read as {description}", description=DESCRIPTIONS[format])
+    return Notice("time-format", "times read as {description}", description=DESCRIPTIONS[format])
 
 
 def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat:
@@ -193,9 +212,12 @@ def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat
     if (named := format_named(name)) in formats:
         return cast(TimeFormat, named)
     raise OpenQuestion(
-        f"The times in {name!r}, such as {source.cell(name, 0)!r}, may be months or weeks; "
-        "say which with --time-format digits (months) or --time-format iso-weeks.",
-        time_format=formats[0],
+        "months-or-weeks",
+        "The times in {column!r}, such as {cell!r}, may be months or weeks; say which with `time_format=digits` "
+        "(months) or `time_format=iso-weeks`.",
+        answer={"time_format": formats[0]},
+        column=name,
+        cell=source.cell(name, 0),
     )
 
 
@@ -212,8 +234,14 @@ def _from_weeks(source: Source, parts: Parts, year: Floats, week: Floats, choice
     if not week_start(year, week, better)[1].all():
         raise _no_such_time(source, parts, row)
     raise DataError(
-        f"There is no week {written_time(source, parts, row)!r}, which is in {source.place(row)} of {source.title}, "
-        f"among {DESCRIPTIONS[numbering]}; correct it, or fit with --time-format {better}."
+        "no-such-week",
+        "There is no week {time!r}, which is in {place} of {title}, among {description}; correct it, or fit with "
+        "`time_format={better}`.",
+        time=written_time(source, parts, row),
+        place=source.place(row),
+        title=source.title,
+        description=DESCRIPTIONS[numbering],
+        better=better,
     )
 
 
@@ -224,11 +252,14 @@ def _century_notes(source: Source, name: str, short_years: Ints, wall: Ints) -> 
     first, last, *ends = years_of(np.array([wall.min(), wall.max(), wall[0], wall[-1]])).tolist()
     if len(np.unique(short_years)) == 100 and last - first == 99 and sorted(ends) != [first, last]:
         raise DataError(
-            f"The two-digit years in {name!r} of {source.title} take all hundred values, so their centuries cannot "
-            "be told; write the years with four digits."
+            "unknown-century",
+            "The two-digit years in {column!r} of {title} take all hundred values, so their centuries cannot be told; "
+            "write the years with four digits.",
+            column=name,
+            title=source.title,
         )
     span = f"{first} to {last}" if first < last else first
-    return (Notice("two_digit_years", "two-digit years read as {span}", span=span),)
+    return (Notice("two-digit-years", "two-digit years read as {span}", span=span),)
 
 
 def _from_elapsed(values: Floats, source: Source, name: str) -> Times:
@@ -268,8 +299,13 @@ def _time_of_day(source: Source, parts: Parts) -> Ints:
 
 def _no_such_time(source: Source, parts: Parts, row: int | np.integer) -> DataError:
     return DataError(
-        f"There is no time {written_time(source, parts, row)!r}, which {source.place(row)} of {source.title} gives as "
-        f"{', '.join(map(repr, parts.values()))}; correct it, or name the right columns with --time."
+        "no-such-time",
+        "There is no time {time!r}, which {place} of {title} gives as {columns}; correct it, or name the right "
+        "columns with `time`.",
+        time=written_time(source, parts, row),
+        place=source.place(row),
+        title=source.title,
+        columns=listing(parts.values(), len(parts)),
     )
 
 
@@ -333,7 +369,10 @@ def _most_regular(options: list[Written], name: str, text: pa.Array, sub_daily: 
     if not _alike(best):
         example = text[int(np.argmax(best[0].wall != best[-1].wall))].as_py()
         raise DataError(
-            f"Dates in {name!r}, such as {example!r}, can be read in more than one order; "
-            f"say which with {' or '.join(f'--date-order {option.order}' for option in best)}."
+            "date-order",
+            "Dates in {column!r}, such as {cell!r}, can be read in more than one order; say which with {orders}.",
+            column=name,
+            cell=example,
+            orders=joined((Notice("option", "`date_order={order}`", order=each.order) for each in best), " or "),
         )
     return best[0]

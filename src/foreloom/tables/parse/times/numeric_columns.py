@@ -109,7 +109,7 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
         return None, (_doubt(evidence, doubtful, ask),)
     if leading in rising and not is_identifier(str(leading)):
         template = "{name!r} rises evenly, and was not taken for the time (`time={name}` says that it is)"
-        return None, (Notice("time_passed_over", template, name=leading),)
+        return None, (Notice("time-passed-over", template, name=leading),)
     return None, ()
 
 
@@ -135,15 +135,18 @@ def _doubt(evidence: Evidence, names: list[str], ask: bool) -> Caution:
         is_even = np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) > 0.8
         if ask and (is_even or is_count(name)) and evidence.share_moving(name, -1) > 0.9:
             raise OpenQuestion(
-                f"The column {name!r} of {evidence.source.title} falls steadily, as a time does where the newest row "
-                f"is first; if it is the time, give --time {name!r}, and if the oldest row is first, --time none.",
-                time=(name,),
+                "falling-column",
+                "The column {column!r} of {title} falls steadily, as a time does where the newest row is first; if it "
+                "is the time, give `time={column}`, and if the oldest row is first, `time=none`.",
+                answer={"time": (name,)},
+                column=name,
+                title=evidence.source.title,
             )
     template = (
         "the rows were numbered as they stand, though {name!r} may be the time "
         "(`time={name}` if it is, and `time=none` if not)"
     )
-    return Caution("time_in_doubt", template, name=names[0])
+    return Caution("time-in-doubt", template, name=names[0])
 
 
 def _even_step(evidence: Evidence, name: str) -> float | None:

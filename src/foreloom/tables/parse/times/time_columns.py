@@ -79,8 +79,10 @@ def assign_parts(source: Source, names: tuple[str, ...], ids: tuple[str, ...]) -
     parts |= named
     if len(parts) < len(names) or not {"time", "year"} & set(parts):
         raise SettingError(
-            f"The columns {listing(names, 6)} do not make up a time; give --time a date and then an hour, "
-            "or the year, month, day and hour in that order."
+            "not-time-parts",
+            "The columns {columns} do not make up a time; give `time` a date and then an hour, or the year, month, "
+            "day and hour in that order.",
+            columns=listing(names, 6),
         )
     return parts
 
@@ -129,7 +131,7 @@ def _by_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
         f"{name!r} as the {part.replace('yearday', 'day of the year')}" for part, name in unnamed.items()
     )
     template = "took {columns}, going by the values (`time` names another time, and `time=none` numbers the rows)"
-    return (Notice("time_by_values", template, columns=columns),)
+    return (Notice("time-by-values", template, columns=columns),)
 
 
 def _find_date(evidence: Evidence, whole: list[str]) -> Parts:

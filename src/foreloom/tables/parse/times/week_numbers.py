@@ -67,11 +67,11 @@ def choose_numbering(year: np.ndarray, week: np.ndarray, heading: str) -> tuple[
     fields = {"description": NUMBERINGS[chosen].description}
     if chosen != "iso-weeks" and not named and week_start(year, week, "iso-weeks")[1].all():
         template = "times read as {description}, as a year lacks its last ISO week (or give `time_format=iso-weeks`)"
-        return chosen, Caution("weeks_assumed", template, **fields)
+        return chosen, Caution("weeks-assumed", template, **fields)
     if not others:
-        return chosen, Notice("time_format", "times read as {description}", **fields)
+        return chosen, Notice("time-format", "times read as {description}", **fields)
     last_year = np.array([np.nanmax(year, initial=0)])
     has_53rd = {week_start(last_year, np.array([53]), name)[1].item() for name in (chosen, others[0])}
     kind = Caution if len(has_53rd) > 1 else Notice
     template = "times assumed to be {description}; they also fit {other} (`time_format={name}`)"
-    return chosen, kind("weeks_assumed", template, other=NUMBERINGS[others[0]].description, name=others[0], **fields)
+    return chosen, kind("weeks-assumed", template, other=NUMBERINGS[others[0]].description, name=others[0], **fields)
