@@ -6,15 +6,10 @@ from pydantic import Field
 
 from foreloom.core.settings import Settings
 from foreloom.tables.calendar.anchors import Anchor
+from foreloom.tables.calendar.instants import DateOrder, TimeFormat
 from foreloom.tables.calendar.zones import Zone
-from foreloom.tables.parse.times.text_dates import DateOrder
 from foreloom.tables.source import Format
 
-TimeFormat = Literal[
-    "number", "digits", "yymmdd", "ddmmyyyy", "mmddyyyy", "yyyyddd", "yyyyq", "years", "mid-months", "decimal-years",
-    "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns",
-    "iso-weeks", "mmwr-weeks", "sunday-weeks", "monday-weeks", "jan1-sunday-weeks", "jan1-monday-weeks",
-]  # fmt: skip
 Aggregate = Literal["mean", "sum", "last", "min", "max"]
 Duplicates = Literal["mean", "sum", "last", "drop", "spread"]
 Gaps = Literal["interpolate", "carry", "zero"]

@@ -2,8 +2,8 @@
 
 import re
 
+from foreloom.tables.calendar.instants import TimeFormat
 from foreloom.tables.parse.times.date_fields import Part, Parts
-from foreloom.tables.schema.read_options import TimeFormat
 from foreloom.tables.source import folded
 
 _PART_NAMES: dict[Part, str] = {

@@ -1,6 +1,6 @@
 """The time columns as instants."""
 
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,17 @@ from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.core.errors import DataError, listing
 from foreloom.core.notice import Notice, joined
 from foreloom.tables.calendar.calendar import Calendar
-from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, month_start, years_of
+from foreloom.tables.calendar.instants import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    DateOrder,
+    TimeFormat,
+    Times,
+    month_start,
+    years_of,
+)
 from foreloom.tables.calendar.zones import from_wall, to_wall, zone_with_offsets
 from foreloom.tables.parse.columns import blanks, distinct, is_text, numbers, parse_numbers, plain
 from foreloom.tables.parse.numbers import trimmed
@@ -18,7 +28,6 @@ from foreloom.tables.parse.times.column_names import format_named, is_dated, par
 from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, Parts, date_from, field_values
 from foreloom.tables.parse.times.numeric_dates import DESCRIPTIONS, decode, find_formats, year_and_week
 from foreloom.tables.parse.times.text_dates import (
-    DateOrder,
     Written,
     readings,
     regularity,
@@ -28,23 +37,7 @@ from foreloom.tables.parse.times.text_dates import (
 )
 from foreloom.tables.parse.times.time_columns import looks_like_clocks, looks_like_times
 from foreloom.tables.parse.times.week_numbers import NUMBERINGS, choose_numbering, likeliest_numberings, week_start
-from foreloom.tables.schema.read_options import Reading, TimeFormat
 from foreloom.tables.source import OpenQuestion, Source
-
-
-class Times(NamedTuple):
-    instants: Ints
-    """Microseconds since 1970, in UTC where there is a zone; or the column's own numbers, times 10 ** decimals."""
-    kind: Literal["number", "date", "datetime"]
-    zone: str | None = None
-    order: DateOrder | None = None
-    """Of day and month, where the text left that open."""
-    format: TimeFormat | None = None
-    """What the column's numbers stood for, or how its weeks were numbered."""
-    decimals: int = 0
-    years: Years | None = None
-    """The first and the last, where the times are dates or two-digit years."""
-    notes: tuple[str, ...] = ()
 
 
 class _Choices(NamedTuple):
@@ -55,19 +48,32 @@ class _Choices(NamedTuple):
     years: Years | None
 
 
+class TimeSettings(Protocol):
+    """The part of the reading options that says how times are written. None leaves a choice to the values."""
+
+    @property
+    def date_order(self) -> DateOrder | None: ...
+
+    @property
+    def time_format(self) -> TimeFormat | None: ...
+
+    @property
+    def years(self) -> Years | None: ...
+
+
 def written_time(source: Source, parts: Parts, row: int | np.integer) -> str:
     """A row's time as the user wrote it."""
     return " ".join(source.cell(name, row) for name in parts.values())
 
 
-def read_times_as(source: Source, parts: Parts, reading: Reading, *, saved: bool) -> Times:
+def read_times_as(source: Source, parts: Parts, reading: TimeSettings, *, saved: bool) -> Times:
     """Read times with a reading's choices. A `saved` one that records no years has ISO weeks and a fixed century."""
     if saved and reading.years is None:
         return read_times(source, parts, reading.date_order, reading.time_format, POSIX_YEARS)
     return read_times(source, parts, reading.date_order, reading.time_format, reading.years)
 
 
-def read_times_beside(source: Source, parts: Parts, reading: Reading, *, numbered: bool) -> Times:
+def read_times_beside(source: Source, parts: Parts, reading: TimeSettings, *, numbered: bool) -> Times:
     """Read the times of a table that is joined to the data. It has the data's weeks, and may have its own format."""
     try:
         times = read_times(source, parts, None, "number" if numbered else None, reading.years or POSIX_YEARS)

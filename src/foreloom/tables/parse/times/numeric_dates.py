@@ -3,11 +3,10 @@
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, Ints
-from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, WEEK, date_of, months_of, years_of
+from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, WEEK, TimeFormat, date_of, months_of, years_of
 from foreloom.tables.parse.times.centuries import Years
 from foreloom.tables.parse.times.text_dates import with_centuries
 from foreloom.tables.parse.times.week_numbers import NUMBERINGS, likeliest_numberings, week_start
-from foreloom.tables.schema.read_options import TimeFormat
 
 DESCRIPTIONS = {
     "digits": "digits run together", "yymmdd": "a two-digit year, a month and a day",

@@ -1,18 +1,16 @@
 """Times written as text."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Floats, Ints
-from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, date_of, months_of
+from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, DateOrder, date_of, months_of
 from foreloom.tables.parse.numbers import matches, simplified
 from foreloom.tables.parse.times.centuries import Years, full_years
 from foreloom.tables.parse.times.week_numbers import likeliest_numberings, week_start
-
-DateOrder = Literal["ymd", "dmy", "mdy"]
 
 _MONTH_NAMES = (
     "january januar janner janvier enero gennaio janeiro januari",
