@@ -166,6 +166,11 @@ def test_a_log_of_uneven_counts_from_1970_is_not_passed_over_in_silence():
         assert isinstance(notes_on(table_of([values]), target="v")["time-in-doubt"], Caution)
 
 
+def test_day_366_of_a_common_year_is_no_date():
+    with pytest.raises(fl.DataError, match="no time '2023 366'"):
+        read(pd.DataFrame({"year": 2023, "doy": np.arange(300, 367), "y": 1.0}))
+
+
 def test_a_long_run_of_years_stays_in_years():
     years = np.arange(1900, 2020)
     assert read(pd.DataFrame({"people": 13 * 10**8 + (years - 1900) ** 3, "rok": years, "y": 1.0})).ds.tolist() == list(

@@ -4,7 +4,7 @@ from datetime import date
 
 import numpy as np
 
-from foreloom.core.arrays import Ints
+from foreloom.core.arrays import Bools, Ints
 
 Years = tuple[int, int]
 """A first and a last year."""
@@ -14,7 +14,23 @@ _PLANNED_YEARS = 10
 """How far past today a table's times may reach, as those of a plan do."""
 
 
-def full_years(short: Ints, near: Years | None = None) -> Ints:
+def with_centuries(year: np.ndarray, near: Years | None, is_short: Bools | None = None) -> np.ndarray:
+    """Return years in full. Two-digit ones go with the years `near`, or else with the four-digit ones beside them."""
+    is_short = has_two_digits(year) if is_short is None else is_short
+    if not is_short.any():
+        return year
+    if near is None and len(full := year[(year >= 1000) & (year < 10_000)]):
+        near = int(full.min()), int(full.max())
+    year = year.copy()
+    year[is_short] = _full_years(year[is_short].astype(np.int64), near)
+    return year
+
+
+def has_two_digits(year: np.ndarray) -> Bools:
+    return (year >= 0) & (year < 100)
+
+
+def _full_years(short: Ints, near: Years | None = None) -> Ints:
     """Return two-digit years in full, as one unbroken run of years.
 
     On a dial of a hundred years, the run starts after the widest gap. It is then placed as close as it can be to the

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Floats, Ints
-from foreloom.tables.calendar.instants import DAY, date_of, months_of
+from foreloom.tables.calendar.instants import DAY, date_of, months_of, years_of
 from foreloom.tables.parse.columns import distinct, is_text, parse_numbers, plain
 from foreloom.tables.parse.numbers import trimmed
 from foreloom.tables.parse.times.text_dates import readings
-from foreloom.tables.parse.times.week_numbers import likeliest_numberings, week_start
+from foreloom.tables.parse.times.week_numbers import week_start
 
 Part = Literal["time", "clock", "year", "quarter", "month", "week", "yearday", "day", "hour", "minute", "second"]
 Parts = dict[Part, str]
@@ -36,15 +36,15 @@ def field_values(column: pa.ChunkedArray, part: Part) -> Floats:
     return np.where(written.valid, months_of(written.wall) % 12 + 1, np.nan)[rows]
 
 
-def date_from(fields: Mapping[Part, Floats], numbering: str | None = None) -> tuple[Ints, Bools]:
+def date_from(fields: Mapping[Part, Floats]) -> tuple[Ints, Bools]:
     """Return midnight of each row's date, and whether there is such a date. The years are in full."""
     year = fields["year"]
     if "week" in fields:
-        return week_start(year, fields["week"], numbering or likeliest_numberings(year, fields["week"])[0])
+        return week_start(year, fields["week"])
     ones = np.ones_like(year)
     month = 3 * fields["quarter"] - 2 if "quarter" in fields and "month" not in fields else fields.get("month", ones)
     wall, valid = date_of(year, month, fields.get("day", ones))
     if "yearday" in fields:
-        valid &= (fields["yearday"] >= 1) & (fields["yearday"] <= 366)
-        wall = wall + (np.where(valid, fields["yearday"], 1).astype(np.int64) - 1) * DAY
+        wall = wall + (np.nan_to_num(fields["yearday"]).clip(0, 367).astype(np.int64) - 1) * DAY
+        valid &= years_of(wall) == year
     return wall, valid

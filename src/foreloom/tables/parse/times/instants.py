@@ -23,7 +23,7 @@ from foreloom.tables.calendar.instants import (
 from foreloom.tables.calendar.zones import from_wall, to_wall, zone_with_offsets
 from foreloom.tables.parse.columns import blanks, distinct, is_text, numbers, parse_numbers, plain
 from foreloom.tables.parse.numbers import trimmed
-from foreloom.tables.parse.times.centuries import POSIX_YEARS, Years, full_years
+from foreloom.tables.parse.times.centuries import POSIX_YEARS, Years, has_two_digits, with_centuries
 from foreloom.tables.parse.times.column_names import format_named, is_dated, part_named
 from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, Parts, date_from, field_values
 from foreloom.tables.parse.times.numeric_dates import DESCRIPTIONS, decode, find_formats, year_and_week
@@ -32,7 +32,6 @@ from foreloom.tables.parse.times.text_dates import (
     readings,
     regularity,
     times_of_day,
-    with_centuries,
     written_weeks,
 )
 from foreloom.tables.parse.times.time_columns import looks_like_clocks, looks_like_times
@@ -199,7 +198,7 @@ def _from_short_years(source: Source, name: str, values: Floats | Ints, near: Ye
     """Return a column of two-digit years in full. Years from 1 to 30 may be elapsed ones, so they must pass 99 to 0."""
     if values.min() < 0 or values.max() > 99 or (values % 1).any():
         return None
-    years = full_years(values.astype(np.int64), near)
+    years = with_centuries(values.astype(np.int64), near)
     is_unbroken = np.ptp(years) < np.ptp(values) and np.ptp(years) < 1.2 * len(np.unique(years))
     if near == POSIX_YEARS or (near is None and not is_unbroken):
         return None
@@ -321,9 +320,8 @@ def _from_fields(source: Source, parts: Parts, choices: _Choices) -> Times:
         for part, name in parts.items()
         if part not in ("clock", *CLOCK_PARTS)
     }
-    is_short = (fields["year"] >= 0) & (fields["year"] < 100)
-    short_years = fields["year"][is_short].astype(np.int64)
-    fields["year"] = with_centuries(fields["year"], is_short, choices.years)
+    short_years = fields["year"][has_two_digits(fields["year"])].astype(np.int64)
+    fields["year"] = with_centuries(fields["year"], choices.years)
     if "week" in fields:
         times = _from_weeks(source, parts, fields["year"], fields["week"], choices)
     else:
@@ -343,7 +341,7 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
     rows, text = distinct(column)
     cells = trimmed(text)
     if weeks := written_weeks(cells, stated=has_weeks):
-        year = with_centuries(weeks[0], weeks[0] < 100, choices.years)
+        year = with_centuries(weeks[0], choices.years)
         return _from_weeks(source, parts, year[rows], weeks[1][rows], choices)
     if has_weeks and not looks_like_times(column, choices.years):
         return None

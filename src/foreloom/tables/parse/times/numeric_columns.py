@@ -10,7 +10,7 @@ from foreloom.tables.calendar.instants import DAY, month_start, months_of, years
 from foreloom.tables.parse.columns import LARGEST
 from foreloom.tables.parse.times.column_names import is_count, is_dated, is_identifier, is_stamp, is_time, is_timed
 from foreloom.tables.parse.times.evidence import Evidence
-from foreloom.tables.parse.times.numeric_dates import decode_freely, filled_share, find_formats, is_regular
+from foreloom.tables.parse.times.numeric_dates import decode, filled_share, find_formats, is_regular
 from foreloom.tables.parse.times.week_numbers import NUMBERINGS
 from foreloom.tables.source import OpenQuestion, is_row_label
 
@@ -32,7 +32,7 @@ def holds_stamps(evidence: Evidence, name: str, candidates: list[str]) -> bool:
         return False
     if is_time(name) or (is_stamp(name) and format != "excel"):
         return True
-    wall, valid = decode_freely(values, format)
+    wall, valid = decode(values, format)
     times = np.unique(wall[valid])
     if valid.mean() <= 0.9 or len(times) < 4:
         return False
@@ -124,7 +124,7 @@ def _may_be_uneven_times(evidence: Evidence, name: str) -> bool:
     format = find_formats(head, dated=False)[0]
     if not format.startswith("epoch") or (moves < 0).any():
         return False
-    year = years_of(decode_freely(head[:1], format)[0])[0]
+    year = years_of(decode(head[:1], format)[0])[0]
     return bool(0 <= date.today().year - year < 20) and evidence.share_moving(name, +1) == 1
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, WEEK, TimeFormat, date_of, months_of, years_of
-from foreloom.tables.parse.times.centuries import Years
-from foreloom.tables.parse.times.text_dates import with_centuries
-from foreloom.tables.parse.times.week_numbers import NUMBERINGS, likeliest_numberings, week_start
+from foreloom.tables.parse.times.centuries import Years, with_centuries
+from foreloom.tables.parse.times.date_fields import Part, date_from
+from foreloom.tables.parse.times.week_numbers import NUMBERINGS, week_start
 
 DESCRIPTIONS = {
     "digits": "digits run together", "yymmdd": "a two-digit year, a month and a day",
@@ -21,6 +21,14 @@ DESCRIPTIONS = {
 FIRST_YEAR, LAST_YEAR = 1700, 2100
 """The range in which a number may be taken for a year without being called one."""
 _RARER: tuple[TimeFormat, ...] = ("yymmdd", "ddmmyyyy", "mmddyyyy", "yyyyddd", "yyyyq", "mid-months", "decimal-years")
+_DIGITS: dict[TimeFormat, dict[Part, int]] = {
+    "yymmdd": {"year": 2, "month": 2, "day": 2},
+    "ddmmyyyy": {"day": 2, "month": 2, "year": 4},
+    "mmddyyyy": {"month": 2, "day": 2, "year": 4},
+    "yyyyddd": {"year": 4, "yearday": 3},
+    "yyyyq": {"year": 4, "quarter": 1},
+}
+"""The number of digits that each part of a date has in a format, from the left."""
 _EPOCHS: dict[TimeFormat, float] = {"epoch-s": 1e6, "epoch-ms": 1e3, "epoch-us": 1.0, "epoch-ns": 1e-3}
 """Microseconds in each unit."""
 _SERIAL_1970 = 25_569
@@ -55,23 +63,15 @@ def find_formats(values: Floats | Ints, dated: bool, *, screening: bool = False)
 
 
 def _share_of_times(values: Floats, format: TimeFormat) -> float:
-    wall, valid = decode_freely(values, format)
+    wall, valid = decode(values, format)
     return float(np.mean(valid & (years_of(wall) >= FIRST_YEAR) & (years_of(wall) < LAST_YEAR)))
-
-
-def decode_freely(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
-    """Decode numbers as `decode` does, with weeks in the numbering that fits them best."""
-    if format not in NUMBERINGS:
-        return decode(values, format)
-    year, week = year_and_week(values)
-    return week_start(year, week, likeliest_numberings(year, week)[0])
 
 
 def _best_fitting(values: Floats, formats: list[TimeFormat]) -> list[TimeFormat]:
     """Return the formats in which these distinct numbers leave the fewest steps empty, if that is few enough."""
     scores = {}
     for format in formats:
-        wall, valid = decode_freely(values, format)
+        wall, valid = decode(values, format)
         times = np.unique(wall[valid])
         filled = filled_share(times)
         if format in _RARER:  # Such numbers are more often something else, so they must run on without a break.
@@ -127,7 +127,7 @@ def decode(values: Floats, format: TimeFormat, near: Years | None = None) -> tup
     if format == "excel" or format in _EPOCHS:
         wall, valid = _from_count(values, format)
     elif format in NUMBERINGS:
-        wall, valid = week_start(*year_and_week(values), format)
+        wall, valid = week_start(*year_and_week(values))
     elif format in ("years", "mid-months", "decimal-years"):
         wall, valid = _from_years(values.clip(0, 10_000), format)
     else:
@@ -150,23 +150,14 @@ def _from_years(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
 
 
 def _from_layout(values: Floats, format: TimeFormat, near: Years | None) -> tuple[Ints, Bools]:
-    is_whole, ones = (values % 1 == 0) & (values > 0) & (values < 1e8), np.ones_like(values)
+    is_whole = (values % 1 == 0) & (values > 0) & (values < 10 ** sum(_DIGITS[format].values()))
     values = np.where(is_whole, values, 0.0)
-    if format == "yyyyddd":
-        year, day = np.divmod(values, 1000)
-        start, valid = date_of(year, ones, ones)
-        wall = start + (day.astype(np.int64) - 1) * DAY
-        return wall, is_whole & valid & (years_of(wall) == year)
-    if format == "yyyyq":
-        year, month, day = values // 10, values % 10 * 3 - 2, ones
-    elif format == "yymmdd":
-        is_whole &= values < 1e6
-        values = np.where(is_whole, values, 0.0)
-        year, month, day = with_centuries(values // 10_000, is_whole, near), values // 100 % 100, values % 100
-    else:
-        year, first, second = values % 10_000, values // 1e6, values // 10_000 % 100
-        month, day = (second, first) if format == "ddmmyyyy" else (first, second)
-    wall, valid = date_of(year, month, day)
+    fields = {}
+    for part, digits in reversed(_DIGITS[format].items()):
+        values, fields[part] = np.divmod(values, 10**digits)
+    if format == "yymmdd":
+        fields["year"] = with_centuries(fields["year"], near, is_whole)
+    wall, valid = date_from(fields)
     return wall, is_whole & valid
 
 
@@ -176,10 +167,9 @@ def _from_count(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
     micros = np.where(usable, micros, 0.0)
     grain = 1
     if format == "excel":  # A serial is a rounded fraction of a day; four decimals leave it 4.3 seconds out.
-        grain = MINUTE if (np.abs(micros - np.round(micros / MINUTE) * MINUTE) < 4.4 * SECOND).all() else SECOND
-        grain = (
-            SECOND if len(np.unique(np.round(micros / grain))) < len(np.unique(np.round(micros / SECOND))) else grain
-        )
+        minutes, seconds = np.round(micros / MINUTE), np.round(micros / SECOND)
+        is_near = (np.abs(micros - minutes * MINUTE) < 4.4 * SECOND).all()
+        grain = MINUTE if is_near and len(np.unique(minutes)) == len(np.unique(seconds)) else SECOND
     return np.round(micros / grain).astype(np.int64) * grain, usable
 
 

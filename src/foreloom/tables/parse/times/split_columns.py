@@ -11,11 +11,11 @@ from foreloom.core.arrays import Ints
 from foreloom.tables.calendar.instants import DAY, months_of
 from foreloom.tables.parse.columns import is_text, plain
 from foreloom.tables.parse.numbers import matches, trimmed
+from foreloom.tables.parse.times.centuries import has_two_digits, with_centuries
 from foreloom.tables.parse.times.column_names import is_identifier, part_named
 from foreloom.tables.parse.times.date_fields import Part, Parts, date_from, field_values
 from foreloom.tables.parse.times.evidence import Evidence
 from foreloom.tables.parse.times.numeric_dates import FIRST_YEAR, LAST_YEAR, filled_share, usual_step
-from foreloom.tables.parse.times.text_dates import with_centuries
 
 _LAYOUTS: tuple[tuple[Part, ...], ...] = (("month",), ("quarter",), ("week",), ("month", "day"), ("yearday",))
 """What may follow a year. Of two that fit equally well, the earlier is taken."""
@@ -110,8 +110,8 @@ def _runs_on(evidence: Evidence, parts: Parts, chosen: bool) -> bool:
         part: field_values(pa.chunked_array([evidence.encoded(name)[1]]), part)[positions[name]]
         for part, name in parts.items()
     }
-    is_short = (fields["year"] >= 0) & (fields["year"] < 100)
-    fields["year"] = with_centuries(fields["year"], is_short, None)
+    is_short = has_two_digits(fields["year"])
+    fields["year"] = with_centuries(fields["year"], None)
     wall, valid = date_from(fields)
     times, first_rows = np.unique(wall[valid], return_index=True)
     if rows[valid].sum() < 0.995 * rows.sum() or len(times) < 4 or filled_share(times) < 0.6:

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, DateOrder, date_of, months_of
 from foreloom.tables.parse.numbers import matches, simplified
-from foreloom.tables.parse.times.centuries import Years, full_years
-from foreloom.tables.parse.times.week_numbers import likeliest_numberings, week_start
+from foreloom.tables.parse.times.centuries import Years, with_centuries
+from foreloom.tables.parse.times.week_numbers import week_start
 
 _MONTH_NAMES = (
     "january januar janner janvier enero gennaio janeiro januari",
@@ -102,8 +102,7 @@ def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None 
         pass
     text = simplified(text)
     if weeks := written_weeks(text):
-        year, week = with_centuries(weeks[0], weeks[0] < 100, near), weeks[1]
-        start, valid = week_start(year, week, likeliest_numberings(year, week)[0])
+        start, valid = week_start(with_centuries(weeks[0], near), weeks[1])
         return [Written("ymd", start, valid, np.full(len(text), np.nan), False)]
     if months := _months_of_short_years(text, near):
         return [months]
@@ -124,7 +123,7 @@ def _months_of_short_years(text: pa.Array, near: Years | None) -> Written | None
     if is_short.mean() < 0.9:
         return None
     short_years = year[is_short].astype(np.int64)
-    wall, valid = date_of(with_centuries(year, is_short, near), month, np.ones_like(year))
+    wall, valid = date_of(with_centuries(year, near, is_short), month, np.ones_like(year))
     months = np.unique(months_of(wall[is_short]))
     may_be_days = short_years.min() >= 1 and short_years.max() <= 31
     is_unbroken = len(months) > max(12, 0.95 * (months[-1] - months[0])) and len(np.unique(short_years)) < 28
@@ -162,17 +161,6 @@ def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats]
     high = np.unique((year * 100 + week)[(year >= 1000) & (week > 12) & (week <= 54)])
     runs_on = np.count_nonzero(np.diff(high) <= 2) > 0.1 * len(text.unique())
     return (year, week) if stated or is_marked or runs_on else None
-
-
-def with_centuries(year: np.ndarray, is_short: Bools, near: Years | None) -> np.ndarray:
-    """Return the years in full. Two-digit ones go with the four-digit ones beside them, or else with those `near`."""
-    if not is_short.any():
-        return year
-    if near is None and len(full := year[(year >= 1000) & (year < 10_000)]):
-        near = int(full.min()), int(full.max())
-    year = year.copy()
-    year[is_short] = full_years(year[is_short].astype(np.int64), near)
-    return year
 
 
 def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
@@ -230,7 +218,7 @@ class _Fields:
         valid = self.matched & (settled | (order != "ymd"))
         valid &= (year_digits == 4) | ((year_digits == 2) & ((c_digits > 0) | np.isfinite(a_name)))
         is_short = valid & (year_digits == 2) & np.isfinite(year)
-        date, exists = date_of(with_centuries(year, is_short, near), month, day)
+        date, exists = date_of(with_centuries(year, near, is_short), month, day)
         short_years = year[is_short].astype(np.int64)
         return Written(order, date + self.clock, valid & exists, self.offsets, self.has_clock, short_years)
 

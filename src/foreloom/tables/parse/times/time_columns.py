@@ -23,7 +23,7 @@ from foreloom.tables.parse.times.column_names import (
 from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, DATE_LAYOUTS, Part, Parts
 from foreloom.tables.parse.times.evidence import Evidence
 from foreloom.tables.parse.times.numeric_columns import find_count, holds_stamps
-from foreloom.tables.parse.times.numeric_dates import decode_freely, find_formats
+from foreloom.tables.parse.times.numeric_dates import decode, find_formats
 from foreloom.tables.parse.times.split_columns import find_clock, find_split_date
 from foreloom.tables.parse.times.text_dates import readings, times_of_day
 from foreloom.tables.source import Source
@@ -206,4 +206,4 @@ def _whole_days(source: Source, parts: Parts) -> bool:
         return True
     values = parse_numbers(column)[0]
     format = find_formats(values, True)[0] if len(values) else "number"
-    return format != "number" and not (decode_freely(values, format)[0] % DAY).any()
+    return format != "number" and not (decode(values, format)[0] % DAY).any()

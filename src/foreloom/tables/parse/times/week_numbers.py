@@ -30,9 +30,9 @@ NUMBERINGS = {
 _HEADINGS = {"iso-weeks": "iso", "mmwr-weeks": "mmwr|epi"}
 
 
-def week_start(year: np.ndarray, week: np.ndarray, numbering: str) -> tuple[Ints, Bools]:
-    """Return the first day of each week, and whether the numbering has such a week."""
-    weekday, anchor, _ = NUMBERINGS[numbering]
+def week_start(year: np.ndarray, week: np.ndarray, numbering: str | None = None) -> tuple[Ints, Bools]:
+    """Return the first day of each week, and whether the numbering, by default the likeliest, has such a week."""
+    weekday, anchor, _ = NUMBERINGS[numbering or likeliest_numberings(year, week)[0]]
     held, valid = date_of(year, np.ones_like(year), np.full_like(year, anchor))
     valid &= (week >= 0) & (week <= 54) & (np.floor(week) == week)
     start = held - (weekday_of(held) - weekday) % 7 * DAY + (np.where(valid, week, 1).astype(np.int64) - 1) * WEEK
