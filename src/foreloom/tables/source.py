@@ -41,6 +41,16 @@ class Format(Settings):
         given = getattr(self, answer) is not None and (not self.remembered or answer in self.stated)
         return given and not self.secondary
 
+    def find_sheet(self, names: list[str], title: str) -> str | None:
+        """Return the sheet, the file in an archive or the JSON key that `sheet` gives by name or by number from 1."""
+        if self.sheet is None:
+            return None
+        choices = {str(i): name for i, name in enumerate(names, 1)} | {folded(name): name for name in names}
+        if folded(self.sheet) not in choices and self.binds("sheet"):
+            template = "There is no sheet {sheet!r} in {title}; {suggestion}"
+            raise DataError("no-sheet", template, sheet=self.sheet, title=title, suggestion=suggest(self.sheet, names))
+        return choices.get(folded(self.sheet))
+
     def restating(self, **answers: Any) -> Self:
         """Return a model's format with the answers that the user gives for a later file, which may be none."""
         return self.replace(**answers, stated=tuple(answers))

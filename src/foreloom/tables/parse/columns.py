@@ -182,12 +182,8 @@ def _is_out_of_scale(source: Source, name: str, numerals: Numerals, mark: str) -
     """Return whether a mark puts a column far from the first table's sizes, where the other mark would not."""
     for column, low, high in source.format.sizes:
         if source.find(column) == source.find(name):
-            fits = {
-                each: low / _OUT_OF_SCALE
-                <= np.median(np.abs(numerals.values(each)[numerals.open]))
-                <= high * _OUT_OF_SCALE
-                for each in ".,"
-            }
+            sizes = {each: np.median(np.abs(numerals.values(each)[numerals.open])) for each in ".,"}
+            fits = {each: low / _OUT_OF_SCALE <= size <= high * _OUT_OF_SCALE for each, size in sizes.items()}
             return not fits[mark] and any(fits.values())
     return False
 
@@ -200,12 +196,10 @@ def number_sizes(source: Source) -> tuple[tuple[str, float, float], ...]:
         table = pa.concat_tables(table.slice(start, 20) for start in starts).combine_chunks()
     mark = source.format.decimal or decimal_mark(source) or "."
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if not is_text(column.type) and not _is_number(column.type):
+        if pa.types.is_dictionary(column.type):
             continue
-        if is_text(column.type) and (mark == "," or _plain_numbers(column) is None):
-            values = read_numerals(column.combine_chunks()).values(mark)
-        else:
-            values = parse_numbers(column)[0]
+        is_written = is_text(column.type) and (mark == "," or _plain_numbers(column) is None)
+        values = read_numerals(column.combine_chunks()).values(mark) if is_written else parse_numbers(column)[0]
         if len(values := np.abs(values[np.isfinite(values) & (values != 0)])):
             sizes.append((name, float(values.min()), float(values.max())))
     return tuple(sizes)
@@ -241,9 +235,10 @@ def decimal_mark(source: Source) -> DecimalMark | None:
     for column in source.table.slice(0, _SAMPLE).columns[:50]:
         if is_text(column.type):
             numerals = read_numerals(plain(column).combine_chunks())
-            marks |= numerals.marks() if (numerals.valid | numerals.blank).all() else set()
-        elif source.medium == "text" and pa.types.is_floating(column.type):
-            marks |= {"."} if (column.to_numpy() % 1 > 0).any() else set()
+            if (numerals.valid | numerals.blank).all():
+                marks |= numerals.marks()
+        elif source.medium == "text" and pa.types.is_floating(column.type) and (column.to_numpy() % 1 > 0).any():
+            marks.add(".")
     return "." if marks == {"."} else "," if marks == {","} else None
 
 

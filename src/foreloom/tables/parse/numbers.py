@@ -76,6 +76,11 @@ def matches(text: pa.Array, pattern: str) -> Bools:
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
 
 
+def named_groups(match: pa.StructArray) -> dict[str, pa.Array]:
+    """Return the text of each group of a regular expression by its name. It is empty where nothing matched."""
+    return {field.name: column.fill_null("") for field, column in zip(match.type, match.flatten(), strict=True)}
+
+
 def simplified(text: pa.Array) -> pa.Array:
     """Text without accents, full-width forms, typographic signs, or the guards that spreadsheets put round it."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
@@ -93,28 +98,20 @@ def read_numerals(text: pa.Array) -> Numerals:
     cells = text.take(unsure)
     withheld = unsure[matches(cells, _WITHHELD)]
     written.blank[withheld] = written.flagged[withheld] = True
-    cells, flags = _split_flags(cells, _FLAGGED)
-    if (flags != "").any():
-        _unflag(written, unsure, _read_with_units(cells), flags != "")
-    cells, flags = _split_flags(cells, _LETTERED)
-    if (flags != "").any():
+    for pattern in (_FLAGGED, _LETTERED):
+        number, flag = pc.extract_regex(cells, pattern).flatten()
+        if number.null_count == len(number):
+            continue
+        cells, flags = (
+            pc.coalesce(number, cells),
+            np.asarray(pc.utf8_lower(pc.utf8_trim_whitespace(flag)).fill_null("")),
+        )
         bare = _read_with_units(cells)
-        _unflag(written, unsure, bare, _are_flags(written, unsure, bare, flags))
+        chosen = bare.valid & (flags != "") if pattern == _FLAGGED else _are_flags(written, unsure, bare, flags)
+        at = unsure[chosen]
+        written.point[at], written.comma[at] = bare.point[chosen], bare.comma[chosen]
+        written.unit[at], written.flagged[at] = bare.unit[chosen], True
     return written
-
-
-def _split_flags(text: pa.Array, pattern: str) -> tuple[pa.Array, np.ndarray]:
-    """Return each cell without its flag, and the flag or ""."""
-    number, flag = pc.extract_regex(text, pattern).flatten()
-    return pc.coalesce(number, text), np.asarray(pc.utf8_lower(pc.utf8_trim_whitespace(flag)).fill_null(""))
-
-
-def _unflag(written: Numerals, places: Ints, bare: Numerals, chosen: Bools) -> None:
-    """Put the chosen numbers of `bare`, which were read without their flags, in their places in `written`."""
-    chosen = chosen & bare.valid
-    at = places[chosen]
-    written.point[at], written.comma[at], written.unit[at] = bare.point[chosen], bare.comma[chosen], bare.unit[chosen]
-    written.flagged[at] = True
 
 
 def _are_flags(written: Numerals, places: Ints, bare: Numerals, letters: np.ndarray) -> Bools:
@@ -136,10 +133,11 @@ def _read_with_units(text: pa.Array) -> Numerals:
     text = trimmed(text)
     blank = np.asarray(text.is_null()) | matches(text, r"^\p{Sc}\s*-$")
     match = pc.extract_regex(simplified(text), _NUMERAL)
-    part = {field.name: column.fill_null("") for field, column in zip(match.type, match.flatten(), strict=True)}
+    part = named_groups(match)
     digits = part["digits"]
     digits = pc.if_else(matches(digits, _SPACED), pc.replace_substring_regex(digits, "[ ']", ""), digits)
-    signs = pc.binary_join_element_wise(*(part[name] for name in ("lead", "sign", "minus", "close")), _like(digits, ""))
+    nothing = pa.scalar("", digits.type)
+    signs = pc.binary_join_element_wise(*(part[name] for name in ("lead", "sign", "minus", "close")), nothing)
     signs = pc.replace_substring(signs, " ", "")
     usable = np.asarray(match.is_valid()) & matches(signs, r"^([+-]|\(\))?$")
     sign, powered = np.where(matches(signs, "[-(]"), -1.0, 1.0), matches(part["power"], ".")
@@ -147,13 +145,13 @@ def _read_with_units(text: pa.Array) -> Numerals:
     def read(pattern: str, grouping: str) -> Floats:
         fits = usable & matches(digits, pattern) & ~(powered & matches(digits, f"[{grouping}]"))
         plain = pc.replace_substring(pc.replace_substring(digits, grouping, ""), ",", ".")
-        whole = pc.binary_join_element_wise(plain, part["power"], _like(digits, ""))
+        whole = pc.binary_join_element_wise(plain, part["power"], nothing)
         return sign * np.asarray(pc.if_else(fits, whole, None).cast(pa.float64()))
 
     point, comma = read(_WITH_POINT, ","), read(_WITH_COMMA, ".")
     words = np.asarray(pc.index_in(text, pa.array(list(_WORDS))).fill_null(-1))
     point[words >= 0] = comma[words >= 0] = np.array(list(_WORDS.values()))[words[words >= 0]]
-    unit = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], _like(digits, "")))
+    unit = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], nothing))
     return Numerals(point, comma, blank, np.array(unit), np.zeros_like(blank))
 
 
@@ -170,7 +168,3 @@ def odd_units(numerals: Numerals) -> Bools:
     else:
         odd[counted] = which != np.argmax(counts)
     return odd
-
-
-def _like(text: pa.Array, value: str) -> pa.Scalar:
-    return pa.scalar(value, text.type)

@@ -13,7 +13,7 @@ from foreloom.tables.parse.times.column_names import is_time
 from foreloom.tables.parse.times.date_fields import Parts
 from foreloom.tables.parse.times.evidence import Evidence
 from foreloom.tables.parse.times.numeric_columns import counts_rows
-from foreloom.tables.parse.times.time_columns import FoundTime, assign_parts, find_time
+from foreloom.tables.parse.times.time_columns import assign_parts, find_time
 from foreloom.tables.source import OpenQuestion, Source, folded, is_row_label
 
 
@@ -67,10 +67,11 @@ def choose_keys(source: Source, given: Named) -> tuple[Source, Keys]:
         raise SettingError("two-roles", "The column {column!r} is given two roles; name it once.", column=twice[0])
     free = [name for name in source.names if name not in named]
     if time or is_numbered:
-        parts, notes = FoundTime(assign_parts(source, time, ids) if time else {})
+        parts = assign_parts(source, time, ids) if time else {}
     else:
         spared = None if targets else _plain_target(source, free)
         parts, notes = find_time(source, [name for name in free if name != spared], ids, inputs)
+        source = source.noting(*notes)
     free = [name for name in free if name not in (*inputs, *parts.values()) and not is_row_label(name)]
     for pattern in patterns:
         alike = [name for name in free if name not in targets and fnmatchcase(folded(name), folded(pattern))]
@@ -82,7 +83,7 @@ def choose_keys(source: Source, given: Named) -> tuple[Source, Keys]:
                 pattern=pattern,
             )
         targets += tuple(found)
-    return source.noting(*notes), Keys(parts=parts, ids=ids, targets=targets or (_find_target(source, free),))
+    return source, Keys(parts=parts, ids=ids, targets=targets or (_find_target(source, free),))
 
 
 def _plain_target(source: Source, free: list[str]) -> str | None:

@@ -50,15 +50,12 @@ def read_delimited(data: bytes, title: str, format: Format, asked: frozenset[str
     if b"\r\r\n" in data[:100_000]:  # What Python's csv module writes on Windows unless told not to.
         data = data.replace(b"\r\r\n", b"\n")
     head = list(islice(_lines(data), HEAD_ROWS))
-    empty = DataError(
-        "no-rows", "There are no rows in {title}; check the file or the export that made it.", title=title
-    )
-    if not "".join(head).strip():
-        raise empty
-    separator = _choose_separator(head, format, asked)
+    separator = _choose_separator(head, format, asked) if "".join(head).strip() else ","
     records = list(_records(iter(head), separator, title, whole=False))
     if not any(cell.strip() for _, cells in records for cell in cells):
-        raise empty
+        raise DataError(
+            "no-rows", "There are no rows in {title}; check the file or the export that made it.", title=title
+        )
     layout = find_layout([cells for _, cells in records], asked, format.header, spaced=separator == " ")
     check_shape(0, len(layout.names), title)
     first = records[layout.start][0] if layout.start < len(records) else len(head) + 1

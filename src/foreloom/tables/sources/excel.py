@@ -3,16 +3,19 @@
 import io
 import re
 from datetime import datetime, time, timedelta
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from foreloom.core.errors import DataError, FileError, listing, suggest
+from foreloom.core.errors import DataError, FileError, listing
 from foreloom.core.notice import Notice
 from foreloom.tables.parse.header import HEAD_ROWS, NUMBER, TIME, Grid, find_layout, kinds_of, trim
 from foreloom.tables.source import Format, Source, folded
 
 _FEWEST_REFUSED_CELLS, _CELLS_A_BYTE = 5_000_000, 100
 """No file packs filled cells so tightly, so a sheet past both is all but empty."""
+_MOST_SHEETS = 99
 
 
 def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]) -> Source:
@@ -22,12 +25,13 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
-        if (name := named_part([sheet.name for sheet in sheets], format, title)) is None:
+        if (name := format.find_sheet([sheet.name for sheet in sheets], title)) is None:
             heads = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_ROWS)
-                for name in names[: 99 * (len(names) > 1)]
+                name: _as_text(book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_ROWS))
+                for name in names[:_MOST_SHEETS]
+                if len(names) > 1
             }
-            name = _table_sheet({name: _as_text(rows) for name, rows in heads.items()}, asked, title) or names[0]
+            name = _table_sheet(heads, asked, title) or names[0]
         is_open_document = b"opendocument.spreadsheet" in data[:200]  # It cannot report its merged cells.
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
         merged = None if is_open_document else sheet.merged_cell_ranges
@@ -76,28 +80,12 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
     )
 
 
-def named_part(names: list[str], format: Format, title: str) -> str | None:
-    """The sheet, or the file in an archive, that the user chose by its name or its number from 1."""
-    if format.sheet is None:
-        return None
-    choices = {str(i): name for i, name in enumerate(names, 1)} | {folded(name): name for name in names}
-    if folded(format.sheet) not in choices and format.binds("sheet"):
-        raise DataError(
-            "no-sheet",
-            "There is no sheet {sheet!r} in {title}; {suggestion}",
-            sheet=format.sheet,
-            title=title,
-            suggestion=suggest(format.sheet, names),
-        )
-    return choices.get(folded(format.sheet))
-
-
 def _table_sheet(heads: dict[str, Grid], asked: frozenset[str], title: str) -> str | None:
     """The one sheet with rows of values, or among several such the one with the columns that the user named."""
     sizes = {}
     for name, grid in heads.items():
-        kinds = kinds_of(grid, min(len(grid[0]), 20)) if grid and grid[0] else None
-        sizes[name] = 0 if kinds is None else int(((kinds == NUMBER) | (kinds == TIME)).any(axis=1).sum())
+        if grid and grid[0]:
+            sizes[name] = int(np.isin(kinds_of(grid, min(len(grid[0]), 20)), (NUMBER, TIME)).any(axis=1).sum())
     tables = [name for name, size in sizes.items() if size >= min(5, max(sizes.values())) and size]
     tables = [name for name in tables if asked <= {folded(cell) for row in heads[name] for cell in row}] or tables
     if len(tables) > 1:
@@ -110,7 +98,7 @@ def _table_sheet(heads: dict[str, Grid], asked: frozenset[str], title: str) -> s
     return tables[0] if tables else None
 
 
-def _as_text(rows: list) -> Grid:
+def _as_text(rows: list[list[Any]]) -> Grid:
     return [[cell if isinstance(cell, str) else cell_text(cell) for cell in row] for row in rows]
 
 

@@ -21,7 +21,7 @@ from foreloom.core.errors import DataError, FileError, listing
 from foreloom.tables.limits import MAX_BYTES, check_shape
 from foreloom.tables.source import Format, Source, folded
 from foreloom.tables.sources.csv import read_delimited
-from foreloom.tables.sources.excel import named_part, read_workbook
+from foreloom.tables.sources.excel import read_workbook
 from foreloom.tables.sources.frames import from_numbers, from_pandas, read_columnar, with_plain_types
 from foreloom.tables.sources.json import is_json, read_json
 from foreloom.tables.sources.text_encoding import decode
@@ -50,9 +50,8 @@ def open_source(
         (name for kind in type(data).__mro__ if (name := kind.__module__.partition(".")[0]) in _LIBRARIES), ""
     )
     if isinstance(data, str | os.PathLike):
-        source = _read_file(
-            Path(data).expanduser(), format, frozenset(map(folded, names)), frozenset(map(folded, labels))
-        )
+        named, kept = frozenset(map(folded, names)), frozenset(map(folded, labels))
+        source = _read_file(Path(data).expanduser(), format, named, kept)
     elif library == "pandas" and hasattr(data, "reset_index"):
         source = Source(from_pandas(data, title), "pandas", title, format=format)
     elif library == "polars":
@@ -70,8 +69,8 @@ def open_source(
             title=title,
         )
     if not all(name.strip() for name in source.names):
-        named = [name if name.strip() else f"Unnamed: {i}" for i, name in enumerate(source.names)]
-        source = replace(source, table=source.table.rename_columns(named))
+        filled = [name if name.strip() else f"Unnamed: {i}" for i, name in enumerate(source.names)]
+        source = replace(source, table=source.table.rename_columns(filled))
     if repeated := [name for name, count in Counter(source.names).items() if count > 1]:
         raise DataError(
             "repeated-name",
@@ -193,7 +192,7 @@ def _member(names: list[str], title: str, format: Format) -> str:
     tables = tables or [name for name in files if name.lower().endswith(".json")] or files
     if len(tables) == 1:
         return tables[0]
-    if chosen := named_part(files, format, title):
+    if chosen := format.find_sheet(files, title):
         return chosen
     raise FileError(
         "several-tables",

@@ -14,7 +14,7 @@ from foreloom.core.notice import Notice
 from foreloom.tables.limits import check_shape
 from foreloom.tables.parse.times.time_columns import looks_like_times
 from foreloom.tables.source import Format, Source, folded
-from foreloom.tables.sources.excel import cell_text, named_part
+from foreloom.tables.sources.excel import cell_text
 
 _REMARK = rb"(?:#|//|```)[^\r\n]*"
 _PREAMBLE = re.compile(rb"(?:\s*" + _REMARK + rb")*+")
@@ -183,9 +183,7 @@ def _from_rows(rows: list[list[Any]], header: list[Any] | None) -> _Columns:
 
 def _chosen(tables: dict[str, _Columns], title: str, format: Format, asked: frozenset[str]) -> str:
     """Return the key of the table that the user chose, or else of the only one with the named columns or numbers."""
-    if list(tables) == [""]:
-        return ""
-    if (key := named_part(list(tables), format, title)) is not None:
+    if list(tables) != [""] and (key := format.find_sheet(list(tables), title)) is not None:
         return key
 
     def merit(key: str) -> tuple[bool, bool, bool]:

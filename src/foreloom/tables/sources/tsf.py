@@ -60,12 +60,11 @@ def read_tsf(data: bytes, title: str, format: Format) -> Source:
     ids = _ids({name: cells for name, cells in attributes.items() if kinds[name] == "string"}, len(fields))
     if not ids:
         ids, attributes = ("unique_id",), attributes | {"unique_id": [f"T{i + 1}" for i in range(len(fields))]}
-    columns = []
-    for name, cells in attributes.items():
-        column = pa.array(cells, pa.string())
-        columns.append(
-            (_as_numbers(column) if kinds.get(name) == "numeric" else column.dictionary_encode()).take(which)
-        )
+    texts = {name: pa.array(cells, pa.string()) for name, cells in attributes.items()}
+    typed = (
+        _as_numbers(text) if kinds.get(name) == "numeric" else text.dictionary_encode() for name, text in texts.items()
+    )
+    columns = [column.take(which) for column in typed]
     values = pc.split_pattern(pa.array([cells[-1] for cells in fields], pa.large_string()), ",").flatten()
     table = pa.table([*columns, times, _as_numbers(values)], [*attributes, "ds", "y"])
     return Source(table, "pandas", title, numbers[which], "text", format, notes=tuple(notes), ids=ids)

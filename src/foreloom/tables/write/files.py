@@ -37,11 +37,6 @@ def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
         stream.write(("\n".join(lines.to_pylist()) + "\n").encode())
 
 
-def _as_text(column: pa.Array) -> pa.Array:
-    text = column.cast(pa.string()) if not pa.types.is_timestamp(column.type) else _times_as_text(column)
-    return text.fill_null("")
-
-
 def _times_as_text(column: pa.Array) -> pa.Array:
     import pandas as pd
 
@@ -52,7 +47,7 @@ def _times_as_text(column: pa.Array) -> pa.Array:
 
 def _cells(column: pa.Array) -> pa.Array:
     """Text that a spreadsheet would run as a formula gets a tab in front, which reading takes off again."""
-    text = _as_text(column)
+    text = (_times_as_text(column) if pa.types.is_timestamp(column.type) else column.cast(pa.string())).fill_null("")
     if (
         is_text(getattr(column.type, "value_type", column.type))
         and pc.any(pc.match_substring_regex(text, _FORMULA)).as_py()

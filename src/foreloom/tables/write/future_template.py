@@ -17,10 +17,9 @@ def future_template(rows: Rows, schema: Schema, steps: int, shared: bool) -> pa.
     ids = len(rows.keys.ids)
     series = np.array(sorted({label[:ids]: i for i, label in enumerate(rows.index.labels)}.values()))
     series = np.array([rows.ends.argmax()]) if shared else series
-    keys = key_columns(rows, series, rows.ends[series] + 1, steps)
     keys = {
         name: column
-        for name, column in keys.items()
+        for name, column in key_columns(rows, series, rows.ends[series] + 1, steps).items()
         if name not in rows.index.columns or (name in rows.keys.ids and not shared)
     }
     ahead = rows.ticks - rows.ends[rows.series] - 1

@@ -1,7 +1,7 @@
 """What a table's columns show of being a time, looked up cheaply first and in full only where that is promising."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +18,17 @@ _MOST_LABELS = 4
 """How many columns are tried as the id that the user has not named."""
 
 
+def _distinct_numbers(column: pa.ChunkedArray) -> Floats:
+    values = parse_numbers(column)[0]
+    return np.unique(values[np.isfinite(values)])
+
+
 class Evidence:
     def __init__(self, source: Source, names: list[str], ids: tuple[str, ...]) -> None:
         self.source, self.names, self.ids = source, names, ids
         self._counts: dict[tuple[str, ...], int] = {}
-        self._heads: dict[str, Floats] = {}
-        self._distinct: dict[str, tuple[np.ndarray, pa.Array]] = {}
+        self._parsed_head = cache(lambda name: parse_numbers(source.column(name).slice(0, _HEAD)))
+        self._distinct = cache(lambda name: distinct(source.column(name)))
 
     @cached_property
     def outer(self) -> list[str]:
@@ -32,14 +37,12 @@ class Evidence:
 
     def head(self, name: str) -> Floats:
         """Return a column's first numbers, or none if more than a few of its first cells are words."""
-        if name not in self._heads:
-            values, words = parse_numbers(self.source.column(name).slice(0, _HEAD))
-            self._heads[name] = values[np.isfinite(values)] if len(words) <= len(values) / 10 else values[:0]
-        return self._heads[name]
+        values, words = self._parsed_head(name)
+        return values[np.isfinite(values)] if len(words) <= len(values) / 10 else values[:0]
 
     def may_hold_numbers(self, name: str) -> bool:
         """Return whether a column's first cells include a number, or are all blank."""
-        values, words = parse_numbers(self.source.column(name).slice(0, _HEAD))
+        values, words = self._parsed_head(name)
         return bool(np.isfinite(values).any()) or not len(words)
 
     def within(self, name: str, low: float, high: float, *, whole: bool = False) -> bool:
@@ -52,22 +55,18 @@ class Evidence:
 
     def encoded(self, name: str) -> tuple[np.ndarray, pa.Array]:
         """Return each row's position among a column's different values, and those values."""
-        if name not in self._distinct:
-            self._distinct[name] = distinct(self.source.column(name))
-        return self._distinct[name]
+        return self._distinct(name)
 
     def levels(self, name: str) -> Floats:
         """Return a column's different numbers, in order."""
-        values = parse_numbers(pa.chunked_array([self.encoded(name)[1]]))[0]
-        return np.unique(values[np.isfinite(values)])
+        return _distinct_numbers(pa.chunked_array([self.encoded(name)[1]]))
 
     def sampled_levels(self, name: str) -> Floats:
         """Return a column's different numbers in order, from the same rows all through it where it is long."""
         column = self.source.column(name)
         if len(column) > _SAMPLE:
             column = column.take(np.sort(np.random.default_rng(0).integers(len(column), size=_SAMPLE)))
-        values = parse_numbers(column)[0]
-        return np.unique(values[np.isfinite(values)])
+        return _distinct_numbers(column)
 
     def varies(self, name: str) -> bool:
         return len(np.unique(self.head(name))) > 1 or len(self.sampled_levels(name)) > 1

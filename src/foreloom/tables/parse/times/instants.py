@@ -1,5 +1,6 @@
 """The time columns as instants."""
 
+from contextlib import suppress
 from typing import NamedTuple, Protocol, cast
 
 import numpy as np
@@ -67,20 +68,17 @@ def written_time(source: Source, parts: Parts, row: int | np.integer) -> str:
 
 def read_times_as(source: Source, parts: Parts, reading: TimeSettings, *, saved: bool) -> Times:
     """Read times with a reading's choices. A `saved` one that records no years has ISO weeks and a fixed century."""
-    if saved and reading.years is None:
-        return read_times(source, parts, reading.date_order, reading.time_format, POSIX_YEARS)
-    return read_times(source, parts, reading.date_order, reading.time_format, reading.years)
+    years = reading.years or (POSIX_YEARS if saved else None)
+    return read_times(source, parts, reading.date_order, reading.time_format, years)
 
 
 def read_times_beside(source: Source, parts: Parts, reading: TimeSettings, *, numbered: bool) -> Times:
     """Read the times of a table that is joined to the data. It has the data's weeks, and may have its own format."""
-    try:
+    with suppress(DataError):
         times = read_times(source, parts, None, "number" if numbered else None, reading.years or POSIX_YEARS)
-    except DataError:
-        return read_times_as(source, parts, reading, saved=True)
-    if times.format in NUMBERINGS and reading.time_format in NUMBERINGS:
-        return read_times_as(source, parts, reading, saved=True)
-    return times
+        if times.format not in NUMBERINGS or reading.time_format not in NUMBERINGS:
+            return times
+    return read_times_as(source, parts, reading, saved=True)
 
 
 def read_times(
@@ -188,7 +186,7 @@ def _whole(source: Source, parts: Parts, choices: _Choices) -> Times:
         return _from_weeks(source, parts, *year_and_week(values), choices)
     wall, valid = decode(values, format, choices.years)
     _require(valid, source, name)
-    notes: tuple[Notice, ...] = (_read_as(format),)
+    notes: tuple[Notice, ...] = (_format_note(format),)
     if format == "yymmdd":
         notes += _century_notes(source, name, (values // 10_000).astype(np.int64), wall)
     return Times(wall, "datetime" if (wall % DAY).any() else "date", format=format, notes=notes)
@@ -206,7 +204,7 @@ def _from_short_years(source: Source, name: str, values: Floats | Ints, near: Ye
     return Times(years, "number", format="number", years=(int(years.min()), int(years.max())), notes=notes)
 
 
-def _read_as(format: str) -> Notice:
+def _format_note(format: str) -> Notice:
     return Notice("time-format", "times read as {description}", description=DESCRIPTIONS[format])
 
 
@@ -229,7 +227,7 @@ def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat
 def _from_weeks(source: Source, parts: Parts, year: Floats, week: Floats, choices: _Choices) -> Times:
     if choices.format in NUMBERINGS or choices.years == POSIX_YEARS:
         numbering = str(choices.format) if choices.format in NUMBERINGS else "iso-weeks"
-        note = _read_as(numbering)
+        note = _format_note(numbering)
     else:
         numbering, note = choose_numbering(year, week, " ".join(parts.values()))
     wall, valid = week_start(year, week, numbering)
@@ -336,14 +334,15 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
     """Return None where the text holds no dates or weeks."""
     name, order, sub_daily = parts["time"], choices.order, len(parts) > 1
     has_weeks = choices.format in NUMBERINGS
-    if not has_weeks and not looks_like_times(column, choices.years):
+    has_dates = looks_like_times(column, choices.years)
+    if not (has_weeks or has_dates):
         return None
     rows, text = distinct(column)
     cells = trimmed(text)
     if weeks := written_weeks(cells, stated=has_weeks):
         year = with_centuries(weeks[0], choices.years)
         return _from_weeks(source, parts, year[rows], weeks[1][rows], choices)
-    if has_weeks and not looks_like_times(column, choices.years):
+    if not has_dates:
         return None
     options = readings(cells, order, choices.years)
     if not (whole := [option for option in options if option.valid.all()]):
@@ -352,8 +351,9 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
     order = written.order if len(options) > 1 and not _alike(options) else order
     wall = written.wall[rows]
     notes = _century_notes(source, name, written.short_years, wall)
-    if not (zoned := np.isfinite(written.offsets)).any():
+    if written.offsets is None:
         return Times(wall, "datetime" if written.has_clock else "date", None, order, notes=notes)
+    zoned = np.isfinite(written.offsets)
     _require(zoned[rows] == (zoned.mean() > 0.5), source, name)
     offsets = written.offsets.astype(np.int64)
     instants = written.wall - offsets

@@ -98,9 +98,8 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
         if is_identifier(name) or not -step / 2 < levels[0] < 1.5 * step:
             continue
         numbers_rows = step == 1 and len(levels) == rows
-        if name in rising and not numbers_rows:
-            return name, ()
-        if name == leading and not rising and (not numbers_rows or evidence.share_moving(name, -1) > 0.9):
+        is_reordered = name == leading and not rising and (not numbers_rows or evidence.share_moving(name, -1) > 0.9)
+        if is_reordered or (name in rising and not numbers_rows):
             return name, ()
     doubtful = [name for name in even if name not in rising]
     if leading and leading not in even and _may_be_uneven_times(evidence, leading):

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND, DateOrder, date_of, months_of
-from foreloom.tables.parse.numbers import matches, simplified
+from foreloom.tables.parse.numbers import matches, named_groups, simplified
 from foreloom.tables.parse.times.centuries import Years, with_centuries
 from foreloom.tables.parse.times.week_numbers import week_start
 
@@ -82,9 +82,9 @@ class Written(NamedTuple):
     order: DateOrder
     wall: Ints
     valid: Bools
-    offsets: np.ndarray
-    """From UTC; NaN where none is written."""
-    has_clock: bool
+    has_clock: bool = False
+    offsets: Floats | None = None
+    """(texts,) The offset from UTC, or NaN where a text has none. It is None where no text has one."""
     short_years: Ints = np.empty(0, dtype=np.int64)
     """The years that were written with two digits, as they were written."""
 
@@ -97,13 +97,13 @@ def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None 
     try:
         wall = pc.utf8_upper(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
         has_clock = pc.max(pc.utf8_length(text)).as_py() > len("2000-01-01")
-        return [Written("ymd", wall, np.ones(len(wall), dtype=np.bool_), np.full(len(wall), np.nan), has_clock)]
+        return [Written("ymd", wall, np.ones(len(wall), dtype=np.bool_), has_clock)]
     except pa.ArrowInvalid:
         pass
     text = simplified(text)
     if weeks := written_weeks(text):
         start, valid = week_start(with_centuries(weeks[0], near), weeks[1])
-        return [Written("ymd", start, valid, np.full(len(text), np.nan), False)]
+        return [Written("ymd", start, valid)]
     if months := _months_of_short_years(text, near):
         return [months]
     if matches(text, _ANY_RESPELLING).any():
@@ -129,7 +129,7 @@ def _months_of_short_years(text: pa.Array, near: Years | None) -> Written | None
     is_unbroken = len(months) > max(12, 0.95 * (months[-1] - months[0])) and len(np.unique(short_years)) < 28
     if near is None and (len(months) < 4 or (may_be_days and not is_unbroken)):
         return None
-    return Written("ymd", wall, valid & is_short, np.full(len(text), np.nan), False, short_years)
+    return Written("ymd", wall, valid & is_short, short_years=short_years)
 
 
 def _numbers(text: pa.Array) -> Floats:
@@ -148,14 +148,12 @@ def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats]
 
     Text such as 2024-05 holds weeks if that is `stated`, or if many of its numbers are too high for months.
     """
-    first = simplified(text[:1000])
-    if not matches(first, f"{_YEAR_THEN_WEEK}|{_WEEK_THEN_YEAR}|{_YEAR_AND_NUMBER}").any():
+    if not matches(simplified(text[:1000]), f"{_YEAR_THEN_WEEK}|{_WEEK_THEN_YEAR}|{_YEAR_AND_NUMBER}").any():
         return None
     text = simplified(text)
     bare = pc.replace_substring_regex(text, _YEAR_THEN_WEEK, r"\1\2-\3\4\5")
     bare = pc.replace_substring_regex(bare, _WEEK_THEN_YEAR, r"\2-\1")
-    fields = pc.extract_regex(bare, _YEAR_AND_NUMBER).flatten()
-    year, week = (each.cast(pa.float64()).to_numpy(zero_copy_only=False) for each in fields)
+    year, week = map(_numbers, pc.extract_regex(bare, _YEAR_AND_NUMBER).flatten())
     is_marked = not bare.equals(text)
     # Financial years such as 2019-20 have one number each.
     high = np.unique((year * 100 + week)[(year >= 1000) & (week > 12) & (week <= 54)])
@@ -178,12 +176,18 @@ def month_named(name: str) -> float | None:
     return _MONTHS.get(plain) or {f"{month}月": month for month in range(1, 13)}.get(plain)
 
 
+def _offset(text: str) -> float:
+    """Return the microseconds from UTC that a text such as +05:30 or cet gives, or NaN for an empty text."""
+    if text in _ZONES:
+        return _ZONES[text] * HOUR
+    digits = "".join(filter(str.isdigit, text)).ljust(4, "0")
+    return (-1 if "-" in text else 1) * (int(digits[:2]) * HOUR + int(digits[2:]) * MINUTE) if text else np.nan
+
+
 class _Fields:
     def __init__(self, match: pa.StructArray) -> None:
         self.matched = match.is_valid().to_numpy(zero_copy_only=False)
-        self.text = {
-            field.name: column.fill_null("") for field, column in zip(match.type, match.flatten(), strict=True)
-        }
+        self.text = named_groups(match)
         hour, minute, second = (_numbers(self.text[name]) for name in ("hour", "minute", "second"))
         self.has_clock = bool(np.isfinite(hour).any())
         hour, minute, second = np.nan_to_num([hour, minute, second])
@@ -191,17 +195,9 @@ class _Fields:
         self.matched &= (hour <= np.where(half == "", 24, 12)) & (minute < 60) & (second < 61)
         hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
         self.clock = np.round(hour * HOUR + minute * MINUTE + second * SECOND).astype(np.int64)
-        self.offsets = self._offsets()
-
-    def _offsets(self) -> np.ndarray:
-        def parse(text: str) -> float:
-            if text in _ZONES:
-                return _ZONES[text] * HOUR
-            digits = "".join(filter(str.isdigit, text)).ljust(4, "0")
-            return (-1 if "-" in text else 1) * (int(digits[:2]) * HOUR + int(digits[2:]) * MINUTE) if text else np.nan
-
         encoded = self.text["offset"].dictionary_encode()
-        return np.array([parse(text) for text in encoded.dictionary.to_pylist()], dtype=float)[encoded.indices]
+        offsets = np.array([_offset(text) for text in encoded.dictionary.to_pylist()], dtype=float)
+        self.offsets = offsets[encoded.indices] if np.isfinite(offsets).any() else None
 
     def read(self, order: DateOrder, near: Years | None) -> Written:
         a, b, c = (_numbers(self.text[name]) for name in "abc")
@@ -220,7 +216,7 @@ class _Fields:
         is_short = valid & (year_digits == 2) & np.isfinite(year)
         date, exists = date_of(with_centuries(year, near, is_short), month, day)
         short_years = year[is_short].astype(np.int64)
-        return Written(order, date + self.clock, valid & exists, self.offsets, self.has_clock, short_years)
+        return Written(order, date + self.clock, valid & exists, self.has_clock, self.offsets, short_years)
 
 
 def regularity(wall: Ints, sub_daily: bool) -> float:

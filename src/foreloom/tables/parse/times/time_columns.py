@@ -1,8 +1,5 @@
 """Which columns make up the time, and what part of it each holds."""
 
-from typing import NamedTuple
-
-import numpy as np
 import pyarrow as pa
 
 from foreloom.core.errors import SettingError, listing
@@ -29,11 +26,6 @@ from foreloom.tables.parse.times.text_dates import readings, times_of_day
 from foreloom.tables.source import Source
 
 _SAMPLE = 200
-
-
-class FoundTime(NamedTuple):
-    parts: Parts
-    notes: tuple[Notice, ...] = ()
 
 
 def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -66,11 +58,13 @@ def assign_parts(source: Source, names: tuple[str, ...], ids: tuple[str, ...]) -
     clocks = [name for name in names if looks_like_clocks(source.column(name))]
     parts: Parts = {"clock": clocks[0]} if clocks else {}
     rest = [name for name in names if name not in parts.values()]
-    if dates := [name for name in rest if looks_like_times(source.column(name)) or _may_hold_stamps(source, name)]:
+    evidence = Evidence(source, rest, ids)
+    numeric = [name for name in rest if find_formats(evidence.head(name), is_dated(name)) != ["number"]]
+    if dates := [name for name in rest if name in numeric or looks_like_times(source.column(name))]:
         parts["time"] = rest.pop(rest.index(dates[0]))
     named = parts_named(rest)
     if len(named) < len(rest):
-        named = {} if dates else find_split_date(Evidence(source, rest, ids), {}, chosen=True)
+        named = {} if dates else find_split_date(evidence, {}, chosen=True)
         order: tuple[Part, ...] = CLOCK_PARTS if dates or named else ("year", "month", "day", *CLOCK_PARTS)
         others = [name for name in rest if name not in named.values()]
         if others and named and not {"day", "yearday"} & set(named):
@@ -89,12 +83,12 @@ def assign_parts(source: Source, names: tuple[str, ...], ids: tuple[str, ...]) -
 
 def find_parts(source: Source, free: list[str], ids: tuple[str, ...], inputs: tuple[str, ...]) -> Parts:
     """Return the columns that clearly make up the time, if any do."""
-    return find_time(source, free, ids, inputs, ask=False).parts
+    return find_time(source, free, ids, inputs, ask=False)[0]
 
 
 def find_time(
     source: Source, free: list[str], ids: tuple[str, ...], inputs: tuple[str, ...], *, ask: bool = True
-) -> FoundTime:
+) -> tuple[Parts, tuple[Notice, ...]]:
     """Find the time among the `free` columns. An input, such as a known hour, may be a part of it but not all.
 
     With `ask`, stop with a question where a column may be a time that would turn the rows round.
@@ -105,15 +99,15 @@ def find_time(
     parts = _find_date(evidence, whole)
     if not parts:
         if timed := [name for name in whole if is_time(name)] or [name for name in clocks if is_timed(name)]:
-            return FoundTime({"time": timed[0]})
+            return {"time": timed[0]}, ()
         name, doubts = find_count(evidence, whole, ask=ask)
         if name is None and clocks and clocks[0] == free[0] and not evidence.repeats(clocks[:1]):
             name = clocks[0]
         parts = {"time": name} if name else {}
-        return FoundTime(parts, doubts or _by_values(source, parts))
+        return parts, doubts or _by_values(source, parts)
     if {"time", "day", "yearday"} & set(parts):
         parts |= _find_time_of_day(evidence, parts, clocks)
-    return FoundTime(parts, _by_values(source, parts))
+    return parts, _by_values(source, parts)
 
 
 def _by_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
@@ -187,13 +181,6 @@ def _find_time_of_day(evidence: Evidence, parts: Parts, clocks: list[str]) -> Pa
     return found if found and evidence.repeats(parts.values()) else {}
 
 
-def _may_hold_stamps(source: Source, name: str) -> bool:
-    values, words = parse_numbers(_sample(source.column(name)))
-    if len(words) > len(values) / 10 or not np.isfinite(values).any():
-        return False
-    return find_formats(values[np.isfinite(values)], is_dated(name)) != ["number"]
-
-
 def _whole_days(source: Source, parts: Parts) -> bool:
     if "time" not in parts:
         return True
@@ -205,5 +192,5 @@ def _whole_days(source: Source, parts: Parts) -> bool:
     if pa.types.is_date(column.type):
         return True
     values = parse_numbers(column)[0]
-    format = find_formats(values, True)[0] if len(values) else "number"
+    format = find_formats(values, dated=True)[0]
     return format != "number" and not (decode(values, format)[0] % DAY).any()
