@@ -129,13 +129,13 @@ def numbers_and_strays(source: Source, name: str) -> tuple[Floats, Ints]:
     ):
         return values, np.empty(0, dtype=np.int64)
     numerals, others = _written_numbers(column)
-    mark = _mark(source, name, numerals) if numerals.open.any() else "."
+    mark = _column_mark(source, name, numerals) if numerals.ambiguous.any() else "."
     return np.where(others, np.nan, numerals.values(mark)), np.flatnonzero(others)
 
 
-def _mark(source: Source, name: str, numerals: Numerals) -> str:
+def _column_mark(source: Source, name: str, numerals: Numerals) -> str:
     """The decimal mark of a column that holds numbers such as 1.234 or 1,234."""
-    own, row = numerals.marks(), int(np.argmax(numerals.open))
+    own, row = numerals.marks(), int(np.argmax(numerals.ambiguous))
     if len(own) == 1:
         return own.pop()
     format = source.format
@@ -164,8 +164,8 @@ def _usual_mark(source: Source, name: str, numerals: Numerals) -> str | None:
     """With no mark shown anywhere, whole numbers such as 987 beside 1.012 suggest thousands, as do semicolons."""
     if numerals.marks() or source.separator == ";":
         return None
-    hundreds = (np.abs(numerals.point[~numerals.open]) >= 100).any()
-    if "." in source.cell(name, np.argmax(numerals.open)):
+    hundreds = (np.abs(numerals.point[~numerals.ambiguous]) >= 100).any()
+    if "." in source.cell(name, np.argmax(numerals.ambiguous)):
         return None if hundreds else "."
     return "." if hundreds or source.separator == "," else None
 
@@ -182,7 +182,7 @@ def _is_out_of_scale(source: Source, name: str, numerals: Numerals, mark: str) -
     """Return whether a mark puts a column far from the first table's sizes, where the other mark would not."""
     for column, low, high in source.format.sizes:
         if source.find(column) == source.find(name):
-            sizes = {each: np.median(np.abs(numerals.values(each)[numerals.open])) for each in ".,"}
+            sizes = {each: np.median(np.abs(numerals.values(each)[numerals.ambiguous])) for each in ".,"}
             fits = {each: low / _OUT_OF_SCALE <= size <= high * _OUT_OF_SCALE for each, size in sizes.items()}
             return not fits[mark] and any(fits.values())
     return False

@@ -16,7 +16,7 @@ from foreloom.core.errors import DataError
 from foreloom.core.notice import Caution, Notice
 from foreloom.tables.parse.columns import blanks, is_text
 from foreloom.tables.parse.numbers import read_numerals, trimmed
-from foreloom.tables.parse.times.text_dates import readings, times_of_day
+from foreloom.tables.parse.times.text_dates import parse_dates, times_of_day
 from foreloom.tables.source import Source, folded, is_row_label
 
 Grid = list[list[str]]
@@ -25,7 +25,7 @@ _Item = TypeVar("_Item")
 HEAD_ROWS = 400
 """How many rows are searched for the header."""
 BLANK, NUMBER, TIME, TEXT = range(4)
-_JUDGED_COLUMNS, _FOOT_ROWS = 64, 60
+_SAMPLED_COLUMNS, _FOOT_ROWS = 64, 60
 _UNIT = re.compile(
     r"[\[(].*[\])]|.*[°%/]\w{0,3}|[kmg]?(?:w|wh|var|va|hz|pa|bar|v)|hpa|deg\w*|mm|cm|km|kg|pp[mb]|utc|ts|rn|avg|units?"
     r"|usd|eur|gbp|[$€£¥]|pcs|[ymdhs]{2,4}(?:[-/.: ][ymdhs]{2,4})+"
@@ -43,7 +43,7 @@ def kinds_of(grid: Grid, width: int) -> Ints:
     kinds = np.where(numerals.blank, BLANK, np.where(numerals.valid, NUMBER, TEXT))
     if len(rest := np.flatnonzero(kinds == TEXT)):
         text = trimmed(cells.dictionary.take(rest))
-        kinds[rest[np.any([times_of_day(text)[1], *(each.valid for each in readings(text))], axis=0)]] = TIME
+        kinds[rest[np.any([times_of_day(text)[1], *(each.valid for each in parse_dates(text))], axis=0)]] = TIME
     return kinds[cells.indices.to_numpy()].reshape(len(grid), width)
 
 
@@ -59,31 +59,31 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(grid: Grid, asked: frozenset[str], header: bool | None, spaced: bool = False) -> Layout:
-    """From the first rows of a file. `asked` holds the folded names of the columns that the user named.
+def find_layout(grid: Grid, named: frozenset[str], header: bool | None, spaced: bool = False) -> Layout:
+    """From the first rows of a file. `named` holds the folded names of the columns that the user named.
 
     `spaced` says that spaces separate the cells, so that any sentence looks like a row of names.
     """
-    judged = min(usual_width(grid), _JUDGED_COLUMNS)
-    kinds = kinds_of(grid, judged)
+    width = min(usual_width(grid), _SAMPLED_COLUMNS)
+    kinds = kinds_of(grid, width)
     usual = _usual_kinds(kinds)
-    is_data, filled = _fit(kinds, usual), np.flatnonzero(kinds.any(axis=1))
+    is_data, filled = _are_data(kinds, usual), np.flatnonzero(kinds.any(axis=1))
     if not len(filled):
         filled = np.flatnonzero([bool("".join(row).strip()) for row in grid])
     runs = np.convolve(is_data[filled], np.ones(3), "full")[2:]
     first = int(filled[np.argmax(runs * is_data[filled])])
     above = [int(row) for row in filled if row < first and not is_data[row]]
-    candidates = _header_candidates(grid, above, grid[first], asked, spaced)
-    at = None if header is False else _header_row(grid, kinds, usual, candidates, asked)
+    candidates = _header_candidates(grid, above, grid[first], named, spaced)
+    at = None if header is False else _header_row(grid, kinds, usual, candidates, named)
     if not is_data.any():  # A table of words, or a header alone.
         at = None if header is False else max(map(int, filled[:20]), key=lambda row: np.count_nonzero(kinds[row]))
-    elif (header is not False and (at is None or first - at > 1) and _names_columns(grid, first, usual, asked)) or (
+    elif (header is not False and (at is None or first - at > 1) and _names_columns(grid, first, usual, named)) or (
         at is None and header
     ):
         at = first
     if at is None:
         start = next(int(row) for row in filled if is_data[row] or row >= first)
-        start = start if above or judged > 1 else next(row for row, cells in enumerate(grid) if "".join(cells).strip())
+        start = start if above or width > 1 else next(row for row, cells in enumerate(grid) if "".join(cells).strip())
         count = max(
             len(row) for row, fits in zip(grid[start:], is_data[start:], strict=True) if fits or not is_data.any()
         )
@@ -94,7 +94,7 @@ def find_layout(grid: Grid, asked: frozenset[str], header: bool | None, spaced: 
     while start < first and _is_subheading(grid[start], kinds[start], usual):
         start += 1
     notes = [*_skipped(grid[:at], "above the header"), *_skipped(grid[at + 1 : start], "under the header")]
-    return Layout(_names(grid, at, start, asked), start, usual, grid[at], notes)
+    return Layout(_names(grid, at, start, named), start, usual, grid[at], notes)
 
 
 def _commonest(items: Iterable[_Item]) -> _Item:
@@ -117,12 +117,12 @@ def _usual_kinds(kinds: Ints) -> Ints:
     if not len(rows):
         return np.where(kinds.any(axis=0), TEXT, BLANK)
     usual = np.array(_commonest(map(tuple, rows.tolist())))
-    alike = rows[_fit(rows, usual)]
+    alike = rows[_are_data(rows, usual)]
     counts = np.stack([(alike == kind).sum(axis=0) for kind in (NUMBER, TIME, TEXT)])
     return np.where((usual == BLANK) & counts.any(axis=0), counts.argmax(axis=0) + 1, usual)
 
 
-def _fit(kinds: Ints, usual: Ints) -> np.ndarray:
+def _are_data(kinds: Ints, usual: Ints) -> np.ndarray:
     """Which rows are data: those with a time where the table has times, or else mostly with numbers in their places."""
     if TIME in usual:
         return (kinds[:, usual == TIME] == TIME).any(axis=1)
@@ -134,25 +134,25 @@ def _is_comment(cells: list[str]) -> bool:
     return bool(cells) and cells[0].lstrip().startswith("#")
 
 
-def _header_candidates(grid: Grid, above: list[int], data: list[str], asked: frozenset[str], spaced: bool) -> list[int]:
+def _header_candidates(grid: Grid, above: list[int], data: list[str], named: frozenset[str], spaced: bool) -> list[int]:
     """Return the rows above the data, less the comments that are prose or labels that run over several lines."""
     width = max((i + 1 for i, cell in enumerate(data) if cell.strip()), default=0)
     plain = [row for row in above if not _is_comment(grid[row])]
     worded = [row for row in above if not _is_units(grid[row])]
     headed = any(len(grid[row]) >= width for row in plain if row in worded)
-    numbered = bool(asked) and all(name.isdecimal() for name in asked)
+    numbered = bool(named) and all(name.isdecimal() for name in named)
 
     def is_header(row: int) -> bool:
         cells = [grid[row][0].lstrip("# "), *(cell.strip() for cell in grid[row][1:])]
         last = row >= max(worded, default=row)
         if spaced and (len(cells) != width or not (last or row == worded[0])):
             return False
-        if asked.intersection(map(folded, [*cells, grid[row][0]])) and not numbered:
+        if named.intersection(map(folded, [*cells, grid[row][0]])) and not numbered:
             return True
         prose = any(": " in cell or cell.endswith(":") for cell in cells)
         terse = not spaced and width > 1 and all(len(cell.split()) <= 2 for cell in cells)
-        named = any(re.search(r"[^\W\d]", cell) for cell in cells)
-        return len(cells) >= width and named and (last or terse) and not (prose or headed or numbered)
+        has_letters = any(re.search(r"[^\W\d]", cell) for cell in cells)
+        return len(cells) >= width and has_letters and (last or terse) and not (prose or headed or numbered)
 
     return [row for row in above if row in plain or is_header(row)]
 
@@ -163,29 +163,29 @@ def _is_units(cells: list[str]) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) > len(words) or not words
 
 
-def _header_row(grid: Grid, kinds: Ints, usual: Ints, above: list[int], asked: frozenset[str]) -> int | None:
+def _header_row(grid: Grid, kinds: Ints, usual: Ints, above: list[int], named: frozenset[str]) -> int | None:
     used = np.flatnonzero(usual)
 
     def names(row: int) -> list[str]:
         return [folded(grid[row][i]) for i in used if i < len(grid[row]) and grid[row][i].strip(" -")]
 
-    def merit(row: int) -> tuple[int, ...]:
+    def score(row: int) -> tuple[int, ...]:
         values = int(((kinds[row] == usual) & (usual == NUMBER)).sum())
         adjoining = bool(kinds[row : above[-1] + 1].any(axis=1).all())
         units = sum(bool(_UNIT.fullmatch(name)) for name in names(row)) > len(names(row)) / 2
-        wanted = len(asked.intersection(map(folded, grid[row])))
+        wanted = len(named.intersection(map(folded, grid[row])))
         return wanted, adjoining, not units, len(set(names(row))), -values, row
 
     def covers(row: int) -> bool:
-        return len(names(row)) > len(used) / 2 or bool(kinds[row, used[-1]]) or merit(row)[0] > 0
+        return len(names(row)) > len(used) / 2 or bool(kinds[row, used[-1]]) or score(row)[0] > 0
 
-    return max(filter(covers, above), key=merit, default=None)
+    return max(filter(covers, above), key=score, default=None)
 
 
-def _names_columns(grid: Grid, row: int, usual: Ints, asked: frozenset[str]) -> bool:
+def _names_columns(grid: Grid, row: int, usual: Ints, named: frozenset[str]) -> bool:
     """Whether a row of numbers is a header: 0, 1, 2, …, a run of years or dates, or what the user named."""
     cells = [cell.strip() for cell in grid[row]]
-    if {name for name in asked.intersection(map(folded, cells)) if not name.isdecimal() or float(name) > len(cells)}:
+    if {name for name in named.intersection(map(folded, cells)) if not name.isdecimal() or float(name) > len(cells)}:
         return True
     places = [i for i in np.flatnonzero(usual == NUMBER) if i < len(cells) and cells[i]]
     if TIME in usual or not places or not all(cells[i].isdecimal() for i in places):
@@ -196,8 +196,8 @@ def _names_columns(grid: Grid, row: int, usual: Ints, asked: frozenset[str]) -> 
     fractions = all(
         any(i < len(below) and not below[i].strip().isdecimal() for below in grid[row + 1 :][:20]) for i in places
     )
-    telling = len(run) >= 4 or (not cells[0] and usual[0] != BLANK) or (len(run) > 1 and fractions)
-    return run[0] <= 1 and bool((steps == 1).all()) and telling
+    is_distinctive = len(run) >= 4 or (not cells[0] and usual[0] != BLANK) or (len(run) > 1 and fractions)
+    return run[0] <= 1 and bool((steps == 1).all()) and is_distinctive
 
 
 def _is_subheading(cells: list[str], kinds: Ints, usual: Ints) -> bool:
@@ -210,10 +210,10 @@ def _is_subheading(cells: list[str], kinds: Ints, usual: Ints) -> bool:
     return not np.isin(kinds[valued], (NUMBER, TIME)).any() and not re.search(r"\s\d|^\d", " ".join(cells).strip())
 
 
-def _names(grid: Grid, at: int, start: int, asked: frozenset[str]) -> list[str]:
+def _names(grid: Grid, at: int, start: int, named: frozenset[str]) -> list[str]:
     """The header's names, completed from the rows beside it where they are blank or repeat."""
     names = [" ".join(cell.split()) for cell in grid[at]]
-    if folded(names[0]) not in asked:
+    if folded(names[0]) not in named:
         names[0] = re.sub(r"^#+ ?(?=\w)", "", names[0])
     below = [row for row in grid[start : start + 5] if len(row) == len(names) + 1]
     if below and [row[0].strip() for row in below] == [str(i + 1) for i in range(len(below))]:  # R's row names.
@@ -228,7 +228,7 @@ def _names(grid: Grid, at: int, start: int, asked: frozenset[str]) -> list[str]:
     seen: Counter[str] = Counter()
     for i, name in enumerate(names):
         seen[name] += 1
-        if seen[name] > 1 and folded(name) in asked:
+        if seen[name] > 1 and folded(name) in named:
             raise DataError(
                 "repeated-name",
                 "The column name {column!r} appears twice in the header; rename one of them.",
@@ -255,7 +255,7 @@ def trim(source: Source, layout: Layout) -> Source:
     rows = table.num_rows
     while rows and all(blanks(column.slice(max(rows - 1000, 0), min(rows, 1000))).all() for column in table.columns):
         rows = max(rows - 1000, 0)
-    tail = table.slice(max(rows - 1000 - _FOOT_ROWS, 0), min(rows, 1000 + _FOOT_ROWS)).columns[:_JUDGED_COLUMNS]
+    tail = table.slice(max(rows - 1000 - _FOOT_ROWS, 0), min(rows, 1000 + _FOOT_ROWS)).columns[:_SAMPLED_COLUMNS]
     lines = zip(*(column.cast(pa.string()).fill_null("").to_pylist() for column in tail), strict=True)
     foot = _footer([list(line) for line in lines], layout.kinds)
     unnamed = [name for name in source.names if is_row_label(name) or not layout.header]
@@ -281,7 +281,7 @@ def _footer(tail: Grid, usual: Ints) -> Grid:
     if not end or not valued.any():
         return tail[end:]
     kinds = kinds_of(tail[low:end], len(usual))
-    is_data = _fit(kinds, usual)
+    is_data = _are_data(kinds, usual)
     for row in reversed(range(low, end)):
         cells, own = [folded(cell) for cell in tail[row]], kinds[row - low]
         summary = any(_SUMMARY.fullmatch(cell) for cell in cells) and (own != usual)[valued].any()

@@ -86,7 +86,7 @@ def find_codes(
     others[np.concatenate(list(places.values()))] = np.nan
     found = {}
     for code, at in places.items():
-        earlier = _Earlier(others, at, np.searchsorted(series, series[at]), code)
+        earlier = _EarlierValues(others, at, np.searchsorted(series, series[at]), code)
         missing = _is_evident(earlier) if searching else np.zeros(len(at), dtype=np.bool_)
         if code in saved:
             missing |= np.isin(series[at], saved[code]) & ~earlier.reached(_NEAR_SAVED)
@@ -95,7 +95,7 @@ def find_codes(
     return found
 
 
-class _Earlier(NamedTuple):
+class _EarlierValues(NamedTuple):
     """The values that came before each cell that holds a code, in that cell's series."""
 
     values: Floats
@@ -128,7 +128,7 @@ class _Earlier(NamedTuple):
         return np.abs(self.code - (2 * last - before)) < 0.25 * np.abs(last - before)
 
 
-def _is_evident(earlier: _Earlier) -> Bools:
+def _is_evident(earlier: _EarlierValues) -> Bools:
     """Return which cells the earlier values show to be a code. Once shown, it stays one until the series nears it."""
     far = ~earlier.reached(_NEAR_NEGATIVE if earlier.code < 0 else _NEAR_POSITIVE)
     if not far.any():
@@ -137,14 +137,14 @@ def _is_evident(earlier: _Earlier) -> Bools:
     return far & (latest(shown, np.searchsorted(earlier.at, earlier.first)) >= 0)
 
 
-def _is_far_below(earlier: _Earlier) -> Bools:
+def _is_far_below(earlier: _EarlierValues) -> Bools:
     """A series that keeps above zero cannot take a negative code, unless it is falling through zero."""
     young = earlier.how_many(~np.isnan(earlier.values)) < _FEWEST_FOR_FLOOR
     needed = np.select([earlier.reached(_SIGNED), young], [_DEVIATIONS_IF_SIGNED, _DEVIATIONS_IF_YOUNG], 0)
     return (earlier.deviations() >= needed) & ~earlier.lead_to_code()
 
 
-def _is_far_above(earlier: _Earlier) -> Bools:
+def _is_far_above(earlier: _EarlierValues) -> Bools:
     """A row of nines is also a price or an order, so it is no code among values that are held or that end in nine."""
     values, code = earlier.values, earlier.code
     given = np.isfinite(values) & (values != 0)

@@ -52,7 +52,7 @@ class Numerals(NamedTuple):
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
     @property
-    def open(self) -> Bools:
+    def ambiguous(self) -> Bools:
         """Where the mark matters and the text does not show it, as in 1.234."""
         return (self.point < self.comma) | (self.point > self.comma)
 

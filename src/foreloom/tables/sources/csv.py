@@ -45,18 +45,18 @@ _TYPES = (
 )
 
 
-def read_delimited(data: bytes, title: str, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
-    """Read UTF-8 text. `asked` are the folded names of the columns that the user named, and `labels` must stay text."""
+def read_delimited(data: bytes, title: str, format: Format, named: frozenset[str], labels: frozenset[str]) -> Source:
+    """Read UTF-8 text. `named` are the folded names of the columns that the user named, and `labels` must stay text."""
     if b"\r\r\n" in data[:100_000]:  # What Python's csv module writes on Windows unless told not to.
         data = data.replace(b"\r\r\n", b"\n")
     head = list(islice(_lines(data), HEAD_ROWS))
-    separator = _choose_separator(head, format, asked) if "".join(head).strip() else ","
+    separator = _choose_separator(head, format, named) if "".join(head).strip() else ","
     records = list(_records(iter(head), separator, title, whole=False))
     if not any(cell.strip() for _, cells in records for cell in cells):
         raise DataError(
             "no-rows", "There are no rows in {title}; check the file or the export that made it.", title=title
         )
-    layout = find_layout([cells for _, cells in records], asked, format.header, spaced=separator == " ")
+    layout = find_layout([cells for _, cells in records], named, format.header, spaced=separator == " ")
     check_shape(0, len(layout.names), title)
     first = records[layout.start][0] if layout.start < len(records) else len(head) + 1
     source = Source(pa.table({}), "pandas", title, first, "text", format, separator)
@@ -101,15 +101,15 @@ def _records(lines: Iterator[str], separator: str, title: str, whole: bool = Tru
             ) from None
 
 
-def _choose_separator(head: list[str], format: Format, asked: frozenset[str]) -> str:
+def _choose_separator(head: list[str], format: Format, named: frozenset[str]) -> str:
     """Return the stated separator, unless it was an earlier file's and only another brings out the columns' names."""
     if format.binds("separator"):
         return str(format.separator)
 
     def names(separator: str) -> int:
-        return max((len(asked.intersection(map(folded, cells))) for cells in _split(head, separator)), default=0)
+        return max((len(named.intersection(map(folded, cells))) for cells in _split(head, separator)), default=0)
 
-    found = _find_separator(head, format, asked)
+    found = _find_separator(head, format, named)
     earlier = format.separator
     if format.first_separator == _NO_SEPARATOR and found == "," and not format.secondary:
         earlier = earlier or _NO_SEPARATOR  # In a lone column, a comma belongs to the number.
@@ -120,7 +120,7 @@ def _split(lines: list[str], separator: str) -> Grid:
     return [cells for _, cells in _records(iter(lines), separator, "", whole=False)]
 
 
-def _find_separator(head: list[str], format: Format, asked: frozenset[str]) -> str:
+def _find_separator(head: list[str], format: Format, named: frozenset[str]) -> str:
     """The one that cuts the most text into numbers and times, and then the most lines into equal counts."""
     if stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE):
         return stated[1]
@@ -136,7 +136,7 @@ def _find_separator(head: list[str], format: Format, asked: frozenset[str]) -> s
     if "," in splits and splits[","][0] == 2 and all(re.fullmatch(r"-?\d+,\d+\s*", line) for line in lines):
         return _NO_SEPARATOR if format.decimal == "," or any(re.search(r",0\d", line) for line in lines) else ","
 
-    def merit(separator: str) -> tuple[float, int]:
+    def score(separator: str) -> tuple[float, int]:
         width, count, grid = splits[separator]
         width = min(width, 50)
         sizes = np.array([[len(cell.strip()) - cell.count(",") for cell in cells[:width]] for cells in grid]).reshape(
@@ -146,15 +146,15 @@ def _find_separator(head: list[str], format: Format, asked: frozenset[str]) -> s
         valued = sizes[kinds != TEXT].sum() / max(sizes.sum(), 1)
         return round(valued, 2), count if valued or separator != _NO_SEPARATOR else 0
 
-    best = max(splits, key=merit)
-    if best == _NO_SEPARATOR and "," in splits and merit(",")[0] >= merit(best)[0] and _has_columns(lines, asked):
+    best = max(splits, key=score)
+    if best == _NO_SEPARATOR and "," in splits and score(",")[0] >= score(best)[0] and _has_columns(lines, named):
         return ","
     return best
 
 
-def _has_columns(lines: list[str], asked: frozenset[str]) -> bool:
+def _has_columns(lines: list[str], named: frozenset[str]) -> bool:
     """Return whether commas part columns in lines that are values as they stand too, such as 1,100 or 09:00:00,125."""
-    if asked.intersection(map(folded, lines)):
+    if named.intersection(map(folded, lines)):
         return False
     kinds = kinds_of([[line] for line in lines], 1)[:, 0]
     values = [i for i, line in enumerate(lines) if "," in line and kinds[i] in (NUMBER, TIME)]

@@ -18,7 +18,7 @@ _FEWEST_REFUSED_CELLS, _CELLS_A_BYTE = 5_000_000, 100
 _MOST_SHEETS = 99
 
 
-def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]) -> Source:
+def read_workbook(data: bytes, title: str, format: Format, named: frozenset[str]) -> Source:
     import python_calamine as calamine
 
     try:
@@ -31,7 +31,7 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
                 for name in names[:_MOST_SHEETS]
                 if len(names) > 1
             }
-            name = _table_sheet(heads, asked, title) or names[0]
+            name = _table_sheet(heads, named, title) or names[0]
         is_open_document = b"opendocument.spreadsheet" in data[:200]  # It cannot report its merged cells.
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
         merged = None if is_open_document else sheet.merged_cell_ranges
@@ -67,7 +67,7 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
         )
     margin = min(next((i for i, cell in enumerate(row) if cell), len(row)) for row in grid)
     grid = [row[margin:] for row in grid]
-    layout = find_layout(grid[:HEAD_ROWS], asked, format.header)
+    layout = find_layout(grid[:HEAD_ROWS], named, format.header)
     for (top, left), (bottom, _) in merged or ():  # A date or an id merged down its rows.
         if top >= layout.start and 0 <= left - margin < len(layout.names):
             for row in grid[top + 1 : bottom + 1]:
@@ -80,14 +80,14 @@ def read_workbook(data: bytes, title: str, format: Format, asked: frozenset[str]
     )
 
 
-def _table_sheet(heads: dict[str, Grid], asked: frozenset[str], title: str) -> str | None:
+def _table_sheet(heads: dict[str, Grid], named: frozenset[str], title: str) -> str | None:
     """The one sheet with rows of values, or among several such the one with the columns that the user named."""
     sizes = {}
     for name, grid in heads.items():
         if grid and grid[0]:
             sizes[name] = int(np.isin(kinds_of(grid, min(len(grid[0]), 20)), (NUMBER, TIME)).any(axis=1).sum())
     tables = [name for name, size in sizes.items() if size >= min(5, max(sizes.values())) and size]
-    tables = [name for name in tables if asked <= {folded(cell) for row in heads[name] for cell in row}] or tables
+    tables = [name for name in tables if named <= {folded(cell) for row in heads[name] for cell in row}] or tables
     if len(tables) > 1:
         raise DataError(
             "several-tables",

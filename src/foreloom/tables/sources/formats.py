@@ -86,7 +86,7 @@ def open_source(
     return with_plain_types(source) if source.medium == "frame" else source
 
 
-def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
+def _read_file(path: Path, format: Format, named: frozenset[str], labels: frozenset[str]) -> Source:
     piped = str(path) == "-"
     title = "standard input" if piped else repr(path.name)
     try:
@@ -99,11 +99,11 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
             data = path.read_bytes()
         data, is_workbook = _unpacked(data, title, format)
         if is_workbook:
-            return read_workbook(data, title, format, asked)
+            return read_workbook(data, title, format, named)
         if data.startswith((b"PAR1\x15", b"ARROW1\0")):
             return Source(read_columnar(data, title), "pandas", title, format=format)
         data, encoding, notes = decode(data, title, format)
-        source = _read_text(data, title, format.replace(encoding=encoding), asked, labels)
+        source = _read_text(data, title, format.replace(encoding=encoding), named, labels)
         pa.default_memory_pool().release_unused()
         return replace(source, notes=(*notes, *source.notes))
     except (
@@ -125,12 +125,12 @@ def _read_file(path: Path, format: Format, asked: frozenset[str], labels: frozen
         ) from None
 
 
-def _read_text(data: bytes, title: str, format: Format, asked: frozenset[str], labels: frozenset[str]) -> Source:
+def _read_text(data: bytes, title: str, format: Format, named: frozenset[str], labels: frozenset[str]) -> Source:
     if is_tsf(data):
         return read_tsf(data, title, format)
     if is_json(data) and not format.binds("separator"):
-        return read_json(data, title, format, asked)
-    return read_delimited(data, title, format, asked, labels)
+        return read_json(data, title, format, named)
+    return read_delimited(data, title, format, named, labels)
 
 
 def _unpacker(name: str, title: str) -> ModuleType:

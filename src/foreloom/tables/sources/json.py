@@ -34,7 +34,7 @@ def _preamble_length(data: bytes) -> int:
     return match.end() if (match := _PREAMBLE.match(data)) else 0
 
 
-def read_json(data: bytes, title: str, format: Format, asked: frozenset[str]) -> Source:
+def read_json(data: bytes, title: str, format: Format, named: frozenset[str]) -> Source:
     """Read a document that is a table or holds one under some key, or a record on each line."""
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
@@ -52,7 +52,7 @@ def read_json(data: bytes, title: str, format: Format, asked: frozenset[str]) ->
             "There are no rows in {title}; give it a list of records, or a list for each column.",
             title=title,
         )
-    key = _chosen(tables, title, format, asked)
+    key = _choose_table(tables, title, format, named)
     notes = (Notice("sheet", "the table under {name!r}", name=key),) if key else ()
     format = format.replace(sheet=key or None)
     return Source(_as_table(tables[key], title), "pandas", title, format=format, notes=notes)
@@ -181,18 +181,18 @@ def _from_rows(rows: list[list[Any]], header: list[Any] | None) -> _Columns:
     return {name: [row[i] if i < len(row) else None for row in rows] for i, name in enumerate(names)}
 
 
-def _chosen(tables: dict[str, _Columns], title: str, format: Format, asked: frozenset[str]) -> str:
+def _choose_table(tables: dict[str, _Columns], title: str, format: Format, named: frozenset[str]) -> str:
     """Return the key of the table that the user chose, or else of the only one with the named columns or numbers."""
     if list(tables) != [""] and (key := format.find_sheet(list(tables), title)) is not None:
         return key
 
-    def merit(key: str) -> tuple[bool, bool, bool]:
+    def score(key: str) -> tuple[bool, bool, bool]:
         columns = tables[key]
         numbers = any(re.match(r"-?\d", str(cell)) for cells in columns.values() for cell in cells[:20])
-        return asked <= set(map(folded, columns)), numbers, max(map(len, columns.values())) > 1
+        return named <= set(map(folded, columns)), numbers, max(map(len, columns.values())) > 1
 
-    best = max(map(merit, tables))
-    if len(keys := [key for key in tables if merit(key) == best]) > 1:
+    best = max(map(score, tables))
+    if len(keys := [key for key in tables if score(key) == best]) > 1:
         raise DataError(
             "several-tables",
             "Several keys of {title} hold tables ({tables}); choose one with `sheet`.",

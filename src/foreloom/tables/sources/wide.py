@@ -11,7 +11,7 @@ from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE
 from foreloom.tables.limits import check_shape
 from foreloom.tables.parse.columns import is_text, kind_of, plain
 from foreloom.tables.parse.numbers import trimmed
-from foreloom.tables.parse.times.text_dates import month_named, readings, times_of_day
+from foreloom.tables.parse.times.text_dates import month_named, parse_dates, times_of_day
 from foreloom.tables.parse.times.time_columns import find_parts
 from foreloom.tables.source import Source, folded
 
@@ -66,7 +66,7 @@ def _clock_columns(source: Source) -> dict[str, str]:
 
 def _date_columns(source: Source) -> dict[str, str]:
     names = trimmed(pa.array(source.names)).fill_null("")
-    valid = np.any([each.valid for each in readings(names)], axis=0)
+    valid = np.any([each.valid for each in parse_dates(names)], axis=0)
     found = {name: name for name, chosen in zip(source.names, valid, strict=True) if chosen}
     if len(found) < _FEWEST:
         numbered = r"((?:19|20)\d\d(?:\d\d){0,2})(?: ?\[yr\d+\])?|d_(\d+)"

@@ -43,7 +43,7 @@ def is_timed(name: str) -> bool:
     return bool(re.search(_TIMED, _words(name)))
 
 
-def is_stamp(name: str) -> bool:
+def ends_in_time_word(name: str) -> bool:
     return bool(re.search("(date|time|stamp|datum)$", _words(name)))
 
 

@@ -11,7 +11,7 @@ from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.tables.calendar.instants import DAY, date_of, months_of, years_of
 from foreloom.tables.parse.columns import distinct, is_text, parse_numbers, plain
 from foreloom.tables.parse.numbers import trimmed
-from foreloom.tables.parse.times.text_dates import readings
+from foreloom.tables.parse.times.text_dates import parse_dates
 from foreloom.tables.parse.times.week_numbers import week_start
 
 Part = Literal["time", "clock", "year", "quarter", "month", "week", "yearday", "day", "hour", "minute", "second"]
@@ -32,7 +32,7 @@ def field_values(column: pa.ChunkedArray, part: Part) -> Floats:
     if part != "month":
         return parse_numbers(pa.chunked_array([pc.replace_substring_regex(text, r"^\D*", "")]))[0][rows]
     text = pc.replace_substring_regex(trimmed(text), r"^m?(\d+)(?:\.0|月)?$", r"\1")
-    written = readings(pc.replace_substring_regex(text, "^(.+)$", r"\1 2000"), "dmy")[0]
+    written = parse_dates(pc.replace_substring_regex(text, "^(.+)$", r"\1 2000"), "dmy")[0]
     return np.where(written.valid, months_of(written.wall) % 12 + 1, np.nan)[rows]
 
 

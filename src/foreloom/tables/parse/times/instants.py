@@ -29,8 +29,8 @@ from foreloom.tables.parse.times.column_names import format_named, is_dated, par
 from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, Parts, date_from, field_values
 from foreloom.tables.parse.times.numeric_dates import DESCRIPTIONS, decode, find_formats, year_and_week
 from foreloom.tables.parse.times.text_dates import (
-    Written,
-    readings,
+    ParsedDates,
+    parse_dates,
     regularity,
     times_of_day,
     written_weeks,
@@ -40,7 +40,7 @@ from foreloom.tables.parse.times.week_numbers import NUMBERINGS, choose_numberin
 from foreloom.tables.source import OpenQuestion, Source
 
 
-class _Choices(NamedTuple):
+class _TimeChoices(NamedTuple):
     """What the user or an earlier file has settled. None leaves a choice to the values."""
 
     order: DateOrder | None
@@ -100,8 +100,8 @@ def read_times(
                 place=source.place(blank.argmax()),
                 title=source.title,
             )
-    choices = _Choices(order, format, years)
-    times = _whole(source, parts, choices) if "time" in parts else _from_fields(source, parts, choices)
+    choices = _TimeChoices(order, format, years)
+    times = _from_one_column(source, parts, choices) if "time" in parts else _from_fields(source, parts, choices)
     if times.kind != "number" and len(times.instants):
         first, last = years_of(np.array([times.instants.min(), times.instants.max()])).tolist()
         times = times._replace(years=(first, last))
@@ -157,7 +157,7 @@ def _require(valid: Bools, source: Source, name: str) -> None:
         raise _unreadable(source, name, valid.argmin())
 
 
-def _whole(source: Source, parts: Parts, choices: _Choices) -> Times:
+def _from_one_column(source: Source, parts: Parts, choices: _TimeChoices) -> Times:
     column = plain(source.column(name := parts["time"]))
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         zone = getattr(column.type, "tz", None)
@@ -224,7 +224,7 @@ def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat
     )
 
 
-def _from_weeks(source: Source, parts: Parts, year: Floats, week: Floats, choices: _Choices) -> Times:
+def _from_weeks(source: Source, parts: Parts, year: Floats, week: Floats, choices: _TimeChoices) -> Times:
     if choices.format in NUMBERINGS or choices.years == POSIX_YEARS:
         numbering = str(choices.format) if choices.format in NUMBERINGS else "iso-weeks"
         note = _format_note(numbering)
@@ -312,7 +312,7 @@ def _no_such_time(source: Source, parts: Parts, row: int | np.integer) -> DataEr
     )
 
 
-def _from_fields(source: Source, parts: Parts, choices: _Choices) -> Times:
+def _from_fields(source: Source, parts: Parts, choices: _TimeChoices) -> Times:
     fields = {
         part: field_values(source.column(name), part) if part in ("month", "quarter", "week") else numbers(source, name)
         for part, name in parts.items()
@@ -330,7 +330,7 @@ def _from_fields(source: Source, parts: Parts, choices: _Choices) -> Times:
     return times._replace(notes=times.notes + _century_notes(source, parts["year"], short_years, times.instants))
 
 
-def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _Choices) -> Times | None:
+def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _TimeChoices) -> Times | None:
     """Return None where the text holds no dates or weeks."""
     name, order, sub_daily = parts["time"], choices.order, len(parts) > 1
     has_weeks = choices.format in NUMBERINGS
@@ -344,11 +344,11 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
         return _from_weeks(source, parts, year[rows], weeks[1][rows], choices)
     if not has_dates:
         return None
-    options = readings(cells, order, choices.years)
+    options = parse_dates(cells, order, choices.years)
     if not (whole := [option for option in options if option.valid.all()]):
         raise _unreadable(source, name, np.argmin(max(options, key=lambda option: option.valid.sum()).valid[rows]))
     written = _most_regular(whole, name, text, sub_daily)
-    order = written.order if len(options) > 1 and not _alike(options) else order
+    order = written.order if len(options) > 1 and not _give_same_times(options) else order
     wall = written.wall[rows]
     notes = _century_notes(source, name, written.short_years, wall)
     if written.offsets is None:
@@ -360,17 +360,17 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
     return Times(instants[rows], "datetime", zone_with_offsets(instants, offsets), order, notes=notes)
 
 
-def _alike(options: list[Written]) -> bool:
+def _give_same_times(options: list[ParsedDates]) -> bool:
     return all(np.array_equal(option.wall, options[0].wall) for option in options)
 
 
-def _most_regular(options: list[Written], name: str, text: pa.Array, sub_daily: bool) -> Written:
+def _most_regular(options: list[ParsedDates], name: str, text: pa.Array, sub_daily: bool) -> ParsedDates:
     """An order is ruled out only by one whose dates break their step clearly less often."""
-    if _alike(options):
+    if _give_same_times(options):
         return options[0]
     breaks = [1 - regularity(option.wall, sub_daily) for option in options]
     best = [option for option, share in zip(options, breaks, strict=True) if share < 1.5 * min(breaks) + 1e-9]
-    if not _alike(best):
+    if not _give_same_times(best):
         example = text[int(np.argmax(best[0].wall != best[-1].wall))].as_py()
         raise DataError(
             "date-order",

@@ -8,7 +8,14 @@ from foreloom.core.arrays import Floats
 from foreloom.core.notice import Caution, Notice
 from foreloom.tables.calendar.instants import DAY, month_start, months_of, years_of
 from foreloom.tables.parse.columns import LARGEST
-from foreloom.tables.parse.times.column_names import is_count, is_dated, is_identifier, is_stamp, is_time, is_timed
+from foreloom.tables.parse.times.column_names import (
+    ends_in_time_word,
+    is_count,
+    is_dated,
+    is_identifier,
+    is_time,
+    is_timed,
+)
 from foreloom.tables.parse.times.evidence import Evidence
 from foreloom.tables.parse.times.numeric_dates import decode, filled_share, find_formats, is_regular
 from foreloom.tables.parse.times.week_numbers import NUMBERINGS
@@ -18,25 +25,25 @@ _FEWEST = 5
 """With fewer values than this, an even step is as likely to be chance."""
 
 
-def holds_stamps(evidence: Evidence, name: str, candidates: list[str]) -> bool:
+def holds_numeric_dates(evidence: Evidence, name: str, candidates: list[str]) -> bool:
     """Return whether a column's numbers stand for dates."""
     head = evidence.head(name)
     if not len(head) or not (name in evidence.outer or is_timed(name) or is_time(name)):
         return False
     if (screened := find_formats(head, is_dated(name), screening=True)) == ["number"]:
         return False
-    if screened[0] == "digits" and (is_time(name) or is_stamp(name)):
+    if screened[0] == "digits" and (is_time(name) or ends_in_time_word(name)):
         return True
     values = evidence.levels(name)
     if (format := find_formats(values, is_dated(name))[0]) == "number":
         return False
-    if is_time(name) or (is_stamp(name) and format != "excel"):
+    if is_time(name) or (ends_in_time_word(name) and format != "excel"):
         return True
     wall, valid = decode(values, format)
     times = np.unique(wall[valid])
     if valid.mean() <= 0.9 or len(times) < 4:
         return False
-    is_placed = is_timed(name) or (name == _leading(evidence, candidates) and not is_identifier(name))
+    is_placed = is_timed(name) or (name == _first_numeric_column(evidence, candidates) and not is_identifier(name))
     if format == "excel" or format.startswith("epoch"):  # Any number in a wide range is such a time.
         tolerance = 0.11 if is_timed(name) or (is_placed and format != "excel") else 0.0
         counts_up = not evidence.ids and np.median(np.diff(values)) <= 1
@@ -61,7 +68,7 @@ def _orders_rows(evidence: Evidence, name: str) -> bool:
     return max(evidence.share_moving(name, +1), evidence.share_moving(name, -1)) > 0.95
 
 
-def _leading(evidence: Evidence, names: list[str]) -> str | None:
+def _first_numeric_column(evidence: Evidence, names: list[str]) -> str | None:
     """Return the first column of numbers that is not the table's own row label, and is not one value throughout."""
     for name in names:
         head = evidence.head(name)
@@ -92,7 +99,7 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
         if len(evidence.levels(name)) >= _FEWEST and evidence.tells_rows_apart([name], by_numbers=False)
     ]
     rising = [name for name in even if evidence.share_moving(name, +1) > 0.9]
-    leading, rows = _leading(evidence, candidates), evidence.source.table.num_rows
+    leading, rows = _first_numeric_column(evidence, candidates), evidence.source.table.num_rows
     for name in even:
         levels, step = evidence.levels(name), steps[name]
         if is_identifier(name) or not -step / 2 < levels[0] < 1.5 * step:
@@ -105,7 +112,7 @@ def find_count(evidence: Evidence, candidates: list[str], *, ask: bool) -> tuple
     if leading and leading not in even and _may_be_uneven_times(evidence, leading):
         doubtful.append(leading)
     if doubtful:
-        return None, (_doubt(evidence, doubtful, ask),)
+        return None, (_question_or_caution(evidence, doubtful, ask),)
     if leading in rising and not is_identifier(str(leading)):
         template = "{name!r} rises evenly, and was not taken for the time (`time={name}` says that it is)"
         return None, (Notice("time-passed-over", template, name=leading),)
@@ -127,7 +134,7 @@ def _may_be_uneven_times(evidence: Evidence, name: str) -> bool:
     return bool(0 <= date.today().year - year < 20) and evidence.share_moving(name, +1) == 1
 
 
-def _doubt(evidence: Evidence, names: list[str], ask: bool) -> Caution:
+def _question_or_caution(evidence: Evidence, names: list[str], ask: bool) -> Caution:
     """Ask about a column that falls about evenly, since the table may be upside down. Caution about any other."""
     for name in names:
         steps = np.diff(evidence.levels(name))

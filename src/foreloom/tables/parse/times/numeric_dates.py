@@ -20,7 +20,15 @@ DESCRIPTIONS = {
 }  # fmt: skip
 FIRST_YEAR, LAST_YEAR = 1700, 2100
 """The range in which a number may be taken for a year without being called one."""
-_RARER: tuple[TimeFormat, ...] = ("yymmdd", "ddmmyyyy", "mmddyyyy", "yyyyddd", "yyyyq", "mid-months", "decimal-years")
+_RARE_FORMATS: tuple[TimeFormat, ...] = (
+    "yymmdd",
+    "ddmmyyyy",
+    "mmddyyyy",
+    "yyyyddd",
+    "yyyyq",
+    "mid-months",
+    "decimal-years",
+)
 _DIGITS: dict[TimeFormat, dict[Part, int]] = {
     "yymmdd": {"year": 2, "month": 2, "day": 2},
     "ddmmyyyy": {"day": 2, "month": 2, "year": 4},
@@ -45,7 +53,7 @@ def find_formats(values: Floats | Ints, dated: bool, *, screening: bool = False)
     sample = values[:: len(values) // 1000 + 1].astype(np.float64).clip(-1e20, 1e20)
     if not len(sample) or (usual := np.median(sample)) < FIRST_YEAR:
         return ["number"]
-    formats: tuple[TimeFormat, ...] = ("digits", "iso-weeks", *_RARER)
+    formats: tuple[TimeFormat, ...] = ("digits", "iso-weeks", *_RARE_FORMATS)
     possible = [format for format in formats if _share_of_times(sample, format) > 0.9]
     if possible == ["digits"] or (possible and screening):
         return possible
@@ -74,7 +82,7 @@ def _best_fitting(values: Floats, formats: list[TimeFormat]) -> list[TimeFormat]
         wall, valid = decode(values, format)
         times = np.unique(wall[valid])
         filled = filled_share(times)
-        if format in _RARER:  # Such numbers are more often something else, so they must run on without a break.
+        if format in _RARE_FORMATS:  # Such numbers are more often something else, so they must run on without a break.
             stretch = 7 if format in ("yyyyq", "mid-months") else 40
             fits = filled > 0.6 and len(times) >= max(stretch, 0.99 * len(values))
             if format == "decimal-years":
@@ -82,7 +90,10 @@ def _best_fitting(values: Floats, formats: list[TimeFormat]) -> list[TimeFormat]
         else:
             fits = format == "digits" or (filled > 0.3 and len(times) > 3)
         if fits:
-            scores[format] = (round(filled * valid.mean(), 3), -_RARER.index(format) if format in _RARER else 1)
+            scores[format] = (
+                round(filled * valid.mean(), 3),
+                -_RARE_FORMATS.index(format) if format in _RARE_FORMATS else 1,
+            )
     return [format for format, score in scores.items() if score == max(scores.values())]
 
 

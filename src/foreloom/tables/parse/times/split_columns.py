@@ -125,14 +125,14 @@ def _runs_on(evidence: Evidence, parts: Parts, chosen: bool) -> bool:
     turns = steps[np.diff(months_of(times) if "day" in parts else years) > 0]
     if is_short.any() and not (chosen or part_named(parts["year"])):
         is_long = len(np.unique(years)) > 1 and len(times) > 24 and filled_share(times) > 0.95
-        return is_long and _keeps(turns, step)
+        return is_long and _keeps_step(turns, step)
     if not len(turns):
         is_recent = 1950 <= years[0] <= date.today().year + 1
         return chosen or (is_recent and _side_by_side(evidence, parts))
-    return _keeps(turns, step)
+    return _keeps_step(turns, step)
 
 
-def _keeps(turns: Ints, step: int) -> bool:
+def _keeps_step(turns: Ints, step: int) -> bool:
     """Return whether the step across the ends of years or months is the usual one, give or take some days off."""
     usual = np.quantile(turns, 0.5, method="lower")
     return bool(usual == step or (step == DAY and usual <= 4 * DAY))

@@ -76,7 +76,7 @@ _MONTH_AND_TWO_DIGITS = r"^(?:(?P<month>\d\d?)/(?P<after>\d\d)|(?P<before>\d\d)[
 _YEAR_AND_NUMBER = r"^(?P<year>\d{4}|\d\d)[-/_ ](?P<week>\d\d?)$"
 
 
-class Written(NamedTuple):
+class ParsedDates(NamedTuple):
     """One way to read some text as times. All arrays are microseconds, one for each text."""
 
     order: DateOrder
@@ -89,7 +89,7 @@ class Written(NamedTuple):
     """The years that were written with two digits, as they were written."""
 
 
-def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None = None) -> list[Written]:
+def parse_dates(text: pa.Array, order: DateOrder | None = None, near: Years | None = None) -> list[ParsedDates]:
     """The text, trimmed and in lower case, read in each order of day, month and year, or in the one given.
 
     Two-digit years are placed `near` some years, where those are known.
@@ -97,13 +97,13 @@ def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None 
     try:
         wall = pc.utf8_upper(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
         has_clock = pc.max(pc.utf8_length(text)).as_py() > len("2000-01-01")
-        return [Written("ymd", wall, np.ones(len(wall), dtype=np.bool_), has_clock)]
+        return [ParsedDates("ymd", wall, np.ones(len(wall), dtype=np.bool_), has_clock)]
     except pa.ArrowInvalid:
         pass
     text = simplified(text)
     if weeks := written_weeks(text):
         start, valid = week_start(with_centuries(weeks[0], near), weeks[1])
-        return [Written("ymd", start, valid)]
+        return [ParsedDates("ymd", start, valid)]
     if months := _months_of_short_years(text, near):
         return [months]
     if matches(text, _ANY_RESPELLING).any():
@@ -113,7 +113,7 @@ def readings(text: pa.Array, order: DateOrder | None = None, near: Years | None 
     return [fields.read(each, near) for each in ([order] if order else ("ymd", "dmy", "mdy"))]
 
 
-def _months_of_short_years(text: pa.Array, near: Years | None) -> Written | None:
+def _months_of_short_years(text: pa.Array, near: Years | None) -> ParsedDates | None:
     """Read text such as 03/55 or 55-Mar as months, if it cannot well be days that are written without their year."""
     if not len(text) or matches(text[:1000], _MONTH_AND_TWO_DIGITS).mean() < 0.9:
         return None
@@ -129,7 +129,7 @@ def _months_of_short_years(text: pa.Array, near: Years | None) -> Written | None
     is_unbroken = len(months) > max(12, 0.95 * (months[-1] - months[0])) and len(np.unique(short_years)) < 28
     if near is None and (len(months) < 4 or (may_be_days and not is_unbroken)):
         return None
-    return Written("ymd", wall, valid & is_short, short_years=short_years)
+    return ParsedDates("ymd", wall, valid & is_short, short_years=short_years)
 
 
 def _numbers(text: pa.Array) -> Floats:
@@ -199,7 +199,7 @@ class _Fields:
         offsets = np.array([_offset(text) for text in encoded.dictionary.to_pylist()], dtype=float)
         self.offsets = offsets[encoded.indices] if np.isfinite(offsets).any() else None
 
-    def read(self, order: DateOrder, near: Years | None) -> Written:
+    def read(self, order: DateOrder, near: Years | None) -> ParsedDates:
         a, b, c = (_numbers(self.text[name]) for name in "abc")
         a_name, b_name = (_month_numbers(self.text[name]) for name in "ab")
         a_digits, b_digits, c_digits = (pc.utf8_length(self.text[name]).to_numpy() for name in "abc")
@@ -216,7 +216,7 @@ class _Fields:
         is_short = valid & (year_digits == 2) & np.isfinite(year)
         date, exists = date_of(with_centuries(year, near, is_short), month, day)
         short_years = year[is_short].astype(np.int64)
-        return Written(order, date + self.clock, valid & exists, self.has_clock, self.offsets, short_years)
+        return ParsedDates(order, date + self.clock, valid & exists, self.has_clock, self.offsets, short_years)
 
 
 def regularity(wall: Ints, sub_daily: bool) -> float:

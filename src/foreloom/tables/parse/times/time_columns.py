@@ -9,9 +9,9 @@ from foreloom.tables.parse.columns import distinct, is_text, parse_numbers, plai
 from foreloom.tables.parse.numbers import trimmed
 from foreloom.tables.parse.times.centuries import Years
 from foreloom.tables.parse.times.column_names import (
+    ends_in_time_word,
     is_count,
     is_dated,
-    is_stamp,
     is_time,
     is_timed,
     part_named,
@@ -19,10 +19,10 @@ from foreloom.tables.parse.times.column_names import (
 )
 from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, DATE_LAYOUTS, Part, Parts
 from foreloom.tables.parse.times.evidence import Evidence
-from foreloom.tables.parse.times.numeric_columns import find_count, holds_stamps
+from foreloom.tables.parse.times.numeric_columns import find_count, holds_numeric_dates
 from foreloom.tables.parse.times.numeric_dates import decode, find_formats
 from foreloom.tables.parse.times.split_columns import find_clock, find_split_date
-from foreloom.tables.parse.times.text_dates import readings, times_of_day
+from foreloom.tables.parse.times.text_dates import parse_dates, times_of_day
 from foreloom.tables.source import Source
 
 _SAMPLE = 200
@@ -41,7 +41,7 @@ def looks_like_times(column: pa.ChunkedArray, near: Years | None = None) -> bool
     if not is_text(column.type):
         return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
     text = column.combine_chunks()
-    return len(parse_numbers(column)[1]) > 0 and any(each.valid.mean() > 0.5 for each in readings(text, near=near))
+    return len(parse_numbers(column)[1]) > 0 and any(each.valid.mean() > 0.5 for each in parse_dates(text, near=near))
 
 
 def looks_like_clocks(column: pa.ChunkedArray) -> bool:
@@ -104,13 +104,13 @@ def find_time(
         if name is None and clocks and clocks[0] == free[0] and not evidence.repeats(clocks[:1]):
             name = clocks[0]
         parts = {"time": name} if name else {}
-        return parts, doubts or _by_values(source, parts)
+        return parts, doubts or _note_on_values(source, parts)
     if {"time", "day", "yearday"} & set(parts):
         parts |= _find_time_of_day(evidence, parts, clocks)
-    return parts, _by_values(source, parts)
+    return parts, _note_on_values(source, parts)
 
 
-def _by_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
+def _note_on_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
     """Note the columns of numbers whose names do not say that they are the time."""
     unnamed = {
         part: name
@@ -134,15 +134,15 @@ def _find_date(evidence: Evidence, whole: list[str]) -> Parts:
         return {"time": str(name)}
     if written := [name for name in whole if looks_like_times(source.column(name))]:
         return {"time": _finest(source, written)}
-    stamps = [name for name in whole if holds_stamps(evidence, name, whole)]
-    if called := [name for name in stamps if is_time(name) or is_stamp(name)]:
-        stamps = [name for name in called if not evidence.are_years(name)] or stamps
+    numeric_dates = [name for name in whole if holds_numeric_dates(evidence, name, whole)]
+    if called := [name for name in numeric_dates if is_time(name) or ends_in_time_word(name)]:
+        numeric_dates = [name for name in called if not evidence.are_years(name)] or numeric_dates
     parts = _date_by_names(evidence)
-    if not stamps and len(parts) > 1:
+    if not numeric_dates and len(parts) > 1:
         return parts if {"day", "yearday"} & set(parts) else find_split_date(evidence, parts)
     parts = find_split_date(evidence, parts)
-    if stamps:
-        name = _finest(source, stamps)
+    if numeric_dates:
+        name = _finest(source, numeric_dates)
         # Beside its year and month, a decimal year is only a rounded copy of them.
         is_copy = (
             evidence.are_years(name) and len(parts) > 1 and evidence.count(parts.values()) >= evidence.count([name])
@@ -174,19 +174,19 @@ def _find_time_of_day(evidence: Evidence, parts: Parts, clocks: list[str]) -> Pa
     if not finer and "hour" in named and named["hour"] in others and evidence.within(named["hour"], 0, 2400):
         finer = {part: named[part] for part in CLOCK_PARTS if named.get(part) in others}
     may_be_hours = [name for name in evidence.outer if name in others and evidence.within(name, 0, 2400, whole=True)]
-    if not (finer or may_be_hours) or not _whole_days(evidence.source, parts):
+    if not (finer or may_be_hours) or not _has_whole_days(evidence.source, parts):
         return {}
     found = finer if clocks else find_clock(evidence, parts, finer, may_be_hours)
     # A daily table may list the hour of its peak, so the time of day counts only where dates repeat.
     return found if found and evidence.repeats(parts.values()) else {}
 
 
-def _whole_days(source: Source, parts: Parts) -> bool:
+def _has_whole_days(source: Source, parts: Parts) -> bool:
     if "time" not in parts:
         return True
     column = _sample(source.column(parts["time"]))
     if is_text(column.type) and looks_like_times(column):
-        return not (readings(column.combine_chunks())[0].wall % DAY).any()
+        return not (parse_dates(column.combine_chunks())[0].wall % DAY).any()
     if pa.types.is_timestamp(column.type):
         return not any(each.hour or each.minute or each.second for each in column.to_pylist())
     if pa.types.is_date(column.type):
