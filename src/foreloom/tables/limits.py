@@ -3,20 +3,22 @@
 from foreloom.core.errors import DataError
 
 MAX_BYTES = 16 * 2**30
-"""Of a file, once unpacked."""
+"""The largest size of a file once it is unpacked."""
 MAX_ROWS = 200_000_000
 MAX_COLUMNS = 20_000
 MAX_GRID = 200_000_000
-"""Steps in all series together, gaps included."""
+"""The largest number of steps in all series together, gaps included."""
 _SPARSEST = 100
 """Past a million steps, a grid may be at most this many times as long as the rows that fill it."""
 
 
 def longest_grid(rows: int) -> int:
+    """Return how many steps, gaps included, a table with this many rows may span."""
     return min(MAX_GRID, max(1_000_000, _SPARSEST * rows))
 
 
 def check_shape(rows: int, columns: int, title: str) -> None:
+    """Refuse a table that has too many rows or columns."""
     for count, most, what in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")):
         if count > most:
             raise DataError(

@@ -1,4 +1,4 @@
-"""A user's data to rows: for the first time, or as a model's first table was read."""
+"""The steps that turn a user's data into rows, for the first time or as a model's first table was read."""
 
 from dataclasses import replace
 from typing import Any
@@ -22,7 +22,7 @@ from foreloom.tables.sources.wide import lengthen
 
 
 def open_table(data: Any, reading: Reading, named: Named, static_file: Any) -> tuple[Source, tuple[str, ...]]:
-    """The table with one row for each series and time, and its id columns."""
+    """Return the table with one row for each series and time, and its id columns."""
     names = [name for group in named for name in group if "*" not in name]
     source = open_source(data, "the data", reading.format, names, labels=(*named.ids, "unique_id"))
     source, ids = lengthen(source, named.targets, find_ids(source, named.ids))
@@ -37,16 +37,19 @@ def open_table(data: Any, reading: Reading, named: Named, static_file: Any) -> t
 
 
 def to_rows(source: Source, reading: Reading, named: Named) -> Rows:
+    """Return the rows of each series' history, placed on the calendar."""
     return to_history(to_grid(source, reading, named))
 
 
 def to_grid(source: Source, reading: Reading, named: Named) -> Rows:
+    """Return all of a table's rows, placed on the calendar."""
     for column in filter(None, (entry.rpartition("=")[0] for entry in reading.missing)):
         source.require(column)
     return arrange(*choose_keys(source, named), reading)
 
 
 def join_known(rows: Rows, source: Source, named: tuple[str, ...]) -> Rows:
+    """Return the rows with a known table beside them. `named` are the columns that are wanted from it."""
     stated = rows.source.format.for_secondary(only_stated=True)
     source = replace(source, format=stated.replace(encoding=source.format.encoding))
     source = noting_flags(source, rows.keys.ids)
@@ -65,7 +68,10 @@ def join_known(rows: Rows, source: Source, named: tuple[str, ...]) -> Rows:
 
 
 def read_later(data: Any, schema: Schema, static_file: Any, known_file: Any = None, *, history: bool = True) -> Rows:
-    """Without `history`, every row is kept, and the target's column need not be there."""
+    """Read a table as a model's first table was read.
+
+    Without `history`, every row is kept, and the target's column need not be there.
+    """
     keys, reading = schema.keys, schema.reading
     named = Named(keys.targets if history else (), tuple(keys.parts.values()), keys.ids)
     source, _ = open_table(data, reading, named, static_file)
@@ -83,6 +89,7 @@ def read_later(data: Any, schema: Schema, static_file: Any, known_file: Any = No
 
 
 def open_future(data: Any, schema: Schema) -> Source:
+    """Open the table of future values for a model's known columns."""
     reading = schema.reading
     format = reading.format.for_secondary()
     names = (*schema.keys.names, *(each.name for each in schema.planned))

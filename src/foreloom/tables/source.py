@@ -18,7 +18,7 @@ DecimalMark = Literal[".", ","]
 
 
 class Format(Settings):
-    """What is known of a file before it is opened. None leaves a question to the file."""
+    """What is known of a file before it is opened. A field that is None is left for the file to show."""
 
     encoding: str | None = None
     sheet: str | None = None
@@ -26,18 +26,18 @@ class Format(Settings):
     header: bool | None = None
     decimal: DecimalMark | None = None
     remembered: bool = False
-    """Whether the answers are an earlier file's, which this one need not share."""
+    """Whether the fields come from an earlier file, which this one need not resemble."""
     stated: tuple[str, ...] = ()
-    """The answers that the user gave in this call."""
+    """The names of the fields that the user gave in this call."""
     secondary: bool = False
     """Whether this is a future, known or static table. The user's options describe the data rather than it."""
     first_separator: str | None = None
-    """The separator of the file that the answers came from."""
+    """The separator of the first file that a model read."""
     sizes: tuple[tuple[str, float, float], ...] = ()
-    """Each column of numbers in that file, with the smallest and largest size of a sample of them, zero aside."""
+    """The columns of numbers in that file, each with its smallest and largest sampled magnitude other than zero."""
 
     def binds(self, answer: str) -> bool:
-        """Return whether an answer was given for this very file, and so holds whatever the file shows."""
+        """Return whether a field was given for this very file, and so holds whatever the file shows."""
         given = getattr(self, answer) is not None and (not self.remembered or answer in self.stated)
         return given and not self.secondary
 
@@ -52,7 +52,7 @@ class Format(Settings):
         return choices.get(folded(self.sheet))
 
     def restating(self, **answers: Any) -> Self:
-        """Return a model's format with the answers that the user gives for a later file, which may be none."""
+        """Return a model's format with the fields that the user gives for a later file, which may be none."""
         return self.replace(**answers, stated=tuple(answers))
 
     def for_secondary(self, *, only_stated: bool = False) -> "Format":
@@ -72,35 +72,37 @@ class OpenQuestion(DataError):
 
 @lru_cache(maxsize=4096)
 def folded(name: str) -> str:
-    """A name without the differences that people do not see or mean: letter case, spacing and width."""
+    """Return a name without the differences that people do not see or mean: letter case, spacing and width."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def is_row_label(name: str) -> bool:
-    """Whether a column is the nameless index that a frame was saved with."""
+    """Return whether a column is the nameless index that a frame was saved with."""
     return not name.strip() or name.startswith(("Unnamed: ", "__index_level_"))
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """A table as it was opened, with what messages need in order to point at its rows."""
+
     table: pa.Table
     kind: FrameKind
-    """The kind of frame to answer with."""
+    """The kind of frame in which results are returned."""
     title: str
-    """What messages call it."""
+    """The name of the table in messages."""
     lines: Ints | int = 1
-    """The number by which the user finds each row, or that of the first where they run on."""
+    """(rows,) The line or row number that the user sees for each row, or the first where they are consecutive."""
     medium: Literal["frame", "text", "sheet"] = "frame"
     format: Format = field(default_factory=Format)
     separator: str | None = None
     notes: tuple[str, ...] = ()
-    """What was out of the ordinary in reading it, as clauses."""
+    """The notices on what was out of the ordinary in reading the table. Each is a clause."""
     joined: tuple[str, ...] = ()
     """The columns that came from a static file."""
     spanning: tuple[str, ...] = ()
     """The columns of a wide table that describe a whole row of times, as a day's total does."""
     ids: tuple[str, ...] = ()
-    """The columns that tell series apart, where the file's format says so. It then gives the values no name."""
+    """The columns that tell series apart, where the file's format says so. Such a format gives the values no name."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -114,16 +116,17 @@ class Source:
         return spellings
 
     def place(self, row: int | np.integer) -> str:
-        """Where the user will find a row."""
+        """Return where the user will find a row, such as "line 12"."""
         number = row + self.lines if isinstance(self.lines, int) else self.lines[row]
         return f"{'line' if self.medium == 'text' else 'row'} {number:,}"
 
     def find(self, name: str) -> str | None:
-        """The column with this name, or else the only one that differs from it in letter case or padding."""
+        """Return the column with this name, or else the only one that differs from it in letter case or padding."""
         alike = self._spellings.get(folded(name), [])
         return name if name in alike else alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:
+        """Return a column's name as `find` does, or refuse a name that the table lacks."""
         if (found := self.find(name)) is not None:
             return found
         fields = {"column": name, "title": self.title, "suggestion": suggest(name, self.names)}
@@ -136,7 +139,7 @@ class Source:
         return self.table.column(self.require(name))
 
     def cell(self, name: str, row: int | np.integer) -> str:
-        """One cell, for a message."""
+        """Return the start of one cell as text, for a message."""
         value = self.column(name)[int(row)].as_py()
         return "" if value is None else str(value)[:40]
 
@@ -145,10 +148,12 @@ class Source:
         return {"cell": self.cell(name, row), "place": self.place(row), "title": self.title}
 
     def take(self, rows: Ints) -> "Source":
+        """Return the table with only these rows, each of which keeps its line number."""
         lines = rows + self.lines if isinstance(self.lines, int) else self.lines[rows]
         return replace(self, table=self.table.take(rows), lines=lines)
 
     def noting(self, *notes: str) -> "Source":
+        """Return the table with more notes."""
         return replace(self, notes=(*self.notes, *notes))
 
 

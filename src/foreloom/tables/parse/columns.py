@@ -19,14 +19,15 @@ _SIZED_COLUMNS = 50
 _OUT_OF_SCALE = 100
 """The wrong decimal mark makes a number a thousand times too large or small, which stands out beyond this factor."""
 SHOWS_POINT = r"\.(\d{0,2}|\d{4,})\s*$|(^|\D)0\.|\d{4}\.|\..*[eE]"
-"""Among plain numbers, those whose point cannot be one that groups thousands."""
+"""A pattern for the plain numbers whose point cannot be one that groups thousands."""
 _VALUE_OR_GAP = r"^\PL{0,4}\d[^:/]*$|^\PL{0,3}$"
 _MAY_BE_FLAGGED = r"[*#†‡]|[\d%:-].*\pL"
 LARGEST = 1e100
-"""Squares of anything larger would overflow."""
+"""The largest magnitude that a value may have. Squares of anything larger would overflow."""
 
 
 def is_text(kind: pa.DataType) -> bool:
+    """Return whether an Arrow type holds strings."""
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
@@ -36,14 +37,14 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The column without dictionary encoding."""
+    """Return a column without dictionary encoding."""
     if not pa.types.is_dictionary(column.type):
         return column
     return pa.chunked_array([chunk.dictionary.take(chunk.indices) for chunk in column.chunks], column.type.value_type)
 
 
 def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
-    """Each row's position among the column's different values, and those values."""
+    """Return each row's position among a column's different values, and those values."""
     if pa.types.is_nested(column.type):
         column = pa.chunked_array([list(map(str, column.to_pylist()))], pa.string())
     if column.null_count or getattr(column.type, "value_type", None) not in (pa.string(), pa.large_string()):
@@ -56,7 +57,7 @@ def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
 
 
 def blanks(column: pa.ChunkedArray) -> Bools:
-    """Which cells are empty, or hold a word for "no value"."""
+    """Return which cells are empty, or hold a word for "no value"."""
     if not column.null_count and (pa.types.is_temporal(column.type) or pa.types.is_integer(column.type)):
         return np.zeros(len(column), dtype=np.bool_)
     if is_text(column.type):
@@ -68,7 +69,7 @@ def blanks(column: pa.ChunkedArray) -> Bools:
 
 
 def _plain_numbers(column: pa.ChunkedArray) -> Floats | None:
-    """The values of a column of numbers, or of text that is nothing but plain numbers and blanks."""
+    """Return the values of a column of numbers, or of text that holds only plain numbers and blanks, or None."""
     if not is_text(column.type):
         return (column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)).to_numpy()
     for tidy in (lambda cells: cells, trimmed):
@@ -81,7 +82,7 @@ def _plain_numbers(column: pa.ChunkedArray) -> Floats | None:
 
 
 def _written_numbers(column: pa.ChunkedArray) -> tuple[Numerals, Bools]:
-    """A text column's numbers, and which cells are neither numbers nor blank."""
+    """Return a text column's numbers, and which cells are neither numbers nor blank."""
     rows, text = distinct(column)
     numerals = read_numerals(text)
     others = ~(numerals.valid | numerals.blank) | odd_units(numerals)
@@ -90,7 +91,10 @@ def _written_numbers(column: pa.ChunkedArray) -> tuple[Numerals, Bools]:
 
 
 def parse_numbers(column: pa.ChunkedArray) -> tuple[Floats, Ints]:
-    """The values, NaN where blank, and the rows that hold something other than a number. 1.234 is taken as written."""
+    """Return a column's values, NaN where blank, and the rows that hold something other than a number.
+
+    An ambiguous number such as 1.234 is read with a decimal point.
+    """
     column = plain(column)
     if not is_text(column.type) and not _is_number(column.type):
         return np.full(len(column), np.nan), np.flatnonzero(column.is_valid())
@@ -101,7 +105,7 @@ def parse_numbers(column: pa.ChunkedArray) -> tuple[Floats, Ints]:
 
 
 def numbers(source: Source, name: str) -> Floats:
-    """A column that must hold numbers."""
+    """Return the values of a column that must hold numbers, with NaN for blanks."""
     values, others = numbers_and_strays(source, name)
     if len(others):
         raise not_a_number(source, name, others[0])
@@ -109,6 +113,7 @@ def numbers(source: Source, name: str) -> Floats:
 
 
 def not_a_number(source: Source, name: str, row: int | np.integer) -> DataError:
+    """Return the error for a cell that should hold a number."""
     return DataError(
         "not-a-number",
         "The column {column!r} should hold numbers, but {place} of {title} holds {cell!r}; correct it, or read it as "
@@ -120,7 +125,7 @@ def not_a_number(source: Source, name: str, row: int | np.integer) -> DataError:
 
 
 def numbers_and_strays(source: Source, name: str) -> tuple[Floats, Ints]:
-    """As `parse_numbers`, with the decimal mark settled."""
+    """Return what `parse_numbers` does, with the decimal mark that the table and the options show."""
     column = plain(source.column(name))
     if not is_text(column.type):
         return parse_numbers(column)
@@ -134,7 +139,7 @@ def numbers_and_strays(source: Source, name: str) -> tuple[Floats, Ints]:
 
 
 def _column_mark(source: Source, name: str, numerals: Numerals) -> str:
-    """The decimal mark of a column that holds numbers such as 1.234 or 1,234."""
+    """Return the decimal mark of a column that holds numbers such as 1.234 or 1,234, or ask for it."""
     own, row = numerals.marks(), int(np.argmax(numerals.ambiguous))
     if len(own) == 1:
         return own.pop()
@@ -161,7 +166,10 @@ def _column_mark(source: Source, name: str, numerals: Numerals) -> str:
 
 
 def _usual_mark(source: Source, name: str, numerals: Numerals) -> str | None:
-    """With no mark shown anywhere, whole numbers such as 987 beside 1.012 suggest thousands, as do semicolons."""
+    """Return the usual decimal mark for a table that shows none, or None where that would be unsafe.
+
+    Whole numbers such as 987 beside 1.012 suggest that the point groups thousands, and so do semicolons.
+    """
     if numerals.marks() or source.separator == ";":
         return None
     hundreds = (np.abs(numerals.point[~numerals.ambiguous]) >= 100).any()
@@ -230,7 +238,7 @@ def noting_flags(source: Source, ids: tuple[str, ...]) -> Source:
 
 
 def decimal_mark(source: Source) -> DecimalMark | None:
-    """The one decimal mark that the first rows of a table's text show, if they show one."""
+    """Return the one decimal mark that the first rows of a table's text show, if they show one."""
     marks: set[str] = set()
     for column in source.table.slice(0, _SAMPLE).columns[:50]:
         if is_text(column.type):
@@ -243,7 +251,7 @@ def decimal_mark(source: Source) -> DecimalMark | None:
 
 
 def kind_of(column: pa.ChunkedArray) -> Literal["number", "text", "other"]:
-    """A text column counts as numbers if it holds only those, or many different ones and a few stray words."""
+    """Return what a column holds. Text counts as numbers if it has only those, or many and a few stray words."""
     if pa.types.is_dictionary(column.type):
         return "text"
     if not is_text(column.type):
@@ -254,7 +262,10 @@ def kind_of(column: pa.ChunkedArray) -> Literal["number", "text", "other"]:
 
 
 def labels(column: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
-    """Each row's position in a list of distinct labels. Blank is "", and 7, 7.0 and " 7" are all "7"."""
+    """Return each row's position in a list of distinct labels, and that list.
+
+    A blank is "", and 7, 7.0 and " 7" are all "7".
+    """
     rows, values = distinct(column)
     found: dict[str, int] = {}
     used = np.zeros(len(values), dtype=np.bool_)
@@ -276,5 +287,5 @@ def _label(value: object) -> str:
 
 
 def natural_order(label: str) -> tuple[bool, int, str]:
-    """A sort key that puts 2 before 10, whether they were stored as numbers or as text."""
+    """Return a sort key that puts 2 before 10, whether they were stored as numbers or as text."""
     return (not label.isdecimal(), len(label) if label.isdecimal() else 0, label)

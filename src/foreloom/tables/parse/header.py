@@ -23,7 +23,7 @@ Grid = list[list[str]]
 _Item = TypeVar("_Item")
 
 HEAD_ROWS = 400
-"""How many rows are searched for the header."""
+"""The number of rows that are searched for the header."""
 BLANK, NUMBER, TIME, TEXT = range(4)
 _SAMPLED_COLUMNS, _FOOT_ROWS = 64, 60
 _UNIT = re.compile(
@@ -37,7 +37,7 @@ _SUMMARY = re.compile(
 
 
 def kinds_of(grid: Grid, width: int) -> Ints:
-    """(rows, width) What each cell holds."""
+    """Return what each cell holds, as BLANK, NUMBER, TIME or TEXT, in an array of shape (rows, width)."""
     cells = pa.array([cell for row in grid for cell in (row + [""] * width)[:width]], pa.string()).dictionary_encode()
     numerals = read_numerals(cells.dictionary)
     kinds = np.where(numerals.blank, BLANK, np.where(numerals.valid, NUMBER, TEXT))
@@ -49,18 +49,20 @@ def kinds_of(grid: Grid, width: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """Where a table's data starts in a grid of text, and what its columns are called."""
+
     names: list[str]
     start: int
-    """The first row of data."""
+    """The index of the first row of data."""
     kinds: Ints
-    """What the first columns usually hold."""
+    """The kind of cell that each of the first columns usually holds."""
     header: list[str]
-    """As written; empty where there is none."""
+    """The header's cells as they were written. It is empty where there is no header."""
     notes: list[str]
 
 
 def find_layout(grid: Grid, named: frozenset[str], header: bool | None, spaced: bool = False) -> Layout:
-    """From the first rows of a file. `named` holds the folded names of the columns that the user named.
+    """Return the layout that a file's first rows show. `named` holds the folded names that the user gave.
 
     `spaced` says that spaces separate the cells, so that any sentence looks like a row of names.
     """
@@ -98,7 +100,7 @@ def find_layout(grid: Grid, named: frozenset[str], header: bool | None, spaced: 
 
 
 def _commonest(items: Iterable[_Item]) -> _Item:
-    """Later rows count for more, as a preamble may be longer than a short table."""
+    """Return the commonest item. Later ones count for more, as a preamble may be longer than a short table."""
     weights: Counter[_Item] = Counter()
     for position, item in enumerate(items, 2):
         weights[item] += position
@@ -106,13 +108,14 @@ def _commonest(items: Iterable[_Item]) -> _Item:
 
 
 def usual_width(grid: Grid) -> int:
+    """Return the commonest number of cells in the rows that look like data."""
     filled = [row for row in grid if "".join(row).strip()]
     numbered = [row for row in filled if any(cell.strip()[-1:].isdigit() for cell in row)]
     return _commonest(map(len, numbered if len(numbered) > len(filled) / 4 else filled or [[""]]))
 
 
 def _usual_kinds(kinds: Ints) -> Ints:
-    """The kinds in the commonest sort of row that holds a value, with its blanks filled from rows like it."""
+    """Return the kinds in the commonest sort of row that holds a value, with its blanks filled from similar rows."""
     rows = kinds[np.isin(kinds, (NUMBER, TIME)).any(axis=1)]
     if not len(rows):
         return np.where(kinds.any(axis=0), TEXT, BLANK)
@@ -123,7 +126,7 @@ def _usual_kinds(kinds: Ints) -> Ints:
 
 
 def _are_data(kinds: Ints, usual: Ints) -> np.ndarray:
-    """Which rows are data: those with a time where the table has times, or else mostly with numbers in their places."""
+    """Return which rows are data: those with a time where the table has times, or else mostly with numbers."""
     if TIME in usual:
         return (kinds[:, usual == TIME] == TIME).any(axis=1)
     cells = kinds[:, usual == NUMBER]
@@ -164,6 +167,7 @@ def _is_units(cells: list[str]) -> bool:
 
 
 def _header_row(grid: Grid, kinds: Ints, usual: Ints, above: list[int], named: frozenset[str]) -> int | None:
+    """Return the row above the data that names the columns best, or None if none names enough of them."""
     used = np.flatnonzero(usual)
 
     def names(row: int) -> list[str]:
@@ -183,7 +187,7 @@ def _header_row(grid: Grid, kinds: Ints, usual: Ints, above: list[int], named: f
 
 
 def _names_columns(grid: Grid, row: int, usual: Ints, named: frozenset[str]) -> bool:
-    """Whether a row of numbers is a header: 0, 1, 2, …, a run of years or dates, or what the user named."""
+    """Return whether a row of numbers is a header: 0, 1, 2, …, a run of years or dates, or what the user named."""
     cells = [cell.strip() for cell in grid[row]]
     if {name for name in named.intersection(map(folded, cells)) if not name.isdecimal() or float(name) > len(cells)}:
         return True
@@ -201,7 +205,7 @@ def _names_columns(grid: Grid, row: int, usual: Ints, named: frozenset[str]) -> 
 
 
 def _is_subheading(cells: list[str], kinds: Ints, usual: Ints) -> bool:
-    """Units, a ruler or more names. A row with any value in it is data, however odd the rest of it."""
+    """Return whether a row holds units, a ruler or more names. A row with any value in it is data."""
     if TIME not in usual and not kinds.any():
         return set(text := "".join(cells)) <= set("-= ") and (len(usual) > 1 or "--" in text)
     if TIME in usual:
@@ -211,7 +215,7 @@ def _is_subheading(cells: list[str], kinds: Ints, usual: Ints) -> bool:
 
 
 def _names(grid: Grid, at: int, start: int, named: frozenset[str]) -> list[str]:
-    """The header's names, completed from the rows beside it where they are blank or repeat."""
+    """Return the header's names, completed from the rows beside it where they are blank or repeat."""
     names = [" ".join(cell.split()) for cell in grid[at]]
     if folded(names[0]) not in named:
         names[0] = re.sub(r"^#+ ?(?=\w)", "", names[0])
@@ -273,7 +277,7 @@ def trim(source: Source, layout: Layout) -> Source:
 
 
 def _footer(tail: Grid, usual: Ints) -> Grid:
-    """The last rows that are empty, totals or notes. A row that merely has a fault is left to be reported."""
+    """Return the last rows that are empty, totals or notes. A row that merely has a fault is left to be reported."""
     end = len(tail)
     while end and not "".join(tail[end - 1]).strip():
         end -= 1

@@ -31,7 +31,7 @@ _TIMES_MEASURED, _TIMES_COUNTED, _TIMES_PRICED = 20, 50, 100
 
 
 def stated_for(source: Source, name: str, missing: tuple[str, ...]) -> list[str]:
-    """The user's --missing values that apply to a column. Each is VALUE or COLUMN=VALUE."""
+    """Return the values of the option `missing` that apply to a column. Each entry is VALUE or COLUMN=VALUE."""
     scoped = [entry.rpartition("=") for entry in missing]
     return [value.strip() for column, _, value in scoped if not column or source.find(column) == source.find(name)]
 
@@ -44,11 +44,12 @@ def _number(text: str) -> float | None:
 
 
 def stated_codes(stated: list[str]) -> list[float]:
+    """Return the numbers among the missing values that the user stated."""
     return [code for code in map(_number, stated) if code is not None]
 
 
 def without_words(source: Source, missing: tuple[str, ...], ids: tuple[str, ...]) -> Source:
-    """The table with the words that the user listed made blank. Ids are left as they are."""
+    """Return the table with the words that the user listed made blank. Ids are left as they are."""
     if not missing:
         return source
     table, kept = source.table, set(map(folded, ids))
@@ -62,7 +63,7 @@ def without_words(source: Source, missing: tuple[str, ...], ids: tuple[str, ...]
 
 
 def equals(values: Floats, code: float) -> Bools:
-    """Also where the code was stored in single precision."""
+    """Return which values equal a code, also where the code was stored in single precision."""
     single = float(np.float32(code)) if abs(code) < 1e38 else code
     return values == code if single == code else (values == code) | (values == single)
 
@@ -99,7 +100,7 @@ class _EarlierValues(NamedTuple):
     """The values that came before each cell that holds a code, in that cell's series."""
 
     values: Floats
-    """The column by series and time, with every well-known code blank."""
+    """(rows,) The column in order of series and time, with every well-known code blank."""
     at: Ints
     """(cells,) The row of each cell."""
     first: Ints
@@ -107,6 +108,7 @@ class _EarlierValues(NamedTuple):
     code: float
 
     def how_many(self, chosen: Bools) -> Ints:
+        """Return, for each cell, how many earlier rows of its series are among the chosen ones."""
         rows = np.flatnonzero(chosen)
         return np.searchsorted(rows, self.at) - np.searchsorted(rows, self.first)
 
@@ -138,14 +140,20 @@ def _is_evident(earlier: _EarlierValues) -> Bools:
 
 
 def _is_far_below(earlier: _EarlierValues) -> Bools:
-    """A series that keeps above zero cannot take a negative code, unless it is falling through zero."""
+    """Return which cells hold a negative code that lies too far below the earlier values to be one of them.
+
+    A series that keeps above zero cannot take such a value, unless it is falling through zero.
+    """
     young = earlier.how_many(~np.isnan(earlier.values)) < _FEWEST_FOR_FLOOR
     needed = np.select([earlier.reached(_SIGNED), young], [_DEVIATIONS_IF_SIGNED, _DEVIATIONS_IF_YOUNG], 0)
     return (earlier.deviations() >= needed) & ~earlier.lead_to_code()
 
 
 def _is_far_above(earlier: _EarlierValues) -> Bools:
-    """A row of nines is also a price or an order, so it is no code among values that are held or that end in nine."""
+    """Return which cells hold a positive code that lies too far above the earlier values to be one of them.
+
+    A row of nines is also a price or an order, so it is no code among values that are held or that end in nine.
+    """
     values, code = earlier.values, earlier.code
     given = np.isfinite(values) & (values != 0)
     count = earlier.how_many(given)

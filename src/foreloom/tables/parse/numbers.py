@@ -32,47 +32,53 @@ _FLAGGED = rf"^(?P<number>.*?[^\s*#†‡])(?P<flag>(?:\s*(?i:{_SURE_FLAG}))+)\s
 _LETTERED = rf"^(?P<number>.*?\S)(?P<flag>\s+(?:{_LETTERS})|\s*[eprEPR])\s*$"
 _WITHHELD = rf"^\s*(?:\*+|-{{2,}}|:\s*[a-z@]{{0,3}})(?:\s+(?i:{_SURE_FLAG}))?\s*$"
 FLAG_CELL = re.compile(rf"(?i:{_STATUS})|\([a-z]\)|\[[a-z]\]|[bepru]")
-"""A flag that a separator has parted from its number."""
+"""A cell that holds only a flag, which a separator has parted from its number."""
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "infinity": np.inf, "-inf": -np.inf, "-infinity": -np.inf}
 
 
 class Numerals(NamedTuple):
-    """Each text's value under each decimal mark; NaN for a blank, or where that mark cannot have been meant."""
+    """The value of each text under each decimal mark, as arrays of shape (texts,).
+
+    A value is NaN for a blank, and where that mark cannot have been meant.
+    """
 
     point: Floats
     comma: Floats
     blank: Bools
     unit: np.ndarray
-    """What is written beside each number, such as "kw" or "%"."""
+    """The unit that is written beside each number, such as "kw" or "%"."""
     flagged: Bools
-    """Where a number has a flag, as in "5400 p" and "12.3*", or a flag stands in for it, as in ": c"."""
+    """Whether each number has a flag, as in "5400 p" and "12.3*", or a flag stands in for it, as in ": c"."""
 
     @property
     def valid(self) -> Bools:
+        """Whether each text is a number under either mark."""
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
     @property
     def ambiguous(self) -> Bools:
-        """Where the mark matters and the text does not show it, as in 1.234."""
+        """Whether each value depends on a mark that its text does not show, as that of 1.234 does."""
         return (self.point < self.comma) | (self.point > self.comma)
 
     def marks(self) -> set[str]:
-        """The decimal marks that some number can only be read with."""
+        """Return the decimal marks that some number can only be read with."""
         point, comma = ~np.isnan(self.point), ~np.isnan(self.comma)
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
     def values(self, mark: str) -> Floats:
+        """Return the values under a decimal mark, or under the other where a text allows only that."""
         first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
         return np.where(np.isnan(first), second, first)
 
 
 def trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text in lower case without padding, and null where it stands for a blank."""
+    """Return text in lower case without padding, and null where it stands for a blank."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(text))
     return pc.if_else(pc.is_in(text, pa.array(BLANKS)), None, text)
 
 
 def matches(text: pa.Array, pattern: str) -> Bools:
+    """Return whether each text holds a match of a regular expression. A null never does."""
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
 
 
@@ -82,7 +88,7 @@ def named_groups(match: pa.StructArray) -> dict[str, pa.Array]:
 
 
 def simplified(text: pa.Array) -> pa.Array:
-    """Text without accents, full-width forms, typographic signs, or the guards that spreadsheets put round it."""
+    """Return text without accents, full-width forms, typographic signs, or the guards that spreadsheets add."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFKD")
         for pattern, plain in ((r"[\p{Mn}\p{Cf}]", ""), ("[−–‐]", "-"), ("’", "'")):
@@ -130,6 +136,7 @@ def _are_flags(written: Numerals, places: Ints, bare: Numerals, letters: np.ndar
 
 
 def _read_with_units(text: pa.Array) -> Numerals:
+    """Read each text as a number with an optional sign, currency and unit, but no flag."""
     text = trimmed(text)
     blank = np.asarray(text.is_null()) | matches(text, r"^\p{Sc}\s*-$")
     match = pc.extract_regex(simplified(text), _NUMERAL)
@@ -156,7 +163,7 @@ def _read_with_units(text: pa.Array) -> Numerals:
 
 
 def odd_units(numerals: Numerals) -> Bools:
-    """Numbers that cannot be compared with the rest, as 1.2k among 950s, or 3 MW among kW."""
+    """Return which numbers cannot be compared with the rest, such as 1.2k among 950s, or 3 MW among kW."""
     counted = numerals.valid & (numerals.values(".") != 0)
     if not (numerals.unit[counted] != "").any():
         return np.zeros(len(counted), dtype=np.bool_)

@@ -1,4 +1,4 @@
-"""Which columns hold the time, the series and the target."""
+"""The columns that hold the time, the series' ids and the target."""
 
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -27,30 +27,34 @@ class Named(NamedTuple):
 
 
 class Keys(Settings):
+    """The columns that hold the time, the ids and the targets, as the table spells them."""
+
     parts: Parts
-    """The columns that make up the time; none where time is the row number."""
+    """The columns that make up the time. There are none where time is the row number."""
     ids: tuple[str, ...]
     targets: tuple[str, ...]
 
     @property
     def time(self) -> str | None:
-        """What results call the time."""
+        """The name of the time in results, or None where time is the row number."""
         if not self.parts:
             return None
         return "ds" if is_row_label(name := self.parts.get("time", "")) else name
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of all the key columns."""
         return (*self.ids, *self.targets, *self.parts.values())
 
     def parts_in(self, source: Source) -> Parts:
-        """A later table may give the whole time in one column, as results do."""
+        """Return the time's columns in a later table, which may give the whole time in one column, as results do."""
         whole = source.find(self.time or "")
         lacking = any(source.find(name) is None for name in self.parts.values())
         return {"time": whole} if whole and lacking else self.parts
 
 
 def find_ids(source: Source, ids: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the id columns that the user named, or else `unique_id` if the table has it."""
     return tuple(map(source.require, ids)) or tuple(filter(None, [source.find("unique_id")]))
 
 
@@ -96,7 +100,7 @@ def _plain_target(source: Source, free: list[str]) -> str | None:
 
 
 def _number_columns(source: Source, names: list[str]) -> list[str]:
-    """Those that hold numbers, less any that are empty or count the rows, if that leaves some."""
+    """Return the columns of numbers, less any that are empty or count the rows, if that leaves some."""
     found = [name for name in names if kind_of(source.column(name)) == "number"]
     if len(found) < 2:
         return found

@@ -1,4 +1,4 @@
-"""The choices that turn a file into rows. Saved with a model, with the answers that the first file gave."""
+"""The choices that turn a file into rows."""
 
 from typing import Literal
 
@@ -16,6 +16,8 @@ Gaps = Literal["interpolate", "carry", "zero"]
 
 
 class Reading(Settings):
+    """The user's options for reading a table, with the answers that the first file gave. A model saves them."""
+
     format: Format = Field(default_factory=Format)
     date_order: DateOrder | None = None
     time_format: TimeFormat | None = None
@@ -38,8 +40,8 @@ class Reading(Settings):
     issued: str | None = None
     known_timezone: Zone | None = None
     codes: dict[str, tuple[float, ...]] = Field(default_factory=dict)
-    """Codes for whole columns, as files of format 1 hold them."""
+    """The missing-value codes of whole columns, as files of format 1 hold them."""
     series_codes: dict[str, tuple[tuple[float, tuple[tuple[str, ...], ...]], ...]] = Field(default_factory=dict)
-    """By column, each missing-value code that the first file used, with the ids of the series that used it."""
+    """The missing-value codes in each column of the first file, each with the ids of the series that used it."""
     attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The static file's cells for the series in training, by column."""

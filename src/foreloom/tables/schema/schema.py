@@ -1,4 +1,4 @@
-"""How a table was understood. Saved with a model, so that later tables are read as the first was."""
+"""How a table was understood. A model saves it, so that later tables are read as the first was."""
 
 from operator import itemgetter
 from typing import Self
@@ -16,10 +16,12 @@ from foreloom.tables.source import folded
 
 
 class Covariate(Settings):
+    """One input column, with its role and its labels."""
+
     name: str
     role: Role
     categories: tuple[str, ...] | None = None
-    """The labels with codes 1, 2, ...; None for a number."""
+    """The labels that have the codes 1, 2 and so on, or None for a column of numbers."""
     complete: bool = True
     """Whether `categories` holds every label that training met."""
     outside: bool = False
@@ -27,6 +29,8 @@ class Covariate(Settings):
 
 
 class Schema(Settings):
+    """The keys, calendar, reading options and inputs of the table that a model was fitted on."""
+
     keys: Keys
     calendar: Calendar
     reading: Reading
@@ -56,6 +60,7 @@ class Schema(Settings):
         return len(self.keys.ids) + (len(self.keys.targets) > 1)
 
     def named(self, role: Role) -> list[str]:
+        """Return the names of the covariates that have a role."""
         return [covariate.name for covariate in self.covariates if covariate.role == role]
 
     @property
@@ -70,14 +75,14 @@ class Schema(Settings):
         return names.index(folded(self.reading.open)) if self.reading.open else None
 
     def id_codes(self) -> dict[int, dict[str, int]]:
-        """For each id column that tells series apart, by its position, the code of each label."""
+        """Return the code of each label, for each id column that tells series apart, by the column's position."""
         distinct = (dict.fromkeys(map(itemgetter(i), self.series)) for i in range(self._id_count))
         return {
             i: {label: code for code, label in enumerate(each, 1)} for i, each in enumerate(distinct) if len(each) > 1
         }
 
     def columns(self) -> tuple[Column, ...]:
-        """The inputs that a panel of this schema holds: covariates, then ids, then calendar features."""
+        """Return the inputs that a panel of this schema holds: covariates, then ids, then calendar features."""
         ids = (*self.keys.ids, "target")
         return (
             *(

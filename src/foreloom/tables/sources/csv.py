@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Tables in CSV and in other text with a separator."""
 
 import csv
 import io
@@ -33,7 +33,7 @@ from foreloom.tables.source import Format, Source, folded
 _NO_SEPARATOR = "\x1f"
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces", _NO_SEPARATOR: "nothing"}
 LARGE = 2**20
-"""From this many bytes, Arrow's parser is tried first. It takes only files with no irregular line."""
+"""The size in bytes from which Arrow's parser is tried first. It takes only files with no irregular line."""
 _ISO = r"^\d{4}-\d\d-\d\d"
 _CLOCK = re.compile(r"\d\d?:\d\d\S*|[ap]m", re.IGNORECASE)
 _TYPES = (
@@ -76,7 +76,7 @@ def _lines(data: bytes) -> Iterator[str]:
 
 
 def _records(lines: Iterator[str], separator: str, title: str, whole: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """Each record, and the line that it starts on. Of a `whole` file, a quotation mark left open is refused."""
+    """Yield each record with the line that it starts on. In a `whole` file, an open quotation mark is refused."""
     if separator == " ":  # The mark of a comment is no cell of its own.
         lines = (re.sub(r"^#+ +", "#", line.strip().replace("\t", " ")) for line in lines)
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
@@ -121,7 +121,7 @@ def _split(lines: list[str], separator: str) -> Grid:
 
 
 def _find_separator(head: list[str], format: Format, named: frozenset[str]) -> str:
-    """The one that cuts the most text into numbers and times, and then the most lines into equal counts."""
+    """Return the separator that cuts the most text into numbers and times, and then the most lines evenly."""
     if stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE):
         return stated[1]
     lines = [line for line in head if line.strip()]
@@ -165,7 +165,7 @@ def _has_columns(lines: list[str], named: frozenset[str]) -> bool:
 
 
 def _column_types(layout: Layout, sample: Grid, labels: frozenset[str]) -> dict[str, pa.DataType]:
-    """The types that the first rows suggest. Text that could be read in two ways stays text."""
+    """Return the types that the first rows suggest. Text that could be read in two ways stays text."""
     types = dict.fromkeys(layout.names, pa.string())
     for i, name in enumerate(layout.names):
         cells = pa.array([row[i] for row in sample if i < len(row)], pa.string())
@@ -177,7 +177,7 @@ def _column_types(layout: Layout, sample: Grid, labels: frozenset[str]) -> dict[
 
 
 def _read_regular(data: bytes, skipped: int, separator: str, types: dict[str, pa.DataType]) -> pa.Table | None:
-    """The table, if each line is one row of the header's width."""
+    """Return the table as Arrow parses it, or None unless each line is one row of the header's width."""
     from pyarrow import csv as arrow
 
     end = len(data)
@@ -201,7 +201,7 @@ def _read_regular(data: bytes, skipped: int, separator: str, types: dict[str, pa
 
 
 def _read_any(data: bytes, source: Source, layout: Layout) -> Source:
-    """Line by line, which lets lines be empty, short, long or broken inside quotation marks."""
+    """Read a table line by line, which lets lines be empty, short, long or broken inside quotation marks."""
     width, first, separator = len(layout.names), source.lines, str(source.separator)
     assert isinstance(first, int)
     needed = max((i + 1 for i, name in enumerate(layout.names) if not name.startswith("Unnamed: ")), default=0)
@@ -254,6 +254,7 @@ def _rejoined(cells: list[str], width: int, separator: str) -> list[str]:
 
 
 def _report_uneven(uneven: dict[int, int], width: int, source: Source) -> None:
+    """Refuse a line with too many cells, and warn of lines with too few. `uneven` maps lines to their counts."""
     for line, count in uneven.items():
         if count > width:
             raise DataError(

@@ -19,6 +19,7 @@ _MOST_SHEETS = 99
 
 
 def read_workbook(data: bytes, title: str, format: Format, named: frozenset[str]) -> Source:
+    """Read the sheet that the user chose, or else the one that holds a table with the `named` columns."""
     import python_calamine as calamine
 
     try:
@@ -81,7 +82,7 @@ def read_workbook(data: bytes, title: str, format: Format, named: frozenset[str]
 
 
 def _table_sheet(heads: dict[str, Grid], named: frozenset[str], title: str) -> str | None:
-    """The one sheet with rows of values, or among several such the one with the columns that the user named."""
+    """Return the one sheet with rows of values, or among several the one with the columns that the user named."""
     sizes = {}
     for name, grid in heads.items():
         if grid and grid[0]:
@@ -103,7 +104,7 @@ def _as_text(rows: list[list[Any]]) -> Grid:
 
 
 def cell_text(cell: object) -> str:
-    """A value as text that can be read in only one way."""
+    """Return a value as text that can be read in only one way."""
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
         return text + "0" if text[-4:-3] == "." and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text

@@ -1,4 +1,4 @@
-"""Paths, standard input and frames to a `Source`. A file's first bytes say what it is, whatever its name."""
+"""The opening of paths, standard input and frames. A file's first bytes say what it is, whatever its name."""
 
 import importlib
 import io
@@ -29,7 +29,7 @@ from foreloom.tables.sources.tsf import is_tsf, read_tsf
 
 _LIBRARIES = ("pandas", "polars")
 _PACKINGS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", "lzma": rb"\xfd7zXZ"}
-"""Each module that unpacks, and the first bytes of its files. Python may have been built without bz2 or lzma."""
+"""The modules that unpack, each with the first bytes of its files. Python may lack bz2 or lzma."""
 _ZIP_MODULES = {zipfile.ZIP_BZIP2: "bz2", zipfile.ZIP_LZMA: "lzma"}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".tsf", ".jsonl", ".ndjson")
 _AS_FOUND = Format()
@@ -165,7 +165,7 @@ def _read_all(stream: IO[bytes], title: str) -> bytes:
 
 
 def _unpacked(data: bytes, title: str, format: Format) -> tuple[bytes, bool]:
-    """The bytes of the table inside any compression, and whether they are a workbook."""
+    """Return the bytes of the table inside any compression, and whether they are a workbook."""
     for module, magic in _PACKINGS.items():
         if re.match(magic, data):
             data = _read_all(_unpacker(module, title).open(io.BytesIO(data)), title)
@@ -187,6 +187,7 @@ def _is_workbook(data: bytes, title: str) -> bool:
 
 
 def _member(names: list[str], title: str, format: Format) -> str:
+    """Return the name of the one table in an archive, or of the file that the user chose."""
     files = [name for name in names if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")]
     tables = [name for name in files if name.lower().endswith(_TABLE_SUFFIXES)]
     tables = tables or [name for name in files if name.lower().endswith(".json")] or files

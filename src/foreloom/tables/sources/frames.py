@@ -19,7 +19,7 @@ _MICROSECONDS = {"day": DAY, "s": SECOND, "ms": 1000, "us": 1}
 
 
 def read_columnar(data: bytes, title: str) -> pa.Table:
-    """Parquet or Arrow, less the unnamed index that pandas stores after a filter, unless that holds times."""
+    """Read Parquet or Arrow, less the unnamed index that pandas stores after a filter, unless that holds times."""
     from pyarrow import feather, parquet
 
     if data.startswith(b"PAR1"):
@@ -35,7 +35,7 @@ def read_columnar(data: bytes, title: str) -> pa.Table:
 
 
 def from_numbers(data: Any, title: str) -> pa.Table:
-    """An array or a list, as a table with no header."""
+    """Return an array or a list as a table whose columns are named 1, 2 and so on."""
     try:
         values = np.ma.asarray(data).astype(np.float64, casting="same_kind" if hasattr(data, "dtype") else "unsafe")
     except (TypeError, ValueError, OverflowError):
@@ -52,6 +52,7 @@ def from_numbers(data: Any, title: str) -> pa.Table:
 
 
 def from_pandas(data: Any, title: str) -> pa.Table:
+    """Return a frame or a series as a table. A level of the index is kept if it has a name or holds times."""
     import pandas as pd
 
     frame = data.to_frame("y" if data.name is None else data.name) if isinstance(data, pd.Series) else data
@@ -91,7 +92,7 @@ def from_pandas(data: Any, title: str) -> pa.Table:
 
 
 def with_plain_types(source: Source) -> Source:
-    """The table in types that Arrow's kernels take. A time that no calendar has, such as "infinity", becomes blank."""
+    """Return the table in types that Arrow's kernels take. An impossible time, such as infinity, becomes blank."""
     for i, (name, given) in enumerate(zip(source.names, source.table.columns, strict=True)):
         column = _plain_type(given)
         if zone := getattr(column.type, "tz", None):
@@ -127,7 +128,7 @@ def _plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _possible_times(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """Which cells hold a time that Python can, if some do not."""
+    """Return which cells hold a time in the years 1 to 9999, or None if all do."""
     kind = column.type
     unit = "day" if pa.types.is_date32(kind) else "ms" if pa.types.is_date64(kind) else getattr(kind, "unit", "")
     if unit not in _MICROSECONDS:

@@ -26,6 +26,7 @@ _Columns = dict[str, list[Any]]
 
 
 def is_json(data: bytes) -> bool:
+    """Return whether some text starts as a JSON document or as JSON lines do."""
     return bool(_START.match(data, _preamble_length(data)))
 
 
@@ -73,7 +74,7 @@ def _parsed(text: bytes, title: str, first_line: int) -> Any:
 
 
 def _read_lines(data: bytes, title: str) -> pa.Table:
-    """Read in batches, as Python's objects take many times the memory of the table."""
+    """Read JSON lines in batches, as Python's objects take many times the memory of the table."""
     lines = (_parsed(line.rstrip(), title, number) for number, line in enumerate(io.BytesIO(data), 1) if line.strip())
     batches: list[pa.Table] = []
     header = None
@@ -120,6 +121,7 @@ def _tables(value: Any, title: str, path: tuple[str, ...] = ()) -> Iterator[tupl
 
 
 def _from_list(items: list[Any], title: str) -> _Columns | None:
+    """Return the columns of a list of records, of rows or of values, or None for any other list."""
     if all(isinstance(item, dict) for item in items):
         return _from_records(items, title)
     if all(isinstance(item, list) for item in items):
@@ -128,6 +130,7 @@ def _from_list(items: list[Any], title: str) -> _Columns | None:
 
 
 def _from_object(value: dict[str, Any], title: str) -> _Columns | None:
+    """Return the columns of an object that is a table, or None for one that may only hold tables."""
     names, rows = value.get("columns"), value.get("data")
     if isinstance(rows, list) and rows and not any(isinstance(row, dict) for row in rows):  # pandas' orient "split".
         index = {"": value["index"]} if isinstance(value.get("index"), list) else {}
@@ -170,6 +173,7 @@ def _from_records(records: list[dict[str, Any]], title: str) -> _Columns:
 
 
 def _from_rows(rows: list[list[Any]], header: list[Any] | None) -> _Columns:
+    """Return the columns of rows that are lists. Those that the header does not name are numbered."""
     names = list(map(str, header or ()))
     names += [str(i + 1) for i in range(len(names), max(map(len, rows), default=0))]
     if len(set(names)) < len(names):

@@ -11,7 +11,7 @@ from foreloom.tables.source import Format
 
 _BLOCK, _SAMPLED_BLOCKS = 2**16, 16
 _BOUNDARY = re.compile(rb"[\r\n,]")
-"""No encoding uses these bytes inside a character. JSON may be all one line, so a comma serves too."""
+"""The bytes that no encoding uses inside a character. JSON may be all one line, so a comma serves too."""
 
 
 def decode(data: bytes, title: str, format: Format) -> tuple[bytes, str, list[Notice]]:

@@ -26,6 +26,7 @@ _FREQUENCY = re.compile(
 
 
 def is_tsf(data: bytes) -> bool:
+    """Return whether some text starts with the tags of a .tsf file."""
     return bool(_START.match(data))
 
 
@@ -130,6 +131,7 @@ def _start(text: str, line: int, title: str) -> int:
 
 
 def _times(starts: Ints, steps: Ints, frequency: str, title: str) -> pa.Array:
+    """Return the time that lies each number of steps after each start. A month's last day leads to last days."""
     if not (match := _FREQUENCY.fullmatch(frequency)):
         raise DataError(
             "unknown-frequency",

@@ -20,7 +20,10 @@ _CLOCK = "time of day"
 
 
 def lengthen(source: Source, targets: tuple[str, ...], ids: tuple[str, ...]) -> tuple[Source, tuple[str, ...]]:
-    """The table, and its ids. It is turned only if the target is none of its columns; the values take that name."""
+    """Return the table with a row for each value, and its ids.
+
+    It is turned only if the target is none of its columns, and the values then take the target's name.
+    """
     name = targets[0] if targets else "y"
     if source.ids:
         if source.find(name) is None and "*" not in name:
@@ -44,7 +47,7 @@ def lengthen(source: Source, targets: tuple[str, ...], ids: tuple[str, ...]) -> 
 
 
 def _clock_columns(source: Source) -> dict[str, str]:
-    """Each column that is named for a time of day, and that time. Numbered ones must share out a whole day."""
+    """Return each column that is named for a time of day, with that time. Numbered ones must fill a whole day."""
     names = [folded(name) for name in source.names]
     clocks, valid = times_of_day(pa.array([re.sub(r"^[a-z]_?(\d\d)([0-5]\d)$", r"\1:\2", name) for name in names]))
     found = {name: int(clock) for name, clock, chosen in zip(source.names, clocks, valid, strict=True) if chosen}
@@ -65,6 +68,7 @@ def _clock_columns(source: Source) -> dict[str, str]:
 
 
 def _date_columns(source: Source) -> dict[str, str]:
+    """Return each column that is named for a date, with that date, if most columns are."""
     names = trimmed(pa.array(source.names)).fill_null("")
     valid = np.any([each.valid for each in parse_dates(names)], axis=0)
     found = {name: name for name, chosen in zip(source.names, valid, strict=True) if chosen}
@@ -76,6 +80,7 @@ def _date_columns(source: Source) -> dict[str, str]:
 
 
 def _melt(source: Source, times: dict[str, str], time_name: str, value_name: str, meaning: str) -> Source:
+    """Return the table with a row for each cell of the columns in `times`, which maps each to its time."""
     rows = source.table.num_rows
     check_shape(rows * len(times), 0, source.title)
     columns = [plain(source.table[name]) for name in times]

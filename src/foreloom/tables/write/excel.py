@@ -1,4 +1,4 @@
-"""Tables to Excel workbooks."""
+"""The writing of tables as Excel workbooks."""
 
 import io
 import shutil
@@ -48,7 +48,7 @@ def read_own_workbook(path: Path, header_only: bool) -> pa.Table:
 
 
 def write_workbook(table: pa.Table, path: Path) -> None:
-    """Text is stored as text, never as a formula or a link. Excel has no zones, so zoned times are local."""
+    """Write a table as one sheet. Text is never stored as a formula or a link, and zoned times are local."""
     import xlsxwriter
 
     options = {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
@@ -69,7 +69,7 @@ def write_workbook(table: pa.Table, path: Path) -> None:
 
 
 def _too_early(column: pa.ChunkedArray) -> bool:
-    """Whether a column has a date that a sheet cannot hold. All its dates are then written as ISO 8601 text."""
+    """Return whether a column has a date that a sheet cannot hold. Its dates are then written as ISO 8601 text."""
     if not (pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)):
         return False
     first = pc.min(column).as_py()

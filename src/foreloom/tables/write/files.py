@@ -1,4 +1,4 @@
-"""Tables to files."""
+"""The writing of tables as CSV, Parquet or Excel files."""
 
 from pathlib import Path
 from typing import IO
@@ -14,6 +14,7 @@ _FORMULA, _SIGNED_NUMBER = r"^\s*[-+=@]", r"^\s*[-+][\d.]*$"
 
 
 def write_table(table: pa.Table, path: Path) -> None:
+    """Write a table in the format that the path's suffix names, replacing any old file only once it is whole."""
     name = path.name.lower()
     check_length(path, len(table))
     with replacing(path) as scratch:
@@ -29,7 +30,7 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 
 def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
-    """Cells are quoted only where they need it, and times are ISO 8601 with their offset if they have a zone."""
+    """Write a table as CSV. Cells are quoted only where they need it, and times are ISO 8601 with any offset."""
     header = _cells(pa.array(table.column_names)).to_pylist()
     stream.write((",".join(header) + "\n").encode())
     for batch in table.to_batches(65_536):
@@ -46,7 +47,10 @@ def _times_as_text(column: pa.Array) -> pa.Array:
 
 
 def _cells(column: pa.Array) -> pa.Array:
-    """Text that a spreadsheet would run as a formula gets a tab in front, which reading takes off again."""
+    """Return a column as cells of CSV.
+
+    Text that a spreadsheet would run as a formula gets a tab in front, which reading takes off again.
+    """
     text = (_times_as_text(column) if pa.types.is_timestamp(column.type) else column.cast(pa.string())).fill_null("")
     if (
         is_text(getattr(column.type, "value_type", column.type))

@@ -10,7 +10,7 @@ from foreloom.tables.write.results import join_columns, key_columns
 
 
 def future_template(rows: Rows, schema: Schema, steps: int, shared: bool) -> pa.Table:
-    """Ids, times and known columns for some steps after each series' end; with `shared`, once for all series.
+    """Return ids, times and known columns for some steps after each series' end, or once for all if `shared`.
 
     Values that the data already has for those steps are filled in, and the rest are blank.
     """

@@ -41,14 +41,14 @@ def join_columns(*groups: Mapping[str, Any]) -> pa.Table:
 
 
 def key_columns(rows: Rows, series: Ints, starts: Ints, horizon: int) -> dict[str, pa.Array]:
-    """The ids and times of `horizon` steps from each start."""
+    """Return the ids and times of `horizon` steps from each start."""
     series, ticks = np.repeat(series, horizon), (starts[:, None] + np.arange(horizon)).ravel()
     ids = {name: column.take(series) for name, column in rows.index.columns.items()}
     return KeyColumns(ids | {rows.keys.time or "ds": rows.times(series, ticks)})
 
 
 def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout) -> dict[str, Any]:
-    """Each total's group and its first time. `steps` says how many steps it holds, which shows a part of a period."""
+    """Return each total's group, its first time, and the number of `steps` in it, which shows a partial period."""
     groups, series = (each.repeat(layout.steps.shape[1]) for each in (layout.groups, layout.examples))
     ids = {name: column.take(groups) for name, column in keys.items()}
     times = {rows.keys.time or "ds": rows.times(series, layout.ticks.ravel())}
@@ -56,10 +56,12 @@ def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout) -> d
 
 
 def forecast_columns(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> dict[str, Floats]:
+    """Return the point forecast and a column for each quantile level, with one row for each series and step."""
     return {"forecast": point.ravel()} | {str(level): quantiles[..., i].ravel() for i, level in enumerate(levels)}
 
 
 def to_frame(table: pa.Table, kind: FrameKind) -> Any:
+    """Return a table as a pandas, polars or Arrow frame."""
     if kind == "polars":
         import polars
 

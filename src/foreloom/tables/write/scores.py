@@ -21,7 +21,10 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 
 
 def write_scores(table: pa.Table, path: Path, metric: str | None = None) -> None:
-    """A typeset table has the main scores and `metric`, each as mean ± deviation over seeds, with the best in bold."""
+    """Write a table of scores in the format that the path's suffix names.
+
+    A typeset table has the main scores and `metric`, each as mean ± deviation over seeds, with the best in bold.
+    """
     if (suffix := path.suffix.lower()) not in TYPESET:
         return write_table(table, path)
     headings = _HEADINGS | ({metric: metric.upper()} if metric and metric not in _HEADINGS else {})
@@ -42,7 +45,7 @@ def write_scores(table: pa.Table, path: Path, metric: str | None = None) -> None
 
 
 def _cells(table: pa.Table, name: str, escape: Callable[[str], str], bold: str) -> list[str]:
-    """The column has as many decimals as give its smallest score four digits, or three for a share."""
+    """Return one score's cells, with as many decimals as give the smallest four digits, or three for a share."""
     values, given = table[name].to_pylist(), table[name].drop_null().to_pylist()
     spreads = table[f"{name}_std"].to_pylist() if f"{name}_std" in table.column_names else [None] * len(values)
     smallest = min((abs(value) for value in given if value), default=1.0)

@@ -7,11 +7,12 @@ import numpy as np
 from foreloom.core.arrays import Bools, Ints
 
 Years = tuple[int, int]
-"""A first and a last year."""
+"""The first and the last year of a table."""
 
 POSIX_YEARS: Years = (1969, 2068)
+"""The fixed century of two-digit years in models that record no years."""
 _PLANNED_YEARS = 10
-"""How far past today a table's times may reach, as those of a plan do."""
+"""The number of years past today that a table's times may reach, as those of a plan do."""
 
 
 def with_centuries(year: np.ndarray, near: Years | None, is_short: Bools | None = None) -> np.ndarray:
@@ -27,6 +28,7 @@ def with_centuries(year: np.ndarray, near: Years | None, is_short: Bools | None 
 
 
 def has_two_digits(year: np.ndarray) -> Bools:
+    """Return which years were written without their century."""
     return (year >= 0) & (year < 100)
 
 

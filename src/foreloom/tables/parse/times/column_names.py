@@ -17,7 +17,7 @@ _PART_NAMES: dict[Part, str] = {
     "minute": "minute|min|mi|mn|分钟?|minuto",
     "second": "second|sec|ss|秒",
 }
-"""A short table, or one with only some months or hours, has too few values to show what its columns are."""
+"""The names of each part. A short table has too few values to show what its columns are."""
 _UNIT = r"(s|ms|sec|seconds|min|minutes|h|hours|d|days|utc)"
 _TIME = rf"(ds|time|date|timestamp|date ?time|时间|日期|zeit|datum|elapsed( time)?) ?([\[(]?{_UNIT}[\])]?)?"
 _COUNT = rf"(t|step|time ?(step|idx|index)|period|sample|cycle)s? ?{_UNIT}?|.*([\[(]{_UNIT}[\])]| (s|ms|sec))"
@@ -35,6 +35,7 @@ def is_time(name: str) -> bool:
 
 
 def is_dated(name: str) -> bool:
+    """Return whether a name has a word for a date, a day or a month in it."""
     return bool(re.search(_DATED, _words(name)))
 
 
@@ -44,6 +45,7 @@ def is_timed(name: str) -> bool:
 
 
 def ends_in_time_word(name: str) -> bool:
+    """Return whether a name ends as "order date" and "timestamp" do."""
     return bool(re.search("(date|time|stamp|datum)$", _words(name)))
 
 
@@ -53,16 +55,19 @@ def is_count(name: str) -> bool:
 
 
 def is_identifier(name: str) -> bool:
+    """Return whether a name suits an id, a code or a rank, and has no word for a time in it."""
     words = _words(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
     return bool(re.search(r"\b(id|no|nr|n°|number|code|rank)(?!\w)", words)) and not is_timed(name)
 
 
 def part_named(name: str) -> Part | None:
+    """Return the part of a time that a name stands for, if it stands for one."""
     words = re.sub(r" ?\(.*\)$", "", _words(name))
     return next((part for part, names in _PART_NAMES.items() if re.fullmatch(names, words)), None)
 
 
 def parts_named(names: list[str]) -> Parts:
+    """Return the first column whose name stands for each part of a time."""
     parts: Parts = {}
     for name in names:
         if part := part_named(name):  # In YY MM DD hh mm, the second "mm" is the minute.
@@ -71,7 +76,7 @@ def parts_named(names: list[str]) -> Parts:
 
 
 def format_named(name: str) -> TimeFormat | None:
-    """Return whether a name such as YearWeek or yyyymm says that 202405 is a week or a month."""
+    """Return the format that a name such as YearWeek or yyyymm gives to a number such as 202405, if any."""
     if re.search(f"({_PART_NAMES['week']}|yw)", _words(name)):
         return "iso-weeks"
     return "digits" if re.search(rf"month|ym|date|({_PART_NAMES['month']})\b", _words(name)) else None

@@ -16,11 +16,11 @@ from foreloom.tables.parse.times.week_numbers import week_start
 
 Part = Literal["time", "clock", "year", "quarter", "month", "week", "yearday", "day", "hour", "minute", "second"]
 Parts = dict[Part, str]
-"""Column names. "time" is a date, a whole time or a number, and "clock" a time of day."""
+"""The column that holds each part. "time" is a date, a whole time or a number, and "clock" is a time of day."""
 
 CLOCK_PARTS: tuple[Part, ...] = ("hour", "minute", "second")
 DATE_LAYOUTS: tuple[tuple[Part, ...], ...] = (("month", "day"), ("yearday",), ("week",), ("month",), ("quarter",))
-"""What may follow a year, the finest first."""
+"""The sets of parts that may follow a year, the finest first."""
 
 
 def field_values(column: pa.ChunkedArray, part: Part) -> Floats:

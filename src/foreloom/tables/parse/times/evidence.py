@@ -15,7 +15,7 @@ _HEAD = 200
 _SAMPLE = 20_000
 _FIRST_COLUMNS, _LAST_COLUMNS = 20, 4
 _MOST_LABELS = 4
-"""How many columns are tried as the id that the user has not named."""
+"""The number of columns that are tried as the id that the user has not named."""
 
 
 def _distinct_numbers(column: pa.ChunkedArray) -> Floats:
@@ -24,6 +24,8 @@ def _distinct_numbers(column: pa.ChunkedArray) -> Floats:
 
 
 class Evidence:
+    """Cached facts about the columns `names` of a table, any of which may hold the time or a part of it."""
+
     def __init__(self, source: Source, names: list[str], ids: tuple[str, ...]) -> None:
         self.source, self.names, self.ids = source, names, ids
         self._counts: dict[tuple[str, ...], int] = {}
@@ -51,6 +53,7 @@ class Evidence:
         return len(head) > 0 and head.min() >= low and head.max() <= high and not (whole and (head % 1).any())
 
     def are_years(self, name: str) -> bool:
+        """Return whether a column's first cells are in the range of years."""
         return self.within(name, FIRST_YEAR, LAST_YEAR)
 
     def encoded(self, name: str) -> tuple[np.ndarray, pa.Array]:
@@ -69,6 +72,7 @@ class Evidence:
         return _distinct_numbers(column)
 
     def varies(self, name: str) -> bool:
+        """Return whether a column holds more than one number."""
         return len(np.unique(self.head(name))) > 1 or len(self.sampled_levels(name)) > 1
 
     def combinations(self, names: Iterable[str]) -> tuple[dict[str, Ints], Ints]:
@@ -124,6 +128,7 @@ class Evidence:
 
     @cached_property
     def _by_series(self) -> tuple[Ints, np.ndarray]:
+        """The rows in order of series, and whether each after the first continues the series of the row before."""
         codes = [self.encoded(name)[0] for name in self.ids]
         order = np.lexsort(codes)
         return order, np.all([np.diff(each[order]) == 0 for each in codes], axis=0)

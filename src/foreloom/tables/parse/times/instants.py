@@ -1,4 +1,4 @@
-"""The time columns as instants."""
+"""The instants that the time columns stand for."""
 
 from contextlib import suppress
 from typing import NamedTuple, Protocol, cast
@@ -62,7 +62,7 @@ class TimeSettings(Protocol):
 
 
 def written_time(source: Source, parts: Parts, row: int | np.integer) -> str:
-    """A row's time as the user wrote it."""
+    """Return a row's time as the user wrote it."""
     return " ".join(source.cell(name, row) for name in parts.values())
 
 
@@ -88,7 +88,10 @@ def read_times(
     format: TimeFormat | None = None,
     years: Years | None = None,
 ) -> Times:
-    """With no column, time is the row number. Two-digit years are placed near `years`."""
+    """Return each row's time, which is its number where there are no `parts`.
+
+    Two-digit years are placed near `years`.
+    """
     if not parts:
         return Times(np.arange(source.table.num_rows), "number")
     for name in parts.values():
@@ -114,7 +117,7 @@ def read_times(
 
 
 def as_in_training(times: Times, calendar: Calendar, source: Source) -> Times:
-    """Times in the zone and the units of a saved calendar."""
+    """Return times in the zone and the units of a saved calendar."""
     if (times.kind == "number") != (calendar.unit == "number"):
         wanted = "plain numbers" if calendar.unit == "number" else "dates"
         raise DataError(
@@ -158,6 +161,7 @@ def _require(valid: Bools, source: Source, name: str) -> None:
 
 
 def _from_one_column(source: Source, parts: Parts, choices: _TimeChoices) -> Times:
+    """Read the column that holds a whole date, a whole time or a number."""
     column = plain(source.column(name := parts["time"]))
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         zone = getattr(column.type, "tz", None)
@@ -209,6 +213,7 @@ def _format_note(format: str) -> Notice:
 
 
 def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat:
+    """Return what a column's numbers stand for, or ask where they may be months or weeks."""
     formats = find_formats(values, is_dated(name))
     if len(formats) == 1:
         return formats[0]
@@ -266,6 +271,7 @@ def _century_notes(source: Source, name: str, short_years: Ints, wall: Ints) -> 
 
 
 def _from_elapsed(values: Floats, source: Source, name: str) -> Times:
+    """Return plain numbers as whole multiples of the fewest decimals that hold them."""
     _require(np.abs(values) < 2**53, source, name)
     for decimals in range(10):
         scaled = values * 10**decimals
@@ -276,6 +282,7 @@ def _from_elapsed(values: Floats, source: Source, name: str) -> Times:
 
 
 def _clocks(source: Source, name: str) -> Ints:
+    """Return a column's times of day, in microseconds from midnight."""
     column = plain(source.column(name))
     if pa.types.is_time(column.type) or pa.types.is_duration(column.type):
         unit = pa.time64("us") if pa.types.is_time(column.type) else pa.duration("us")
@@ -287,6 +294,7 @@ def _clocks(source: Source, name: str) -> Ints:
 
 
 def _time_of_day(source: Source, parts: Parts) -> Ints:
+    """Return the microseconds from midnight that a clock, or the columns of hours, minutes and seconds, give."""
     if "clock" in parts:
         return _clocks(source, parts["clock"])
     hour, minute, second = (numbers(source, parts[part]) if part in parts else np.zeros(1) for part in CLOCK_PARTS)
@@ -313,6 +321,7 @@ def _no_such_time(source: Source, parts: Parts, row: int | np.integer) -> DataEr
 
 
 def _from_fields(source: Source, parts: Parts, choices: _TimeChoices) -> Times:
+    """Read a date that is split into a year and the parts that follow it."""
     fields = {
         part: field_values(source.column(name), part) if part in ("month", "quarter", "week") else numbers(source, name)
         for part, name in parts.items()
@@ -331,7 +340,7 @@ def _from_fields(source: Source, parts: Parts, choices: _TimeChoices) -> Times:
 
 
 def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _TimeChoices) -> Times | None:
-    """Return None where the text holds no dates or weeks."""
+    """Read a column of dates or weeks that are written as text, or return None if it holds neither."""
     name, order, sub_daily = parts["time"], choices.order, len(parts) > 1
     has_weeks = choices.format in NUMBERINGS
     has_dates = looks_like_times(column, choices.years)
@@ -365,7 +374,7 @@ def _give_same_times(options: list[ParsedDates]) -> bool:
 
 
 def _most_regular(options: list[ParsedDates], name: str, text: pa.Array, sub_daily: bool) -> ParsedDates:
-    """An order is ruled out only by one whose dates break their step clearly less often."""
+    """Return the order of day and month whose dates break their step clearly least often, or ask for it."""
     if _give_same_times(options):
         return options[0]
     breaks = [1 - regularity(option.wall, sub_daily) for option in options]

@@ -79,6 +79,7 @@ def _first_numeric_column(evidence: Evidence, names: list[str]) -> str | None:
 
 
 def counts_rows(values: Floats) -> bool:
+    """Return whether some values are the rows' own numbers, from 0 or from 1."""
     return len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 

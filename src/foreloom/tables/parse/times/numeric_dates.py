@@ -38,10 +38,10 @@ _DIGITS: dict[TimeFormat, dict[Part, int]] = {
 }
 """The number of digits that each part of a date has in a format, from the left."""
 _EPOCHS: dict[TimeFormat, float] = {"epoch-s": 1e6, "epoch-ms": 1e3, "epoch-us": 1.0, "epoch-ns": 1e-3}
-"""Microseconds in each unit."""
+"""The number of microseconds in the unit of each count from 1970."""
 _SERIAL_1970 = 25_569
 _LATEST = 2.5e17
-"""Microseconds from 1970 to near the year 9999."""
+"""The number of microseconds from 1970 to near the year 9999."""
 
 
 def find_formats(values: Floats | Ints, dated: bool, *, screening: bool = False) -> list[TimeFormat]:
@@ -71,6 +71,7 @@ def find_formats(values: Floats | Ints, dated: bool, *, screening: bool = False)
 
 
 def _share_of_times(values: Floats, format: TimeFormat) -> float:
+    """Return the share of some numbers that are times of a likely year in a format."""
     wall, valid = decode(values, format)
     return float(np.mean(valid & (years_of(wall) >= FIRST_YEAR) & (years_of(wall) < LAST_YEAR)))
 
@@ -133,7 +134,10 @@ def year_and_week(values: Floats) -> tuple[Floats, Floats]:
 
 
 def decode(values: Floats, format: TimeFormat, near: Years | None = None) -> tuple[Ints, Bools]:
-    """Microseconds since 1970, and which of the numbers stand for a time."""
+    """Return the microseconds since 1970 that numbers stand for, and which of them stand for a time.
+
+    Weeks are read in the numbering that fits them best, and two-digit years are placed near the years `near`.
+    """
     values = np.where(usable := np.isfinite(values), values, 0.0)
     if format == "excel" or format in _EPOCHS:
         wall, valid = _from_count(values, format)
@@ -147,6 +151,7 @@ def decode(values: Floats, format: TimeFormat, near: Years | None = None) -> tup
 
 
 def _from_years(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
+    """Decode years with decimals, to the month or to the day."""
     if format == "decimal-years":
         ones = np.ones_like(values)
         (start, valid), end = date_of(values // 1, ones, ones), date_of(values // 1 + 1, ones, ones)[0]
@@ -161,6 +166,7 @@ def _from_years(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
 
 
 def _from_layout(values: Floats, format: TimeFormat, near: Years | None) -> tuple[Ints, Bools]:
+    """Decode whole numbers in which each part of the date has a fixed number of digits."""
     is_whole = (values % 1 == 0) & (values > 0) & (values < 10 ** sum(_DIGITS[format].values()))
     values = np.where(is_whole, values, 0.0)
     fields = {}
@@ -173,6 +179,7 @@ def _from_layout(values: Floats, format: TimeFormat, near: Years | None) -> tupl
 
 
 def _from_count(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
+    """Decode a spreadsheet's serial numbers, or a count of seconds or smaller units since 1970."""
     micros = (values - _SERIAL_1970) * DAY if format == "excel" else values * _EPOCHS[format]
     usable = (micros < _LATEST) & (micros > -_LATEST / 5)
     micros = np.where(usable, micros, 0.0)
@@ -190,7 +197,7 @@ def _without_point(values: Floats) -> Floats:
 
 
 def _from_digits(values: Floats) -> tuple[Ints, Bools]:
-    """2024.01, 202401, 20240131, 2024013113, 202401311300 or 20240131130000."""
+    """Decode numbers such as 2024.01, 202401, 20240131, 2024013113, 202401311300 or 20240131130000."""
     values = _without_point(values)
     length = np.floor(np.log10(np.clip(values, 1, 1e15))).astype(np.int64) + 1
     valid = (values % 1 == 0) & np.isin(length, (6, 8, 10, 12, 14))

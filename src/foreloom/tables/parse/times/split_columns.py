@@ -18,7 +18,7 @@ from foreloom.tables.parse.times.evidence import Evidence
 from foreloom.tables.parse.times.numeric_dates import FIRST_YEAR, LAST_YEAR, filled_share, usual_step
 
 _LAYOUTS: tuple[tuple[Part, ...], ...] = (("month",), ("quarter",), ("week",), ("month", "day"), ("yearday",))
-"""What may follow a year. Of two that fit equally well, the earlier is taken."""
+"""The sets of parts that may follow a year. Of two that fit equally well, the earlier is taken."""
 _RANGES: dict[Part, tuple[int, int]] = {
     "month": (1, 12), "quarter": (1, 4), "week": (0, 54), "day": (1, 31), "yearday": (1, 366),
 }  # fmt: skip
@@ -28,7 +28,7 @@ _LABELS: dict[Part, str] = {
     "week": r"^[kc]?w ?\d\d?$",
 }
 _MOST_COLUMNS = 3
-"""How many columns are tried for each part, the nearest to the year first."""
+"""The number of columns that are tried for each part, the nearest to the year first."""
 
 
 def find_split_date(evidence: Evidence, named: Parts, *, chosen: bool = False) -> Parts:
@@ -58,6 +58,7 @@ def find_split_date(evidence: Evidence, named: Parts, *, chosen: bool = False) -
 
 
 def _year_columns(evidence: Evidence) -> list[str]:
+    """Return the columns in the range of four-digit years, or else the leading ones in that of two-digit years."""
     full = [name for name in evidence.outer if evidence.within(name, FIRST_YEAR, LAST_YEAR, whole=True)]
     short = [name for name in evidence.names[:4] if evidence.within(name, 0, 99, whole=True)]
     return full[:_MOST_COLUMNS] or short
@@ -75,6 +76,7 @@ def _are_times(evidence: Evidence, name: str) -> bool:
 
 
 def _options(evidence: Evidence, year: str, named: Parts) -> Iterator[Parts]:
+    """Yield each way in which the columns near a year could divide it."""
     at = evidence.names.index(year)
     nearest = sorted(range(len(evidence.names)), key=lambda i: abs(i - at - 0.4))[1:20]
     names = [
@@ -92,6 +94,7 @@ def _options(evidence: Evidence, year: str, named: Parts) -> Iterator[Parts]:
 
 
 def _may_hold(evidence: Evidence, name: str, part: Part) -> bool:
+    """Return whether a column's first cells suit a part of a date."""
     if len(evidence.head(name)):
         return evidence.within(name, *_RANGES[part], whole=True) and part_named(name) in (part, "day", None)
     head = plain(evidence.source.column(name).slice(0, 50))

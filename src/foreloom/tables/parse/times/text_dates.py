@@ -26,7 +26,7 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december dezember decembre diciembre dicembre dezembro",
 )
-"""In English, German, French, Spanish, Italian, Portuguese and Dutch, without accents."""
+"""The names of each month in English, German, French, Spanish, Italian, Portuguese and Dutch, without accents."""
 _MONTHS = {
     name[:length]: float(month)
     for month, names in enumerate(_MONTH_NAMES, 1)
@@ -77,7 +77,7 @@ _YEAR_AND_NUMBER = r"^(?P<year>\d{4}|\d\d)[-/_ ](?P<week>\d\d?)$"
 
 
 class ParsedDates(NamedTuple):
-    """One way to read some text as times. All arrays are microseconds, one for each text."""
+    """One way to read some texts as times. The arrays have one entry for each text, and times are in microseconds."""
 
     order: DateOrder
     wall: Ints
@@ -90,9 +90,9 @@ class ParsedDates(NamedTuple):
 
 
 def parse_dates(text: pa.Array, order: DateOrder | None = None, near: Years | None = None) -> list[ParsedDates]:
-    """The text, trimmed and in lower case, read in each order of day, month and year, or in the one given.
+    """Read trimmed, lower-case text in each order of day, month and year, or only in the given order.
 
-    Two-digit years are placed `near` some years, where those are known.
+    Two-digit years are placed near the years `near`, where those are known.
     """
     try:
         wall = pc.utf8_upper(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
@@ -162,7 +162,7 @@ def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats]
 
 
 def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
-    """Text such as 13:30, 13.30.00, 1 pm or 13:00-14:00 as microseconds from midnight, and which of it was such."""
+    """Return text such as 13:30, 1 pm or 13:00-14:00 as microseconds from midnight, and which texts were such."""
     text = pc.replace_substring_regex(
         simplified(text), r"^(?:(?:1899-12-3[01]|1900-01-01) )?(.+?)(?: ?[-~] ?\d.*)?$", r"\1"
     )
@@ -171,7 +171,7 @@ def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
 
 
 def month_named(name: str) -> float | None:
-    """From 1, for a name such as Jan, März or 3月."""
+    """Return the number, from 1, of the month with a name such as Jan, März or 3月, or None for another word."""
     plain = simplified(pa.array([name.lower()]))[0].as_py().rstrip(".")
     return _MONTHS.get(plain) or {f"{month}月": month for month in range(1, 13)}.get(plain)
 
@@ -185,6 +185,8 @@ def _offset(text: str) -> float:
 
 
 class _Fields:
+    """The groups that a pattern found in each text, with the time of day and the offset from UTC that they give."""
+
     def __init__(self, match: pa.StructArray) -> None:
         self.matched = match.is_valid().to_numpy(zero_copy_only=False)
         self.text = named_groups(match)
@@ -200,6 +202,7 @@ class _Fields:
         self.offsets = offsets[encoded.indices] if np.isfinite(offsets).any() else None
 
     def read(self, order: DateOrder, near: Years | None) -> ParsedDates:
+        """Return the dates that the groups give in one order of day, month and year."""
         a, b, c = (_numbers(self.text[name]) for name in "abc")
         a_name, b_name = (_month_numbers(self.text[name]) for name in "ab")
         a_digits, b_digits, c_digits = (pc.utf8_length(self.text[name]).to_numpy() for name in "abc")
@@ -220,7 +223,7 @@ class _Fields:
 
 
 def regularity(wall: Ints, sub_daily: bool) -> float:
-    """The share of the steps between dates that are the commonest step, in days or in months."""
+    """Return the share of the steps between dates that are the commonest step, in days or in months."""
     days = np.unique(wall // DAY)
     if len(days) < 2:
         return 1.0

@@ -29,12 +29,13 @@ _SAMPLE = 200
 
 
 def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Cells from the start, less the blanks."""
+    """Return a column's first cells, less the blanks."""
     column = plain(column.slice(0, _SAMPLE))
     return (trimmed(column) if is_text(column.type) else column).drop_null()
 
 
 def looks_like_times(column: pa.ChunkedArray, near: Years | None = None) -> bool:
+    """Return whether a column has a type of dates, or starts mostly with text that reads as dates."""
     if len(column) > _SAMPLE and is_text(column.type) and len(column.slice(0, _SAMPLE).unique()) < _SAMPLE:
         column = pa.chunked_array([column.slice(0, 500 * _SAMPLE).unique()])  # A panel may start with one time.
     column = _sample(column)
@@ -45,6 +46,7 @@ def looks_like_times(column: pa.ChunkedArray, near: Years | None = None) -> bool
 
 
 def looks_like_clocks(column: pa.ChunkedArray) -> bool:
+    """Return whether a column has a type of times of day, or starts mostly with text that reads as such."""
     column = _sample(column)
     if not is_text(column.type):
         return pa.types.is_time(column.type) or pa.types.is_duration(column.type)
@@ -52,7 +54,7 @@ def looks_like_clocks(column: pa.ChunkedArray) -> bool:
 
 
 def assign_parts(source: Source, names: tuple[str, ...], ids: tuple[str, ...]) -> Parts:
-    """The parts that the user's columns hold, by their contents, else their names, else their order."""
+    """Return the part that each of the user's time columns holds, by its contents, its name, or else its order."""
     if len(names) == 1:
         return {"time": names[0]}
     clocks = [name for name in names if looks_like_clocks(source.column(name))]
@@ -111,7 +113,7 @@ def find_time(
 
 
 def _note_on_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
-    """Note the columns of numbers whose names do not say that they are the time."""
+    """Return a note on the columns of numbers whose names do not say that they are the time."""
     unnamed = {
         part: name
         for part, name in parts.items()
@@ -129,6 +131,7 @@ def _note_on_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
 
 
 def _find_date(evidence: Evidence, whole: list[str]) -> Parts:
+    """Return the columns that make up a date, if any do. Only those in `whole` may hold all of it."""
     source = evidence.source
     if (name := source.find("ds")) in whole:
         return {"time": str(name)}
@@ -153,11 +156,12 @@ def _find_date(evidence: Evidence, whole: list[str]) -> Parts:
 
 
 def _finest(source: Source, names: list[str]) -> str:
-    """Beside a date and a time of the same rows, the finer one is the time."""
+    """Return the column with the most different values, since a time is finer than the date beside it."""
     return max(names, key=lambda name: len(names) > 1 and len(distinct(source.column(name))[1]))
 
 
 def _date_by_names(evidence: Evidence) -> Parts:
+    """Return the year and the parts after it, going by the columns' names."""
     named = parts_named(evidence.names)
     layout = next((each for each in DATE_LAYOUTS if set(each) <= set(named)), ())
     if "year" not in named:
@@ -168,6 +172,7 @@ def _date_by_names(evidence: Evidence) -> Parts:
 
 
 def _find_time_of_day(evidence: Evidence, parts: Parts, clocks: list[str]) -> Parts:
+    """Return the columns that give the time of day, where the date's own columns do not."""
     others = [name for name in evidence.names if name not in parts.values()]
     named = parts_named(others if "time" in parts else evidence.names)
     finer: Parts = {"clock": min(clocks, key=lambda name: not is_timed(name))} if clocks else {}
@@ -182,6 +187,7 @@ def _find_time_of_day(evidence: Evidence, parts: Parts, clocks: list[str]) -> Pa
 
 
 def _has_whole_days(source: Source, parts: Parts) -> bool:
+    """Return whether the first times in some columns are all midnights."""
     if "time" not in parts:
         return True
     column = _sample(source.column(parts["time"]))

@@ -11,6 +11,8 @@ from foreloom.tables.calendar.instants import DAY, WEEK, date_of, weekday_of
 
 
 class Numbering(NamedTuple):
+    """One way to number the weeks of a year."""
+
     weekday: int
     """The day on which a week starts. Monday is 0."""
     anchor: int
@@ -26,7 +28,7 @@ NUMBERINGS = {
     "jan1-sunday-weeks": Numbering(6, 1, "weeks from Sunday, of which the first holds 1 January"),
     "jan1-monday-weeks": Numbering(0, 1, "weeks from Monday, of which the first holds 1 January"),
 }
-"""By their names as time formats, the commonest first."""
+"""The numberings by their names as time formats, the commonest first."""
 _HEADINGS = {"iso-weeks": "iso", "mmwr-weeks": "mmwr|epi"}
 
 
