@@ -19,11 +19,10 @@ NAMES = [*TABLES, "a.foreloom", "a.toml", "a.md", "a.html", "a.png", "a.pdf", "a
 
 
 def writers():
-    from samples import series
-
     import foreloom as fl
     from foreloom.core.storage import write_container
     from foreloom.report.charts.figures import save_figure
+    from foreloom.testing.tables import series
 
     table, task = series(60), {"horizon": 3, "model": "ridge"}
     model = fl.fit(table, **task)

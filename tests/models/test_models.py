@@ -152,3 +152,11 @@ def test_a_spec_is_a_checked_value():
     assert len({fl.models.TFT(width=64), fl.models.TFT(width=64), fl.models.TFT()}) == 2
     with pytest.raises(fl.SettingError, match="no tft setting 'hidden_size'"):
         fl.models.TFT(hidden_size=64)
+
+
+@pytest.mark.parametrize("name", ["lstm", "gru", "bilstm", "tft"])
+def test_bfloat16_trains_on_a_processor_without_it(name, monkeypatch):
+    """A model or a config from another machine holds that machine's precision."""
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
+    forecast = fl.forecast(series(), horizon=2, model=name, set=quick(name, precision="bfloat16"))
+    assert forecast.forecast.between(30, 70).all()

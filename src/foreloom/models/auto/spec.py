@@ -66,7 +66,7 @@ class Auto(Spec):
 
     def paced(self, stated: Collection[str] = ()) -> Self:
         members = [each.paced({name.removeprefix(f"{each.label}.") for name in stated}) for each in self.children]
-        return self.replace(members=members, weights=self.weights if "weights" in stated else None)
+        return self.replace(members=members, weights=None)
 
     def export_refusal(self) -> Notice:
         template = "auto is an ensemble, which cannot be exported; fit `model={nearest}`{which}."

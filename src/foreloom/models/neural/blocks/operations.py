@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from foreloom.runtime.devices import has_bfloat16
+
 _CONVOLUTION_WORK = 8_000_000
 """Multiplications above which a 1×1 convolution repays its set-up."""
 _LSTM_CELLS = 250_000
@@ -43,12 +45,20 @@ def add_to(x: Tensor, *others: Tensor) -> Tensor:
     return x
 
 
+def run_recurrent(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+    """Call a recurrent layer. On a processor without bfloat16, PyTorch emulates it in every layer but the LSTM."""
+    if x.device.type != "cpu" or not torch.is_autocast_enabled("cpu") or has_bfloat16(x.device):
+        return layer(x, state)
+    with in_float32(x):
+        return layer(x.float(), tuple(each.float() for each in state) if isinstance(state, tuple) else state)
+
+
 def recur(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[list[Tensor], Any]:
     """Run a recurrent layer over (T, B, ·) rows. Returns its outputs as consecutive pieces, and its last state."""
     pieces = -(-x.numel() // _LSTM_CELLS) if x.device.type == "cpu" else 1
     outputs = []
     for piece in x.chunk(pieces) if pieces > 1 else [x]:
-        output, state = layer(piece, state)
+        output, state = run_recurrent(layer, piece, state)
         outputs.append(output)
     return outputs, state
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from foreloom.models.neural.blocks.dropout import Dropout
+from foreloom.models.neural.blocks.operations import run_recurrent
 from foreloom.models.neural.modules.summary import Summary
 
 
@@ -21,5 +22,5 @@ class BidirectionalSummary(Summary):
     def forward(self, rows: Tensor, present: Tensor) -> Tensor:
         x = rows.transpose(0, 1)  # (T, B, ·)
         for i, layer in enumerate(self.layers):
-            x, (states, _) = layer(self.dropout(x) if i else x)
+            x, (states, _) = run_recurrent(layer, self.dropout(x) if i else x)
         return torch.cat([states[0], states[1]], dim=-1)
