@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreloom.core.errors import DataError
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 
 _VALIDATION_SHARE = 0.1
@@ -60,13 +61,21 @@ def require_history(panel: Panel, horizon: int) -> None:
     found = int(np.where(counts[ends.series] >= 4, spans, np.minimum(counts[ends.series], 3)).max(initial=0))
     if found >= needed and panel.issues and (usable := int(panel.answerable(horizon).sum())) < needed:
         raise DataError(
-            f"Only {usable:,} rows of the history have an issue in the known table that reaches {horizon:,} steps "
-            f"ahead, and a fit needs {needed:,}; keep the earlier issues in it, or shorten --gap or --horizon."
+            "too-few-issues",
+            "Only {usable:,} rows of the history have an issue in the known table that reaches {horizon:,} steps "
+            "ahead, and a fit needs {needed:,}; keep the earlier issues in it, or shorten `gap` or `horizon`.",
+            usable=usable,
+            horizon=horizon,
+            needed=needed,
         )
     if found < needed:
-        which = "The longest series has" if panel.count > 1 else "The series has"
-        shorter = f", or use --horizon {found - 3}" if found > 3 else ""
         raise DataError(
-            f"{which} {found} rows of history, but a horizon of {horizon} needs {needed}; "
-            f"add {needed - found} more{shorter}."
+            "short-history",
+            "{series} has {found} rows of history, but a horizon of {horizon} needs {needed}; add {lacking} more{fix}.",
+            series="The longest series" if panel.count > 1 else "The series",
+            found=found,
+            horizon=horizon,
+            needed=needed,
+            lacking=needed - found,
+            fix=Notice("shorter-horizon", ", or use `horizon={horizon}`", horizon=found - 3) if found > 3 else "",
         )

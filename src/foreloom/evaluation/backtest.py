@@ -119,7 +119,9 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
 
     made = list(forecast(folds()))
     if not first:
-        raise DataError("No series has both history before the cutoffs and values after them; use more --windows.")
+        raise DataError(
+            "no-windows", "No series has both history before the cutoffs and values after them; use more `windows`."
+        )
     [(yardsticks, sizes, task)] = first
     ticks, series, actual, closed = map(np.concatenate, zip(*windows, strict=True))
     outcomes, limits, kept = [], [], np.s_[:, task.gap :]

@@ -34,15 +34,24 @@ def rolling(first: int, last: int, horizon: int, windows: int | None, step: int 
     room = (span - 2 * horizon - 3) // step + 1
     if room < 1:
         raise DataError(
-            f"The data spans {span} steps, but a backtest with a horizon of {horizon} needs {2 * horizon + 3}; "
-            "add history or shorten --horizon."
+            "short-history",
+            "The data spans {span} steps, but a backtest with a horizon of {horizon} needs {needed}; "
+            "add history or shorten `horizon`.",
+            span=span,
+            horizon=horizon,
+            needed=2 * horizon + 3,
         )
     if windows is None:
         windows = max(1, span // 10 // step, min(3, (span // 2 - horizon) // step + 1, room))
     if windows > room:
         raise DataError(
-            f"The data spans {span} steps, which leaves room for {room} windows {step} steps apart, "
-            f"not {windows}; use --windows {room} or fewer, or a smaller --step."
+            "too-many-windows",
+            "The data spans {span} steps, which leaves room for {room} windows {step} steps apart, "
+            "not {windows}; use `windows={room}` or fewer, or a smaller `step`.",
+            span=span,
+            room=room,
+            step=step,
+            windows=windows,
         )
     return Cutoffs(last - horizon - step * np.arange(windows)[::-1])
 
@@ -53,8 +62,11 @@ def split(first: int, last: int, horizon: int, shares: tuple[float, ...], step: 
     *_, train, seen = (first - 1, *(first - 1 + int(span * end / sum(shares) + 1e-9) for end in np.cumsum(shares[:-1])))
     if last - seen < horizon:
         raise DataError(
-            f"The test part of the split has {last - seen} steps, fewer than the horizon of {horizon}; "
-            "give it a larger share or shorten --horizon."
+            "short-test-part",
+            "The test part of the split has {steps} steps, fewer than the horizon of {horizon}; "
+            "give it a larger share or shorten `horizon`.",
+            steps=last - seen,
+            horizon=horizon,
         )
     return Cutoffs(np.arange(seen, last - horizon + 1, step or 1), seen - train if len(shares) == 3 else None)
 
@@ -64,8 +76,11 @@ def origins_at(panel: Panel, ticks: Ints, horizon: int) -> Origins:
     low, high = np.searchsorted(ticks, panel.starts), np.searchsorted(ticks, panel.starts + panel.lengths)
     if (count := int((high - low).sum()) * horizon) > MAX_FORECASTS:
         raise SettingError(
-            f"This backtest would make {count:,} forecasts a model, and the limit is {MAX_FORECASTS:,}; "
-            "use a larger --step or fewer --windows."
+            "too-many-forecasts",
+            "This backtest would make {count:,} forecasts a model, and the limit is {limit:,}; "
+            "use a larger `step` or fewer `windows`.",
+            count=count,
+            limit=MAX_FORECASTS,
         )
     rows = ticks[ranges(low, high - low)] + np.repeat(panel.offsets[:-1] - panel.starts, high - low)
     return panel.origins(rows[panel.answerable(horizon)[rows]])

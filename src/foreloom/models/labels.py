@@ -13,7 +13,7 @@ class Labelled:
 
     def __post_init__(self) -> None:
         if not self.label.strip():
-            raise SettingError("A model's label cannot be blank; write it as small=tft.")
+            raise SettingError("blank-label", "A model's label cannot be blank; write it as small=tft.")
 
 
 def read_label(text: str) -> str | Labelled:

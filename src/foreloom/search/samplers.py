@@ -12,7 +12,9 @@ NAMES = ("goose", "goose-published", "goose-article", *_OTHERS)
 def make_sampler(name: str, trials: int, seed: int, population: int, stages: int, done: int = 0) -> BaseSampler:
     """`done` is the number of trials in the study. Optuna's samplers would repeat those under the same seed."""
     if name not in NAMES:
-        raise SettingError(f"There is no sampler {name!r}; {suggest(name, NAMES)}")
+        raise SettingError(
+            "unknown-sampler", "There is no sampler {name!r}; {suggestion}", name=name, suggestion=suggest(name, NAMES)
+        )
     if name in _OTHERS:
         return _OTHERS[name](seed=(seed + 1_000_003 * done) % 2**32)
     rules = name.partition("-")[2] or "repaired"

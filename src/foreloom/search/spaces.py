@@ -19,7 +19,11 @@ def default_space(model: str | Spec) -> Space:
     """The ranges that `tune` searches unless it is given others. Settings that the spec fixes are left out."""
     spec = find(model)
     if not (ranges := spec.search_space()):
-        raise SettingError(f"{spec.label} has nothing to tune; choose ridge, lightgbm or a network with --model.")
+        raise SettingError(
+            "nothing-to-tune",
+            "{model} has nothing to tune; choose ridge, lightgbm or a network with `model`.",
+            model=spec.label,
+        )
     return {name: _distribution(name, given) for name, given in ranges.items() if name not in spec.settings()}
 
 
@@ -32,10 +36,16 @@ def read_space(spec: Spec, given: Mapping[str, Any] | None, *, lookback_fixed: b
         space = {}
     space |= {name: _distribution(name, value) for name, value in entries.items()}
     if not space:
-        raise SettingError("The search space is empty; give it a setting to vary, or fix fewer with --set.")
+        raise SettingError(
+            "empty-space", "The search space is empty; give it a setting to vary, or fix fewer with `set`."
+        )
     for name, distribution in space.items():
         if name.rpartition(".")[2] in _NOT_SEARCHABLE:
-            raise SettingError(f"Trials with different values of {name!r} cannot be compared; fix it with --set.")
+            raise SettingError(
+                "not-searchable",
+                "Trials with different values of {name!r} cannot be compared; fix it with `set`.",
+                name=name,
+            )
         for value in _extremes(distribution):
             configure([spec], {name: value})
     return dict(sorted(space.items()))
@@ -79,8 +89,11 @@ def _distribution(name: str, given: Any) -> BaseDistribution:
         return IntDistribution(**given) if whole else FloatDistribution(**given)
     except (TypeError, ValueError, LookupError):
         raise SettingError(
-            f"The range of {name!r} cannot be {given!r}; write a list of choices, or low and high with low the "
-            "smaller, as in {low = 0.001, high = 0.1, log = true}."
+            "bad-range",
+            "The range of {name!r} cannot be {given!r}; write a list of choices, or low and high with low the "
+            "smaller, as in {{low = 0.001, high = 0.1, log = true}}.",
+            name=name,
+            given=given,
         ) from None
 
 

@@ -68,7 +68,9 @@ def _locked(path: Path) -> Iterator[None]:
         held = FileLock(marker).acquire(timeout=0)
     except Timeout:
         raise FileError(
-            f"Another search is using the study {str(path)!r}; wait for it, or add --workers to it."
+            "study-in-use",
+            "Another search is using the study {path!r}; wait for it, or add `workers` to it.",
+            path=str(path),
         ) from None
     try:
         with held:
@@ -86,7 +88,9 @@ def _mend(path: Path) -> None:
         opening = file.readline(4096)
         ours = f'"{NAME}"'.encode() in opening or not opening.endswith(b"\n")
         if not (ours and _OPENING.startswith(opening[: len(_OPENING)])):
-            raise FileError(f"{str(path)!r} exists and is not a foreloom study; choose another path.")
+            raise FileError(
+                "not-a-study", "{path!r} exists and is not a foreloom study; choose another path.", path=str(path)
+            )
         file.truncate((opening + file.read()).rfind(b"\n") + 1)
 
 
@@ -99,7 +103,9 @@ def _load(path: Path) -> optuna.Study:
     except FileError:
         raise
     except (ValueError, KeyError, TypeError, AssertionError):
-        raise FileError(f"The study {str(path)!r} is damaged; restore it, or choose another path.") from None
+        raise FileError(
+            "damaged-study", "The study {path!r} is damaged; restore it, or choose another path.", path=str(path)
+        ) from None
 
 
 def _checked(study: optuna.Study, identity: Mapping[str, Any], name: str) -> optuna.Study:
@@ -107,9 +113,19 @@ def _checked(study: optuna.Study, identity: Mapping[str, Any], name: str) -> opt
     if (stored := study.user_attrs.get(NAME)) is None:
         study.set_user_attr(NAME, {"format": FORMAT, "identity": wanted})
     elif stored["format"] > FORMAT:
-        raise FileError(f"The study {name!r} was made by a newer foreloom (format {stored['format']}); upgrade.")
+        raise FileError(
+            "newer-study",
+            "The study {path!r} was made by a newer foreloom (format {format}); upgrade.",
+            path=name,
+            format=stored["format"],
+        )
     elif difference := next(_differences(stored["identity"], wanted), None):
-        raise FileError(f"The study {name!r} was made with {difference}; repeat its options, or choose another path.")
+        raise FileError(
+            "other-study",
+            "The study {path!r} was made with {difference}; repeat its options, or choose another path.",
+            path=name,
+            difference=difference,
+        )
     return study
 
 

@@ -13,6 +13,7 @@ from foreloom.core.model import Context, Judged, Progress, Spec, Workspace
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.task import Task
+from foreloom.models.failures import cause_of
 from foreloom.pipeline.cleaning import Cleaner
 from foreloom.pipeline.step import Forecasts, Limits
 from foreloom.stats.intervals import Intervals
@@ -119,7 +120,7 @@ def run_trial(problem: Problem, order: Order) -> Outcome:
     except _Hopeless:
         return ended("stopped")
     except (SettingError, MemoryError, RuntimeError) as error:  # PyTorch reports a lack of memory as RuntimeError.
-        return ended("failed", reason=str(error).partition("\n")[0] or type(error).__name__)
-    return (
-        ended("finished", loss) if np.isfinite(loss) else ended("failed", reason="The validation loss is not finite.")
-    )
+        return ended("failed", reason=cause_of(error))
+    if not np.isfinite(loss):
+        return ended("failed", reason="The validation loss is not finite.")
+    return ended("finished", loss)

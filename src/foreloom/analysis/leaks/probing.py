@@ -20,7 +20,10 @@ def probe(function: Callable[[Columns], Columns], data: Columns, times: Ints, se
     """
     baseline = function(data)
     if any(moved.any() for moved in _moved(baseline, function(data)).values()):
-        raise DataError("The function gives different results for the same data, which hides a leak; fix its seed.")
+        raise DataError(
+            "random-function",
+            "The function gives different results for the same data, which hides a leak; fix its seed.",
+        )
     reach, rng = dict.fromkeys(baseline, 0), np.random.default_rng(seed)
     for cutoff in _cutoffs(data, times):
         later = times > cutoff

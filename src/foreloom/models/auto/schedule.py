@@ -16,6 +16,7 @@ from foreloom.models.auto import skip_reasons
 from foreloom.models.auto.ensemble import Ensemble, Member, average, members_task
 from foreloom.models.auto.weights import Contest
 from foreloom.models.baselines import baselines
+from foreloom.models.failures import cause_of
 
 _SELECTION_SHARE, _WORTH_SAVING = 0.02, 3.0
 _WORTH_GOING_ON = 0.995
@@ -69,10 +70,9 @@ class Tournament:
             except Exception as error:
                 if self.weighted:
                     raise
-                cause = str(error).partition("\n")[0] or type(error).__name__
                 self.absent[spec.label] = skip_reasons.FAILED
                 template = "auto went on without {member}, which failed: {cause}"
-                self.context.notes.append(Notice("member-failed", template, member=spec.label, cause=cause))
+                self.context.notes.append(Notice("member-failed", template, member=spec.label, cause=cause_of(error)))
             waiting.pop(0)
 
     def _allowance(self, waiting: list[Spec]) -> float:
@@ -135,7 +135,7 @@ def hold_tournament(
     )
     tournament.play()
     if not (entries := tournament.entries):
-        raise DataError(f"None of auto's members could be fitted. {context.notes[-1]}")
+        raise DataError("no-members", "None of auto's members could be fitted. {failure}", failure=context.notes[-1])
     forecasts = [each.forecast for each in entries]
     weights = np.array(given) if given else tournament.contest.weights(forecasts)
     kept = np.flatnonzero(weights)
@@ -154,13 +154,19 @@ def hold_tournament(
     return Ensemble(type(auto)(**chosen), task, members, weights[kept], board, (tournament.contest.origins, blend))
 
 
-def _describe(board: tuple[Standing, ...], task: Task, used_specs: list[Spec]) -> str:
+def _describe(board: tuple[Standing, ...], task: Task, used_specs: list[Spec]) -> Notice:
+    """Return the note that gives the ensemble's members, their weights and its gain on the main baseline."""
     whole, *lines = board
     used = sorted((line for line in lines if line.weight), key=lambda line: -(line.weight or 0))
     names = {spec.label: f"the pretrained {spec.label}" for spec in used_specs if spec.pretrained}
-    text = "auto uses " + ", ".join(f"{names.get(line.model, line.model)} ({line.weight:.0%})" for line in used)
+    members = ", ".join(f"{names.get(line.model, line.model)} ({line.weight:.0%})" for line in used)
     if whole.gain is None:
-        return f"{text}."
-    reference = "the mean" if task.regression else "seasonal naive"
-    side = "below" if whole.gain >= 0 else "above"
-    return f"{text}; its validation loss is {abs(whole.gain):.0%} {side} {reference}'s."
+        return Notice("members-used", "auto uses {members}.", members=members)
+    return Notice(
+        "members-used",
+        "auto uses {members}; its validation loss is {difference:.0%} {side} {baseline}'s.",
+        members=members,
+        difference=abs(whole.gain),
+        side="below" if whole.gain >= 0 else "above",
+        baseline="the mean" if task.regression else "seasonal naive",
+    )

@@ -22,7 +22,7 @@ from foreloom.models.registry import find, register
 def _as_spec(member: object) -> object:
     spec = find(member) if isinstance(member, str) else member
     if isinstance(spec, Auto):
-        raise SettingError("auto cannot be one of its own members; name other models.")
+        raise SettingError("nested-auto", "auto cannot be one of its own members; name other models.")
     return spec
 
 
@@ -48,9 +48,16 @@ class Auto(Spec):
     def _consistent(self) -> Self:
         labels = [member.label for member in self.members or ()]
         if repeated := [label for label in labels if labels.count(label) > 1]:
-            raise SettingError(f"auto has {repeated[0]} twice among its members; name each model once.")
+            raise SettingError(
+                "repeated-member", "auto has {model} twice among its members; name each model once.", model=repeated[0]
+            )
         if self.weights is not None and len(self.weights) != len(labels):
-            raise SettingError(f"auto has {len(labels)} named members and {len(self.weights)} weights; give one each.")
+            raise SettingError(
+                "weights-for-members",
+                "auto has {members} named members and {weights} weights; give one each.",
+                members=len(labels),
+                weights=len(self.weights),
+            )
         return self
 
     @property

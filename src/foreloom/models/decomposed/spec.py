@@ -44,7 +44,11 @@ class Decomposed(Spec):
     @classmethod
     def _learned(cls, model: object) -> object:
         if isinstance(model, Spec) and not model.reads_components:
-            raise SettingError(f"{model.label} cannot read components; put the prefix on ridge, lightgbm or a network.")
+            raise SettingError(
+                "no-components",
+                "{model} cannot read components; put the prefix on ridge, lightgbm or a network.",
+                model=model.label,
+            )
         return model
 
     @field_validator("methods", mode="before")
@@ -52,14 +56,21 @@ class Decomposed(Spec):
     def _by_name(cls, methods: object) -> object:
         listed = methods if isinstance(methods, list | tuple) else [methods]
         if unknown := [each for each in listed if isinstance(each, str) and each not in METHODS]:
-            raise SettingError(f"There is no decomposition {unknown[0]!r}; {suggest(unknown[0], METHODS)}")
+            raise SettingError(
+                "unknown-decomposition",
+                "There is no decomposition {name!r}; {suggestion}",
+                name=unknown[0],
+                suggestion=suggest(unknown[0], METHODS),
+            )
         return [METHODS[each]() if isinstance(each, str) else each for each in listed]
 
     @field_validator("methods")
     @classmethod
     def _distinct(cls, methods: tuple[Method, ...]) -> tuple[Method, ...]:
         if len({method.name for method in methods}) < len(methods):
-            raise SettingError("A method can appear only once among a model's prefixes; remove the repeat.")
+            raise SettingError(
+                "repeated-prefix", "A method can appear only once among a model's prefixes; remove the repeat."
+            )
         return methods
 
     @property
@@ -135,8 +146,11 @@ class Decomposed(Spec):
         window = self.window or max(_WINDOW, lookback)
         if window < lookback:
             raise SettingError(
-                f"A window of {window} cannot supply components for a look-back of {lookback}; "
-                f"use --set window={lookback} or more, or --lookback {window}."
+                "short-window",
+                "A window of {window} cannot supply components for a look-back of {lookback}; "
+                "use `set=window={lookback}` or more, or `lookback={window}`.",
+                window=window,
+                lookback=lookback,
             )
         spec = self.replace(window=window, noise_seed=context.seed if self.noise_seed is None else self.noise_seed)
         recipe, cache = spec.recipe(), context.workspace.shelves.setdefault(Cache, Cache())
@@ -160,7 +174,13 @@ class Decomposed(Spec):
     def _task(self, task: Task) -> Task:
         names = self.recipe().names
         if self.drop >= len(names):
-            raise SettingError(f"{self.label} has {len(names)} components, so drop={self.drop} leaves none; lower it.")
+            raise SettingError(
+                "all-components-dropped",
+                "{model} has {count} components, so drop={drop} leaves none; lower it.",
+                model=self.label,
+                count=len(names),
+                drop=self.drop,
+            )
         return task.replace(components=names[self.drop :])
 
 

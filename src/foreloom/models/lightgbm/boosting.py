@@ -160,7 +160,8 @@ def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -
     framing = spec.framing(task, Statistics.of(training, task))
     windows, origins = Windows.of(training, framing), training_origins(training, task.horizon)
     design, unread = TreeDesign(framing, MOST_LEVELS), [each.name for each in task.columns if each.levels > MOST_LEVELS]
-    tell_unread(context, spec.name, task, unread, f"it reads a category only up to {MOST_LEVELS - 1} labels")
+    reason = Notice("too-many-labels", "it reads a category only up to {most} labels", most=MOST_LEVELS - 1)
+    tell_unread(context, spec.name, task, unread, reason)
     most = spec.rows or _affordable_rows(framing, context)
     table = _Table(windows, design, _fit_base(windows, design, origins))
     sample = table.sample(origins, most, context.seed, _power(task))
@@ -187,8 +188,10 @@ def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -
     if len(check.targets):  # Trees fit their own rows too well, so the held-out ones say how large errors really are.
         missed = np.abs(check.targets - centre.predict(check.rows)) / size.predict(check.rows)
         shape *= max(1.0, float(np.quantile(missed, 0.7) / (np.quantile(np.abs(ratios), 0.7) + 1e-9)))
-    grown = {"model": spec.label, "trees": spec.trees_taken, "rows": len(sample.targets)}
-    context.notes.append(Notice("trees_grown", "{model} kept {trees:,} trees, grown on {rows:,} rows.", **grown))
+    template = "{model} kept {trees:,} trees, grown on {rows:,} rows."
+    context.notes.append(
+        Notice("trees-grown", template, model=spec.label, trees=spec.trees_taken, rows=len(sample.targets))
+    )
     shape = shape[1:] - (shape[0] if task.point == "median" else 0.0)
     return FittedTrees(spec, framing, table.base, shape, {"centre": centre, "size": size})
 

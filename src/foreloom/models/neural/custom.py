@@ -40,8 +40,9 @@ class Custom(StepHeadSpec):
     def require_factory(self) -> Callable[..., Any]:
         if self.factory is None:
             raise SettingError(
+                "no-factory",
                 "A custom model needs the function that builds its network, which no file or command can hold; "
-                "in Python, pass it as fl.models.Custom(factory) or fl.load(path, factory=factory)."
+                "in Python, pass it as fl.models.Custom(factory) or fl.load(path, factory=factory).",
             )
         return self.factory
 

@@ -4,6 +4,7 @@ import math
 
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.core.windows.framing import Framing
@@ -32,12 +33,22 @@ def judged_windows(spec: NetworkSettings, framing: Framing) -> int:
 
 def refuse_oversize(spec: NetworkSettings, framing: Framing) -> None:
     if 12 * spec.width**2 * spec.layers > _MOST_WEIGHTS:
-        raise SettingError(f"{spec.layers} layers of width {spec.width} are too many weights to train; lower either.")
-    if (fitting := _MOST_BATCH_NUMBERS // spec.footprint(framing)) < spec.batch_size:
-        fix = f"use --set batch_size={fitting}, or " if fitting else ""
         raise SettingError(
-            f"A batch of {spec.batch_size} windows of {framing.lookback:,} + {framing.task.horizon:,} steps would take "
-            f"{spec.label} over 8 GB; {fix}shorten --lookback or --horizon."
+            "too-many-weights",
+            "{layers} layers of width {width} are too many weights to train; lower either.",
+            layers=spec.layers,
+            width=spec.width,
+        )
+    if (fitting := _MOST_BATCH_NUMBERS // spec.footprint(framing)) < spec.batch_size:
+        raise SettingError(
+            "batch-too-large",
+            "A batch of {size} windows of {lookback:,} + {horizon:,} steps would take {model} over 8 GB; "
+            "{fix}shorten `lookback` or `horizon`.",
+            size=spec.batch_size,
+            lookback=framing.lookback,
+            horizon=framing.task.horizon,
+            model=spec.label,
+            fix=Notice("smaller-batch", "use `set=batch_size={size}`, or ", size=fitting) if fitting else "",
         )
 
 

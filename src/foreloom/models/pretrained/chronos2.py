@@ -57,11 +57,17 @@ class Chronos2(Chronos2Settings):
         """Where the files are. Those not yet in the hub's cache are fetched, for as long as a budget allows."""
         if not find_spec("chronos"):
             raise SettingError(
-                "chronos2 needs foreloom's 'pretrained' extra; install it with pip install '.[pretrained]'."
+                "missing-extra",
+                "chronos2 needs foreloom's 'pretrained' extra; install it with pip install '.[pretrained]'.",
             )
         if (local := Path(self.source).expanduser()).is_dir():
             if missing := [name for name in _FILES if not (local / name).is_file()]:
-                raise FileError(f"The folder {self.source!r} has no {missing[0]}; copy the whole model into it.")
+                raise FileError(
+                    "incomplete-weights",
+                    "The folder {folder!r} has no {name}; copy the whole model into it.",
+                    folder=self.source,
+                    name=missing[0],
+                )
             return local.resolve()
         from foreloom.models.pretrained.hub import fetch
 

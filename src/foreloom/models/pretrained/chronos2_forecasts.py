@@ -40,7 +40,12 @@ def _load(folder: Path, device: str) -> Chronos2Model:
         with seeded(0):
             network = Chronos2Model.from_pretrained(folder, use_safetensors=True, attn_implementation="sdpa")
     except Exception as error:
-        raise FileError(f"{str(folder)!r} holds no Chronos-2 model ({type(error).__name__}); fetch it again.") from None
+        raise FileError(
+            "damaged-weights",
+            "{folder!r} holds no Chronos-2 model ({cause}); fetch it again.",
+            folder=str(folder),
+            cause=type(error).__name__,
+        ) from None
     finally:
         if showing:
             logging.enable_progress_bar()
@@ -93,13 +98,15 @@ def _tell_unread_inputs(model: "FittedChronos", context: Context) -> None:
     known, once = framing.channels("known"), framing.seasonal_channels + len(framing.absolute("known"))
     offered = {"past": framing.channels("past").names[2:], "known": known.reals[:once] + known.categories}
     for role, chosen in (("past", model.past), ("known", model.known)):
-        told = (
-            "it reads the {role} inputs that follow the target most, and `set=chronos2.{role}_inputs={count}` reads all"
+        reason = Notice(
+            "input-limit",
+            "it reads the {role} inputs that follow the target most, "
+            "and `set=chronos2.{role}_inputs={count}` reads all",
+            role=role,
+            count=len(offered[role]),
         )
-        reason = Notice("input-limit", told, role=role, count=len(offered[role]))
-        tell_unread(
-            context, name, framing.task, [each for j, each in enumerate(offered[role]) if j not in chosen], reason
-        )
+        unread = [each for j, each in enumerate(offered[role]) if j not in chosen]
+        tell_unread(context, name, framing.task, unread, reason)
     tell_unread(context, name, framing.task, framing.channels("static").names, "it reads no static input")
 
 
@@ -107,7 +114,11 @@ def fit_chronos(given: Chronos2Settings, folder: Path, panel: Panel, task: Task,
     network, training = _load(folder, context.device), context.plan.training(panel)
     limits = network.chronos_config
     if task.horizon > (longest := limits.max_output_patches * limits.output_patch_size):
-        raise SettingError(f"chronos2 forecasts at most {longest:,} steps; shorten --horizon or use another model.")
+        raise SettingError(
+            "horizon-too-long",
+            "chronos2 forecasts at most {longest:,} steps; shorten `horizon` or use another model.",
+            longest=longest,
+        )
     spec = given.replace(lookback=min(given.choose_lookback(training, task), limits.context_length))
     framing = spec.framing(task, Statistics.of(training, task))
     model = FittedChronos(spec, framing, network, *_choose_inputs(spec, training, framing))

@@ -18,6 +18,7 @@ from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import build_hf_headers
 
 from foreloom.core.errors import FileError
+from foreloom.core.notice import Notice
 from foreloom.core.storage import replacing, writing
 
 _TIMEOUT = 20.0
@@ -61,7 +62,11 @@ class _Download(threading.Thread):
         self.answered = True
         commit, etag = found.commit_hash or "", found.etag or ""
         if not (found.size and re.fullmatch(r"\w+", commit) and re.fullmatch(r"[\w-]+", etag)):
-            raise FileError(f"{constants.ENDPOINT} does not answer as a model hub does; check HF_ENDPOINT or a proxy.")
+            raise FileError(
+                "not-a-hub",
+                "{endpoint} does not answer as a model hub does; check HF_ENDPOINT or a proxy.",
+                endpoint=constants.ENDPOINT,
+            )
         blob, link = self.root / "blobs" / etag, self.root / "snapshots" / commit / name
         with writing(self.root):
             for folder in (blob.parent, link.parent, self._locks):
@@ -102,7 +107,11 @@ class _Download(threading.Thread):
             intact = not _SHA256.fullmatch(blob.name) or hashlib.file_digest(file, "sha256").hexdigest() == blob.name
         if not intact or self.received != size:
             part.unlink()
-            raise FileError(f"The download of {self.source!r} was damaged, and has been deleted; run this again.")
+            raise FileError(
+                "damaged-download",
+                "The download of {source!r} was damaged, and has been deleted; run this again.",
+                source=self.source,
+            )
         part.replace(blob)
 
     def _append(self, part: Path, url: str) -> None:
@@ -139,7 +148,9 @@ def fetch(source: str, revision: str | None, names: tuple[str, ...], seconds: fl
     try:
         cached = [try_to_load_from_cache(source, name, revision=revision) for name in names]
     except ValueError:
-        raise FileError(f"{source!r} is neither a folder nor a model's name on the hub; check it.") from None
+        raise FileError(
+            "unknown-source", "{source!r} is neither a folder nor a model's name on the hub; check it.", source=source
+        ) from None
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
     download = _downloads.get((source, revision))
@@ -160,20 +171,34 @@ def fetch(source: str, revision: str | None, names: tuple[str, ...], seconds: fl
 
 
 def _failure(download: _Download, error: Exception | None) -> FileError:
-    files, kind = f"The files of {download.source!r}", type(error).__name__
-    local = "or name a local copy with --set chronos2.source=FOLDER"
+    """Return the error for a download that has no files to give. `error` is None if it is still running."""
+    kind, local = type(error).__name__, Notice("local-copy", "name a local copy with `set=chronos2.source=FOLDER`")
     if download.answered:
-        cause = f"stopped arriving ({kind})" if error else "did not arrive in time"
-        kept = (
-            f"{download.received / 1e6:,.0f} of {download.size / 1e6:,.0f} MB are kept, and " if download.size else ""
-        )
+        progress = f"{download.received / 1e6:,.0f} of {download.size / 1e6:,.0f} MB are kept, and "
         return FileError(
-            f"{files} {cause}; {kept}each run fetches more. To finish, run --model chronos2 with no budget, {local}."
+            "download-unfinished",
+            "The files of {source!r} {cause}; {kept}each run fetches more. "
+            "To finish, run `model=chronos2` with no budget, or {local}.",
+            source=download.source,
+            cause=f"stopped arriving ({kind})" if error else "did not arrive in time",
+            kept=progress if download.size else "",
+            local=local,
         )
     if status := getattr(getattr(error, "response", None), "status_code", None):
-        fix = "check the name and the revision" if status in (401, 403, 404) else "try again later"
-        return FileError(f"{files} were refused by the hub (HTTP {status}); {fix}, {local}.")
+        return FileError(
+            "download-refused",
+            "The files of {source!r} were refused by the hub (HTTP {status}); {fix}, or {local}.",
+            source=download.source,
+            status=status,
+            fix="check the name and the revision" if status in (401, 403, 404) else "try again later",
+            local=local,
+        )
     return FileError(
-        f"{files} cannot be fetched, as {constants.ENDPOINT} is out of reach ({kind if error else 'no answer'}); "
-        f"run --model chronos2 once online, {local}."
+        "hub-unreachable",
+        "The files of {source!r} cannot be fetched, as {endpoint} is out of reach ({cause}); "
+        "run `model=chronos2` once online, or {local}.",
+        source=download.source,
+        endpoint=constants.ENDPOINT,
+        cause=kind if error else "no answer",
+        local=local,
     )

@@ -40,9 +40,18 @@ class GooseSampler(BaseSampler):
         self, trials: int = 372, population: int = 12, seed: int = 0, rules: Rules = "repaired", stages: int = 2
     ) -> None:
         if rules not in get_args(Rules):
-            raise SettingError(f"GOOSE has no rules named {rules!r}: {suggest(str(rules), get_args(Rules))}")
+            raise SettingError(
+                "unknown-rules",
+                "GOOSE has no rules named {rules!r}: {suggestion}",
+                rules=rules,
+                suggestion=suggest(str(rules), get_args(Rules)),
+            )
         if isinstance(stages, bool) or stages not in (1, 2):
-            raise SettingError(f"GOOSE cannot run stages={stages!r}. Use 2 (coarse, then fine) or 1 (coarse only).")
+            raise SettingError(
+                "bad-stages",
+                "GOOSE cannot run stages={stages!r}. Use 2 (coarse, then fine) or 1 (coarse only).",
+                stages=stages,
+            )
         self.trials = _whole_number("trials", trials, least=1)
         self.population = _whole_number("population", population, least=2)
         self.seed = _whole_number("seed", seed, least=0)
@@ -76,8 +85,10 @@ class GooseSampler(BaseSampler):
         """Take the value from the trial's plan. If the plan did not foresee this request, plan the rest afresh."""
         if len(study.directions) > 1:
             raise SettingError(
-                f"GOOSE follows one best trial, but this study has {len(study.directions)} objectives. "
-                "Combine them into one number, or use optuna.samplers.NSGAIISampler."
+                "several-objectives",
+                "GOOSE follows one best trial, but this study has {count} objectives. "
+                "Combine them into one number, or use optuna.samplers.NSGAIISampler.",
+                count=len(study.directions),
             )
         value, fingerprint = trial.system_attrs.get(PLAN, {}).get(param_name, (None, None))
         if fingerprint != _fingerprint(param_distribution):
@@ -114,5 +125,11 @@ def _fingerprint(distribution: BaseDistribution) -> int:
 
 def _whole_number(name: str, value: object, *, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise SettingError(f"GOOSE cannot use {name}={value!r}. Give a whole number, {least} or more.")
+        raise SettingError(
+            "not-a-whole-number",
+            "GOOSE cannot use {name}={value!r}. Give a whole number, {least} or more.",
+            name=name,
+            value=value,
+            least=least,
+        )
     return int(value)

@@ -63,15 +63,23 @@ class CustomNetwork(nn.Module):
         outputs, settings = len(shape.levels), (spec.width, spec.layers, spec.heads, spec.dropout)
         self.module = factory(Sizes(shape.lookback, self.rows.features, shape.horizon, outputs, *settings, shape))
         if not isinstance(self.module, nn.Module):
-            raise SettingError(f"The factory returned a {type(self.module).__name__}; make it return a new nn.Module.")
+            raise SettingError(
+                "not-a-module",
+                "The factory returned a {kind}; make it return a new nn.Module.",
+                kind=type(self.module).__name__,
+            )
         with torch.no_grad():
             output = self.eval()._output(_blank_batch(shape))
         size = tuple(output.shape) if isinstance(output, Tensor) else ()
         if size != (_PROBE, shape.horizon, outputs) and (len(size) != 2 or size[0] != _PROBE):
-            point = " (one output takes loss='mse' or 'mae')" * (size == (_PROBE, shape.horizon, 1))
             raise SettingError(
-                f"For a batch of {_PROBE}, the custom module returned {size or f'a {type(output).__name__}'}; make it "
-                f"return a forecast of {(_PROBE, shape.horizon, outputs)}{point}, or a summary of ({_PROBE}, any size)."
+                "wrong-output-shape",
+                "For a batch of {batch}, the custom module returned {found}; make it "
+                "return a forecast of {wanted}{hint}, or a summary of ({batch}, any size).",
+                batch=_PROBE,
+                found=size or f"a {type(output).__name__}",
+                wanted=(_PROBE, shape.horizon, outputs),
+                hint=" (one output takes loss='mse' or 'mae')" if size == (_PROBE, shape.horizon, 1) else "",
             )
         self.head = head(shape, size[1]) if len(size) == 2 else None
         self.order = OrderedQuantiles(shape.levels)

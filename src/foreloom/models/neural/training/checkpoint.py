@@ -26,8 +26,10 @@ class Checkpoint:
         content, arrays = read_container(self.path, _KIND, _FORMAT)
         if content["fingerprint"] != self.fingerprint:
             raise FileError(
-                f"The checkpoint {str(self.path)!r} is from a run with other data, settings or seed; "
-                "delete it or choose another path."
+                "other-checkpoint",
+                "The checkpoint {path!r} is from a run with other data, settings or seed; "
+                "delete it or choose another path.",
+                path=str(self.path),
             )
         learner.load(arrays)
         pacer.step_seconds, pacer.check_seconds = content["pace"]

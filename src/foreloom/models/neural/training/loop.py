@@ -116,6 +116,10 @@ class Training:
     def _diverged(self) -> SettingError:
         rate = self.learner.settings.learning_rate
         return SettingError(
-            f"The loss of {self.label} kept becoming NaN or infinite with learning_rate={rate:g}; "
-            f"try --set learning_rate={min(rate / 10, 1e-3):g}."
+            "diverged",
+            "The loss of {model} kept becoming NaN or infinite with learning_rate={rate:g}; "
+            "try `set=learning_rate={lower:g}`.",
+            model=self.label,
+            rate=rate,
+            lower=min(rate / 10, 1e-3),
         )
