@@ -92,6 +92,11 @@ class Panel:
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
+    @property
+    def median_length(self) -> float:
+        """The median number of rows in the series that are not empty."""
+        return float(np.median(self.lengths[self.lengths > 0]))
+
     @cached_property
     def series(self) -> Ints:
         """(rows,) The series of each row."""

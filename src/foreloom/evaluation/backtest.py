@@ -89,7 +89,7 @@ class Results:
 
 def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cutoffs, rules: Rules) -> Results:
     windows: list[tuple[np.ndarray, ...]] = []
-    first: list[tuple[Yardsticks, Yardsticks | None, Task]] = []
+    scales: list[tuple[Yardsticks, Yardsticks | None, Task]] = []  # Only the first fold adds to it.
     fits, totals = [(spec, repeat) for spec in specs for repeat in range(rules.seeds)], rules.totals
 
     def folds() -> Iterator[Fold]:
@@ -102,27 +102,21 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
             if not len(origins):
                 continue
             actual = panel.actuals(origins, task.horizon)
-            closed = (
-                np.zeros_like(actual, np.bool_)
-                if task.open is None
-                else panel.ahead(task.open, origins, task.horizon) != 1
-            )
+            closed = np.zeros_like(actual, np.bool_)
+            if task.open is not None:
+                closed = panel.ahead(task.open, origins, task.horizon) != 1
             windows.append((panel.ticks_at(origins), origins.series, actual, closed))
-            if not first:
-                sizes = (
-                    Yardsticks.of(totals.summed(history), 1 if totals.periods is not None else task.season)
-                    if totals
-                    else None
-                )
-                first.append((Yardsticks.of(history, task.season), sizes, task))
+            if not scales:
+                sizes = totals and Yardsticks.of(totals.summed(history), task.season if totals.periods is None else 1)
+                scales.append((Yardsticks.of(history, task.season), sizes, task))
             yield from (Fold(spec, history, task, plan, panel, origins, repeat, totals) for spec, repeat in fits)
 
     made = list(forecast(folds()))
-    if not first:
+    if not scales:
         raise DataError(
             "no-windows", "No series has both history before the cutoffs and values after them; use more `windows`."
         )
-    [(yardsticks, sizes, task)] = first
+    [(yardsticks, sizes, task)] = scales
     ticks, series, actual, closed = map(np.concatenate, zip(*windows, strict=True))
     outcomes, limits, kept = [], [], np.s_[:, task.gap :]
     for fit in range(len(fits)):
@@ -141,9 +135,8 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
         return results
     layout = totals.layout(series, ticks + 1 + task.gap, task.delivered)
     sums, summed = layout.actuals(actual[kept], closed[kept]), []
-    for each, within, fold in zip(
-        outcomes, limits, made, strict=False
-    ):  # The first fit's dependence serves every cutoff.
+    # The dependence that the first fit found serves every cutoff.
+    for each, within, fold in zip(outcomes, limits, made, strict=False):
         whole = add_up(Prediction(each.point, each.quantiles), within, layout, fold.dependence, task.quantiles)
         summed.append(Outcomes(layout.groups, sums, whole.point, np.asarray(whole.quantiles), task.quantiles))
     return replace(results, sums=(Results(layout.ticks[:, 0] - 1 - task.gap, by_spec(summed), sizes, task), layout))

@@ -30,7 +30,9 @@ class Comparison(NamedTuple):
     def verdict(self) -> str:
         if math.isnan(self.p_value):
             return "too few cutoffs to tell"
-        return "no clear difference" if self.p_value >= ALPHA else "better" if self.gain > 0 else "worse"
+        if self.p_value >= ALPHA:
+            return "no clear difference"
+        return "better" if self.gain > 0 else "worse"
 
 
 def overlap(cutoffs: Ints, horizon: int) -> int:
@@ -117,10 +119,8 @@ def resampled_totals(losses: Floats, lags: int) -> Floats:
 def compare(losses: Floats, pairs: Sequence[tuple[int, int]], lags: int) -> list[Comparison]:
     """For each pair of rows in the (models, cutoffs) `losses`, the first against the second."""
 
-    def gain(own: np.ndarray, other: np.ndarray) -> Floats:
-        return np.where(own == other, 0.0, 1 - ratio(own, other))
-
-    gains = [float(gain(losses[own].sum(), losses[other].sum())) for own, other in pairs]
+    totals = [each.sum() for each in losses]
+    gains = [0.0 if totals[a] == totals[b] else float(1 - ratio(totals[a], totals[b])) for a, b in pairs]
     if losses.shape[1] < fewest_cutoffs(lags) or not pairs:
         return [Comparison(each, *[math.nan] * 4) for each in gains]
     statistics, p_values = np.array([diebold_mariano(losses[own] - losses[other], lags) for own, other in pairs]).T

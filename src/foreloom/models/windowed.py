@@ -2,7 +2,6 @@
 
 from typing import ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
 from foreloom.core.arrays import State, unnest
@@ -30,8 +29,7 @@ class WindowedSpec(Spec):
         if chosen := self.lookback or task.lookback:
             return chosen
         wanted = max(2 * task.horizon, min(2 * task.season, 96), 28)
-        typical = int(np.median(training.lengths[training.lengths > 0]))
-        return max(2, min(wanted, 512, typical * 2 // 3))
+        return max(2, min(wanted, 512, int(training.median_length) * 2 // 3))
 
     def framing(self, task: Task, statistics: Statistics) -> Framing:
         """For a spec whose look-back has been chosen."""

@@ -57,7 +57,6 @@ def importance(trials: list[FrozenTrial], space: Space) -> dict[str, float]:
     ranked = optuna.create_study()
     for rank, (*_, trial) in enumerate(sorted(usable)):
         ranked.add_trial(optuna.trial.create_trial(params=trial.params, distributions=space, value=float(rank)))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         evaluator = PedAnovaImportanceEvaluator(target_quantile=max(0.1, 4 / len(usable)))
         return {name: float(share) for name, share in get_param_importances(ranked, evaluator=evaluator).items()}

@@ -34,6 +34,11 @@ def outcome_of(trial: FrozenTrial) -> Outcome | None:
     return Outcome(**trial.user_attrs["outcome"]) if "outcome" in trial.user_attrs else None
 
 
+def _share_of_time(deadline: float | None, parts: int = 1) -> float | None:
+    """Return one of so many equal parts of the seconds before the deadline, or None if there is no deadline."""
+    return None if deadline is None else max(deadline - time.monotonic(), 0.0) / parts
+
+
 def _key(settings: dict[str, Any]) -> str:
     return json.dumps(settings, sort_keys=True)
 
@@ -92,9 +97,8 @@ class Search:
         elif twins := next((w for _, w in self._running.values() if w[0].user_attrs["key"] == key), None):
             twins.append(trial)
         else:
-            seconds = None if deadline is None else max(deadline - time.monotonic(), 0.0)
             bars = {} if self.full_trials or not trial.number else self._bars()
-            self._submit(Order(self._shortened(spec), bars, seconds), [trial])
+            self._submit(Order(self._shortened(spec), bars, _share_of_time(deadline)), [trial])
 
     def _shortened(self, spec: Spec) -> Spec:
         return spec if self.full_trials else self.problem.shortened(spec)
@@ -163,8 +167,7 @@ class Search:
         for done, number in enumerate(due):
             self.progress(Progress("training the best in full", done / len(due)))
             waves = -(-(len(due) - done) // self.pool.size)
-            seconds = None if deadline is None else max(deadline - time.monotonic(), 0.0) / waves
-            self._submit(Order(self.spec_of(number), seconds=seconds), [number])
+            self._submit(Order(self.spec_of(number), seconds=_share_of_time(deadline, waves)), [number])
             while len(self._running) >= self.pool.size:
                 store()
         while self._running:

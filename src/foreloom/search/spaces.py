@@ -64,7 +64,8 @@ def describe_range(distribution: BaseDistribution) -> str:
         return str(list(distribution.choices))
     assert isinstance(distribution, FloatDistribution | IntDistribution)
     step = f", step {distribution.step}" if distribution.step not in (None, 1) else ""
-    return f"{distribution.low} to {distribution.high}{', log' * distribution.log}{step}"
+    scale = ", log" if distribution.log else ""
+    return f"{distribution.low} to {distribution.high}{scale}{step}"
 
 
 def _flattened(space: Mapping[str, Any], scope: str = "") -> dict[str, Any]:

@@ -55,13 +55,14 @@ class Problem:
         origins = self.plan.validation(panel, task.horizon).sample(_JUDGED_WINDOWS)
         cleaner = Cleaner.of(panel, task)
         model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
-        prediction, centre = (
-            Forecasts.at(panel, origins).through(cleaner.around(model)).prediction,
-            cleaner.centre(model),
-        )
+        prediction = Forecasts.at(panel, origins).through(cleaner.around(model)).prediction
+        centre = cleaner.centre(model)
         actual, units = scored(panel, origins, task)
-        kind: LossKind = "squared" if centre == "mean" else "absolute"
-        kind = aim(task) if task.metric else kind if prediction.quantiles is None else "quantile"
+        kind: LossKind = "quantile"
+        if task.metric:
+            kind = aim(task)
+        elif prediction.quantiles is None:
+            kind = "squared" if centre == "mean" else "absolute"
         if kind == "quantile" and prediction.quantiles is None:
             intervals = Intervals.of(Judged(origins, prediction), centre, panel, task)
             prediction = intervals.apply(prediction, panel, origins, task)

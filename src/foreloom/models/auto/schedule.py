@@ -77,7 +77,7 @@ class Tournament:
 
     def _allowance(self, waiting: list[Spec]) -> float:
         """The next member's part of the time that refreshing the earlier ones will leave."""
-        owed = np.array([each.member.refresh_seconds * self.context.plan.refresh for each in self.entries])
+        owed = np.array([each.member.refresh_seconds if self.context.plan.refresh else 0.0 for each in self.entries])
         if owed.sum() > _WORTH_SAVING:  # A member with no weight so far will hardly gain any from more rivals.
             owed *= self.contest.weights([each.forecast for each in self.entries]) > 0
         left, own = self.context.seconds_left() - owed.sum(), waiting[0].cost(self.task)

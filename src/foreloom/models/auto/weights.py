@@ -45,8 +45,10 @@ class Contest:
         """One forecast's loss over another's, where both were made. It is 1 if they are equal."""
         own, other = self.losses(forecast), self.losses(reference)
         both = ~np.isnan(own + other)
-        mine, theirs = float(own[both].sum()), float(other[both].sum())
-        return 1.0 if mine == theirs else mine / theirs if theirs else np.inf
+        loss, reference_loss = float(own[both].sum()), float(other[both].sum())
+        if loss == reference_loss:
+            return 1.0
+        return loss / reference_loss if reference_loss else np.inf
 
     def weights(self, forecasts: list[Floats]) -> Floats:
         counts = np.array([np.count_nonzero(~np.isnan(each[:, 0, 0])) for each in forecasts])

@@ -114,13 +114,10 @@ class Decomposed(Spec):
         template = (
             "{model} is a model that decomposes each window, which cannot be exported; fit `model={nearest}`{how}."
         )
+        nearest, how = self.model.label, ", without the prefix"
         if self.model.export_refusal():
-            return Notice(
-                "not-exportable", template, model=self.label, nearest="ridge", how=", or a network such as tft"
-            )
-        return Notice(
-            "not-exportable", template, model=self.label, nearest=self.model.label, how=", without the prefix"
-        )
+            nearest, how = "ridge", ", or a network such as tft"
+        return Notice("not-exportable", template, model=self.label, nearest=nearest, how=how)
 
     def scopes(self) -> dict[str, tuple[str, ...]]:
         """The wrapper's own settings go by the first method's name, as in `ceemdan.window`."""

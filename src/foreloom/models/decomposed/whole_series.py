@@ -1,8 +1,7 @@
 """Components of the whole series, which hold the future. Only the audit uses them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -14,23 +13,15 @@ from foreloom.decompose.methods import Method
 from foreloom.decompose.provider import Recipe, regroup
 
 
-def _whole_decomposer(panel: Panel) -> Callable[[Recipe], Floats]:
-    """A function that gives (rows, C) components of each whole series, in the channels of the causal form."""
+def _decompose(panel: Panel, recipe: Recipe) -> Floats:
+    """Return the (rows, C) components of each whole series, in the channels of the causal form."""
 
-    @cache
-    def decompose(recipe: Recipe) -> Floats:
-        def splitter(method: Method) -> Callable[[Floats], Floats]:
-            channels = method.channels(recipe.window)
+    def split(method: Method, signals: Floats) -> Floats:
+        channels = method.channels(recipe.window)
+        parts = whole_of_each(signals[0], panel.offsets, method.replace(modes=channels - 1), recipe.seed)
+        return with_channels(parts, channels)[None]
 
-            def split(signals: Floats) -> Floats:
-                parts = whole_of_each(signals[0], panel.offsets, method.replace(modes=channels - 1), recipe.seed)
-                return with_channels(parts, channels)[None]
-
-            return split
-
-        return split_in_turn([splitter(method) for method in recipe.methods], panel.filled[None])[0].T
-
-    return decompose
+    return split_in_turn([partial(split, method) for method in recipe.methods], panel.filled[None])[0].T
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +45,7 @@ class WholeSeries:
     """The leaky components that many papers use, worked out once for each recipe from all of a panel."""
 
     def __init__(self, panel: Panel) -> None:
-        self._decompose, self._offsets = _whole_decomposer(panel), panel.offsets
+        self._decompose, self._offsets = cache(partial(_decompose, panel)), panel.offsets
 
     def components(self, recipe: Recipe, drop: int) -> Components:
         return _WholeComponents(self._decompose(recipe), self._offsets, drop)

@@ -74,12 +74,9 @@ class _Table:
 def _fit_base(windows: Windows, design: TreeDesign, origins: Origins) -> Floats:
     """(H, anchors) Robust least squares at some steps, joined by lines. With no evidence it is the last value."""
     panel, horizon = windows.panel, windows.framing.task.horizon
-    knots, units, parts = (
-        np.unique(np.linspace(0, 1, _BASE_STEPS) ** 2 * (horizon - 1) // 1).astype(np.int64),
-        error_units(panel),
-        [],
-    )
-    knots = np.arange(horizon) if horizon <= 2 * _BASE_STEPS else knots
+    knots, units, parts = np.arange(horizon), error_units(panel), []
+    if horizon > 2 * _BASE_STEPS:
+        knots = np.unique(np.linspace(0, 1, _BASE_STEPS) ** 2 * (horizon - 1) // 1).astype(np.int64)
     for chunk in windows.chunks(origins.sample(_BASE_WINDOWS), 1024):
         batch, scale = windows.gather(chunk)
         gains = (scale.scale * scale.measured / units[chunk.series])[:, None]

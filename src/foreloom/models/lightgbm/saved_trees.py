@@ -23,10 +23,12 @@ _OF_EACH_SPLIT = ("split_feature", "decision_type", "left_child", "right_child",
 def checked_trees(text: str) -> str:
     """The text with only the lines that forecasting reads, or a ValueError if those do not describe trees."""
     header, *trees = map(_fields, re.split(r"\nTree=\d+\n", text.partition("\nend of trees")[0]))
-    _require(all(re.fullmatch(pattern, header.get(key, ""), re.ASCII) for key, pattern in _HEADER.items()))
+    if not all(re.fullmatch(pattern, header.get(key, ""), re.ASCII) for key, pattern in _HEADER.items()) or not all(
+        _is_tree(tree, int(header["max_feature_idx"])) for tree in trees
+    ):
+        raise ValueError("its trees are malformed")
     lines = ["tree", *(f"{key}={header[key]}" for key in _HEADER), ""]
     for i, tree in enumerate(trees):
-        _check_tree(tree, int(header["max_feature_idx"]))
         lines += [f"Tree={i}", *(f"{key}={tree[key]}" for key in _TREE if key in tree), "", ""]
     return "\n".join([*lines, "end of trees", ""])
 
@@ -35,24 +37,23 @@ def _fields(block: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in block.split("\n"))
 
 
-def _require(sound: bool | np.bool_) -> None:
-    if not sound:
-        raise ValueError("its trees are malformed")
-
-
-def _check_tree(tree: dict[str, str], last_feature: int) -> None:
-    _require(all(pattern.fullmatch(tree.get(key, "")) for key, pattern in _LISTS.items()))
+def _is_tree(tree: dict[str, str], last_feature: int) -> bool:
+    """Return whether a tree's lists have matching lengths, and whether each index in them points inside the tree."""
+    if not all(pattern.fullmatch(tree.get(key, "")) for key, pattern in _LISTS.items()):
+        return False
     lists = {key: np.array(tree.get(key, "").split(), dtype=np.float64) for key in _TREE}
     splits, bounds = len(lists["leaf_value"]) - 1, lists["cat_boundaries"]
     sets = max(len(bounds) - 1, 0)
-    _require(lists["num_leaves"].tolist() == [splits + 1] and lists["num_cat"].tolist() == [sets])
-    _require(all(len(lists[key]) == splits for key in _OF_EACH_SPLIT))
-    _require(((lists["split_feature"] >= 0) & (lists["split_feature"] <= last_feature)).all())
+    if any(len(lists[key]) != splits for key in _OF_EACH_SPLIT):
+        return False
     children = np.stack([lists["left_child"], lists["right_child"]])  # A later split, or the complement of a leaf.
-    _require(
-        np.where(children < 0, children >= -splits - 1, (children > np.arange(splits)) & (children < splits)).all()
-    )
-    _require(np.isin(lists["threshold"][lists["decision_type"] % 2 == 1], np.arange(sets)).all())
-    _require(
-        not sets or (bounds[0] == 0 and (np.diff(bounds) >= 0).all() and bounds[-1] == len(lists["cat_threshold"]))
+    return bool(
+        lists["num_leaves"].tolist() == [splits + 1]
+        and lists["num_cat"].tolist() == [sets]
+        and ((lists["split_feature"] >= 0) & (lists["split_feature"] <= last_feature)).all()
+        and np.where(children < 0, children >= -splits - 1, (children > np.arange(splits)) & (children < splits)).all()
+        and np.isin(lists["threshold"][lists["decision_type"] % 2 == 1], np.arange(sets)).all()
+        and (
+            not sets or (bounds[0] == 0 and (np.diff(bounds) >= 0).all() and bounds[-1] == len(lists["cat_threshold"]))
+        )
     )

@@ -1,6 +1,5 @@
 """The settings of gradient-boosted trees."""
 
-import numpy as np
 from pydantic import Field
 
 from foreloom.core.panel import Panel
@@ -25,7 +24,7 @@ class TreeSettings(WindowedSpec):
 
     def choose_lookback(self, training: Panel, task: Task) -> int:
         """Trees cost little for a longer look-back, so it reaches over several seasons."""
+        usual = super().choose_lookback(training, task)
         if self.lookback or task.lookback:
-            return super().choose_lookback(training, task)
-        typical = int(np.median(training.lengths[training.lengths > 0]))
-        return max(super().choose_lookback(training, task), min(7 * task.season, 336, typical // 2))
+            return usual
+        return max(usual, min(7 * task.season, 336, int(training.median_length) // 2))

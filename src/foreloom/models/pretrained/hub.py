@@ -92,8 +92,8 @@ class _Download(threading.Thread):
         for abandoned in blob.parent.glob(f"{blob.name}.*.incomplete"):  # The hub's client may write out of order.
             abandoned.unlink()
         part.touch()
-        self.received, self.size, fruitless = part.stat().st_size, size, 0
-        furthest = 0
+        self.received, self.size = part.stat().st_size, size
+        furthest = fruitless = 0
         while self.received < size:
             furthest = max(furthest, self.received)
             try:
@@ -164,8 +164,7 @@ def fetch(source: str, revision: str | None, names: tuple[str, ...], seconds: fl
         download.join(min(seconds, download.began + max(_PATIENCE, _PATIENCE_SHARE * seconds) - now))
         if download.answered:
             download.join(now + seconds - time.monotonic())
-    outcome = download.outcome
-    if isinstance(outcome, Path):
+    if isinstance(outcome := download.outcome, Path):
         return outcome
     raise outcome if isinstance(outcome, FileError) else _failure(download, outcome)
 

@@ -100,7 +100,7 @@ class Smoothing(Spec):
         return Cost(share=0.3, least=0.3)
 
     def unsuited(self, training: Panel) -> str | None:
-        return "for short series" if np.median(training.lengths[training.lengths > 0]) > _LONGEST_SHORT_SERIES else None
+        return "for short series" if training.median_length > _LONGEST_SHORT_SERIES else None
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         season, training = self.season or task.season, context.plan.training(panel)
@@ -142,11 +142,11 @@ class FittedSmoothing(Fitted):
         return "mean"
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
-        spec, parts = self.spec, []
-        for chunk in origins.chunks(max(1, _CHUNK_CELLS // ((spec.lookback or 0) + self.horizon))):
-            parts.append(
-                spec.extend(spec.windows(panel, chunk), self.rates[panel.identities[chunk.series]], self.horizon)
-            )
+        chunks = origins.chunks(max(1, _CHUNK_CELLS // ((self.spec.lookback or 0) + self.horizon)))
+        parts = [
+            self.spec.extend(self.spec.windows(panel, chunk), self.rates[panel.identities[chunk.series]], self.horizon)
+            for chunk in chunks
+        ]
         return Prediction(np.concatenate(parts))
 
     def state(self) -> State:

@@ -7,10 +7,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-Floats = NDArray[np.float64]
+from foreloom.core.arrays import Floats
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foreloom.search.goose.axes import Floats
+from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.search.goose.stages import Box, Schedule, Stage
 
 
@@ -17,9 +16,9 @@ class Flock:
     seed: int
     number: int  # The trial to be placed.
     points: Floats  # (N, D) in the unit cube, NaN where a trial lacks the parameter.
-    ranking: NDArray[np.intp]  # The numbers of the finished trials, best first.
+    ranking: Ints  # The numbers of the finished trials, best first.
     spans: Floats  # (D,) The cube's sides in the parameters' own units.
-    ordered: NDArray[np.bool_]  # (D,)
+    ordered: Bools  # (D,)
 
     @property
     def stage(self) -> Stage:

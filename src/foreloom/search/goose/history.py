@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from foreloom.search.goose.axes import Floats
+from foreloom.core.arrays import Bools, Floats, Ints
 
 PLAN = "goose:plan"  # A trial's system attribute: {name: [internal value, fingerprint of its distribution]}.
 
@@ -22,8 +21,8 @@ class History:
     """N: trials, indexed by number. D: parameters."""
 
     values: Floats  # (N, D), NaN where a trial lacks the parameter.
-    whole: NDArray[np.bool_]  # (N,) Whether what a trial lacks is inactive in it, rather than not asked for yet.
-    ranking: NDArray[np.intp]  # The numbers of the finished trials, best first.
+    whole: Bools  # (N,) Whether what a trial lacks is inactive in it, rather than not asked for yet.
+    ranking: Ints  # The numbers of the finished trials, best first.
 
 
 def read_space(trials: Sequence[FrozenTrial], current: Space) -> Space:
@@ -82,7 +81,7 @@ def _planned(trial: FrozenTrial, space: Space) -> dict[str, Any]:
     return {name: space[name].to_external_repr(value) for name, (value, _) in plan.items() if name in space}
 
 
-def _rank(trials: Sequence[FrozenTrial], *, maximise: bool) -> NDArray[np.intp]:
+def _rank(trials: Sequence[FrozenTrial], *, maximise: bool) -> Ints:
     """A pruned trial's value comes from a shorter run, and an infinitely bad one points nowhere: neither is ranked."""
     complete = TrialState.COMPLETE
     values = np.array([trial.values[0] if trial.state == complete else math.nan for trial in trials])

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from foreloom.search.goose.axes import Floats
+from foreloom.core.arrays import Floats
 
 GRAVITY = 9.81
 SPEED_OF_SOUND = 343.2

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from foreloom.core.arrays import Floats
 from foreloom.search.goose import rules
-from foreloom.search.goose.axes import Axis, Floats, NumberAxis
+from foreloom.search.goose.axes import Axis, NumberAxis
 from foreloom.search.goose.flock import Flock
 from foreloom.search.goose.history import History
 from foreloom.search.goose.stages import Box
@@ -60,7 +60,7 @@ class Proposer:
         values = np.where(matches.any(axis=0) & _within(self.axes, earlier), earlier, values)
         return np.where(np.isnan(self.held), values, self.held)
 
-    def _matches(self, values: Floats) -> NDArray[np.bool_]:
+    def _matches(self, values: Floats) -> Bools:
         """(N, D): where earlier trials had these values."""
         tolerances = [axis.tolerance(value) for axis, value in zip(self.axes, values.tolist(), strict=True)]
         return np.abs(self.history.values - values) <= tolerances
@@ -72,6 +72,6 @@ class Proposer:
         return bool(((matches | inactive).all(axis=1) & matches.any(axis=1)).any())
 
 
-def _within(axes: Sequence[Axis], values: Floats) -> NDArray[np.bool_]:
+def _within(axes: Sequence[Axis], values: Floats) -> Bools:
     pairs = zip(axes, values.tolist(), strict=True)
     return np.array([not isinstance(axis, NumberAxis) or axis.low <= value <= axis.high for axis, value in pairs])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from foreloom.search.goose.axes import Floats
+from foreloom.core.arrays import Floats
 from foreloom.search.goose.flock import Flock
 from foreloom.search.goose.moves import HEAVY, Draw
 

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foreloom.search.goose.axes import Floats
+from foreloom.core.arrays import Bools, Floats
 
 FINE_RADIUS = 0.3
 
@@ -48,7 +47,7 @@ class Box:
         return cls(np.zeros(dimensions), np.ones(dimensions))
 
     @classmethod
-    def around(cls, centre: Floats, ordered: NDArray[np.bool_]) -> "Box":
+    def around(cls, centre: Floats, ordered: Bools) -> "Box":
         """The fine stage's box. An axis keeps its whole length if it has no order, or the centre lacks it."""
         centre = np.where(ordered, centre, np.nan)
         return cls(np.fmax(centre - FINE_RADIUS, 0.0), np.fmin(centre + FINE_RADIUS, 1.0))

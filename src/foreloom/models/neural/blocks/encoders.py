@@ -89,7 +89,7 @@ class Pooling(nn.Module):
     def __init__(self, width: int, kind: Literal["mean", "mean-last"]) -> None:
         super().__init__()
         self.with_last = kind == "mean-last"
-        self.features = width * (1 + self.with_last)
+        self.features = 2 * width if self.with_last else width
 
     def forward(self, x: Tensor, present: Tensor) -> Tensor:
         weights = present / present.sum(dim=1, keepdim=True)

@@ -67,7 +67,7 @@ class StepHead(nn.Module):
         self.static = Embedding(inner, shape.static)
         self.steps = nn.Parameter(0.1 * torch.randn(shape.horizon, inner))
         self.step_gains = nn.Parameter(torch.ones(shape.horizon, inner))
-        sizes = [width] * (layers - 1) + [self.outputs] * bool(layers)
+        sizes = [*[width] * (layers - 1), self.outputs] if layers else []
         # Saved models hold the layers under these numbers.
         self.layers = nn.ModuleDict({str(3 * i + 2): nn.Linear(width, size) for i, size in enumerate(sizes)})
         self.dropout = Dropout(dropout)
@@ -83,9 +83,8 @@ class StepHead(nn.Module):
         hidden = self.summary(summary).view(summary.shape[0], -1, self.steps.shape[1])
         known = self.known(batch.known[:, lookback:], batch.known_codes[:, lookback:])
         static = self.static(batch.static, batch.static_codes)[..., None, :]
-        hidden = add_to(
-            hidden * self.step_gains.to(hidden.dtype), self.steps.to(known.dtype) + known, static
-        )  # (B, H, ·)
+        hidden = hidden * self.step_gains.to(hidden.dtype)
+        hidden = add_to(hidden, self.steps.to(known.dtype) + known, static)  # (B, H, ·)
         for i, layer in enumerate(cast(Iterable[nn.Linear], self.layers.values()), 1):
             hidden, weight = hidden.relu(), layer.weight
             if i == len(self.layers):

@@ -60,7 +60,8 @@ class Lookback(nn.Module):
         self.register_buffer("offsets", code_offsets(levels), persistent=False)
         self.patch, self.shift = patch, int(shape.same_row)
         self.length = -(-shape.lookback // patch)
-        self.features = patch * (len(shape.past.reals) + len(shape.known.reals) + self._CATEGORY_WIDTH * bool(levels))
+        category_width = self._CATEGORY_WIDTH if levels else 0
+        self.features = patch * (len(shape.past.reals) + len(shape.known.reals) + category_width)
 
     def forward(self, batch: Batch[Tensor]) -> tuple[Tensor, Tensor]:
         """The (B, length, features) rows, and (B, length) which of them hold any data."""

@@ -101,7 +101,7 @@ class TemporalSelection(_Selection):
         super().__init__(reals + len(levels), width, dropout, 0.0)
         self.context = nn.Linear(width, width, bias=False)
         self._kept: Tensor | None = None
-        self.rows = max(KNOTS, *levels) if levels else KNOTS
+        self.rows = max((KNOTS, *levels))
         evenly = (torch.arange(self.rows) + 0.5) * (2 / self.rows) - 1
         self.register_buffer("knots", _BEND * evenly / (1 - evenly.abs()), persistent=False)
         self.register_buffer("offsets", code_offsets(levels), persistent=False)
