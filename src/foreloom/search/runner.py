@@ -39,10 +39,6 @@ def _share_of_time(deadline: float | None, parts: int = 1) -> float | None:
     return None if deadline is None else max(deadline - time.monotonic(), 0.0) / parts
 
 
-def _key(settings: dict[str, Any]) -> str:
-    return json.dumps(settings, sort_keys=True)
-
-
 @dataclass
 class Search:
     study: optuna.Study
@@ -88,7 +84,7 @@ class Search:
         starts = trial.user_attrs.get("starts", 0) + 1
         trial.set_user_attr("starts", starts)
         trial.set_user_attr("settings", spec.settings())
-        key = _key(spec.settings(complete=True))
+        key = json.dumps(spec.settings(complete=True), sort_keys=True)
         trial.set_user_attr("key", key)
         if earlier := next((t for t in self.trials if t.user_attrs.get("key") == key and outcome_of(t)), None):
             self._end(trial, Outcome(**earlier.user_attrs["outcome"]), earlier.number)

@@ -91,7 +91,7 @@ class Outcome:
 
 
 class _Hopeless(Exception):
-    pass
+    """Raised from a progress report, to end a trial whose loss is above the limit for that round."""
 
 
 def run_trial(problem: Problem, order: Order) -> Outcome:

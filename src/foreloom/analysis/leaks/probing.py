@@ -62,11 +62,9 @@ def _pushed(values: np.ndarray, later: Bools, upward: bool, rng: np.random.Gener
         return values
     low, high, draws = float(np.nanmin(values)), float(np.nanmax(values)), rng.uniform(0.1, 0.9, len(values))
     span = (high - low) or abs(high) or 1.0
-    if upward:
-        pushed = high + span * draws
-    else:
-        # Values that were never negative stay so, for functions that take logarithms or roots.
-        pushed = low - span * draws if low < 0 else low * draws
+    # Values that were never negative stay so, for functions that take logarithms or roots.
+    lowered = low - span * draws if low < 0 else low * draws
+    pushed = high + span * draws if upward else lowered
     if values.dtype.kind != "f":
         limits = np.iinfo(values.dtype)
         pushed = np.ceil(pushed).clip(limits.min, limits.max)

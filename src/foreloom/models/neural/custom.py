@@ -34,8 +34,7 @@ class Custom(StepHeadSpec):
     reads: Literal["rows", "batch"] = "rows"
 
     def __init__(self, factory: Callable[..., Any] | None = None, **settings: Any) -> None:
-        settings["factory"] = factory
-        super().__init__(**settings)
+        super().__init__(**settings | {"factory": factory})
 
     def require_factory(self) -> Callable[..., Any]:
         if self.factory is None:

@@ -47,7 +47,7 @@ class NeuralSpec(NetworkSettings):
         return self.replace(max_steps=steps, rounds=rounds)
 
     def export_refusal(self) -> None:
-        return None
+        """Return no refusal, since a network can be traced."""
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         from foreloom.models.neural.fitted import fit_network

@@ -36,6 +36,8 @@ class _Download(threading.Thread):
         super().__init__(daemon=True, name="foreloom-download")
         self.source, self.revision, self.names = source, revision, names
         self.root = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=source, repo_type="model"))
+        self._locks = self.root.parent / ".locks" / self.root.name
+        """The folder of the locks that the hub's client takes too, one for each file's content."""
         self.began, self.answered = time.monotonic(), False
         self.received = self.size = 0
         """The bytes of the current file that are on disk, and its full length."""
@@ -81,11 +83,6 @@ class _Download(threading.Thread):
             except OSError:  # Windows lets few users make links, and the cache then holds the file itself.
                 blob.replace(link)
         return commit
-
-    @property
-    def _locks(self) -> Path:
-        """The folder of the locks that the hub's client takes too, one for each file's content."""
-        return self.root.parent / ".locks" / self.root.name
 
     def _complete(self, blob: Path, url: str, size: int) -> None:
         part = blob.with_suffix(".incomplete")

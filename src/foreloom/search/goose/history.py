@@ -83,8 +83,7 @@ def _planned(trial: FrozenTrial, space: Space) -> dict[str, Any]:
 
 def _rank(trials: Sequence[FrozenTrial], *, maximise: bool) -> Ints:
     """A pruned trial's value comes from a shorter run, and an infinitely bad one points nowhere: neither is ranked."""
-    complete = TrialState.COMPLETE
-    values = np.array([trial.values[0] if trial.state == complete else math.nan for trial in trials])
+    values = np.array([trial.values[0] if trial.state == TrialState.COMPLETE else math.nan for trial in trials])
     losses = -values if maximise else values
     ranked = np.flatnonzero(losses < math.inf)
     return ranked[np.argsort(losses[ranked], kind="stable")]

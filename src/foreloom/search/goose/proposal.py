@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foreloom.core.arrays import Floats
+from foreloom.core.arrays import Bools, Floats
 from foreloom.search.goose import rules
 from foreloom.search.goose.axes import Axis, NumberAxis
 from foreloom.search.goose.flock import Flock
