@@ -14,18 +14,18 @@ State = dict[str, np.ndarray]
 
 
 def offsets_of(lengths: Ints) -> Ints:
-    """Where each of several runs starts when they are laid end to end, and then the total."""
+    """Return where each of several runs starts when they are laid end to end, followed by their total length."""
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """`arange(start, start + length)` for every pair, joined."""
+    """Return the concatenation of `arange(start, start + length)` for every pair."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
 def latest(present: Bools, first: Ints, period: int = 1) -> Ints:
-    """For each row, the latest present row a whole number of periods back, itself included; -1 for none.
+    """Return for each row the latest present row a whole number of periods back, itself included, or -1 for none.
 
     `first` is the first row of each row's series, so that nothing is taken from the series before.
     """
@@ -47,24 +47,24 @@ def carry(values: Floats, first: Ints, period: int = 1) -> Floats:
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, undefined: float = np.nan) -> Floats:
-    """`top / bottom`, with `undefined` where the denominator is not positive."""
+    """Return `top / bottom`, with `undefined` where the denominator is not positive."""
     out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), undefined)
     return np.divide(top, bottom, out=out, where=bottom > 0)
 
 
 def seen_mean(values: Floats, axis: int = -1) -> Floats:
-    """Blanks aside; zero where all are blank."""
+    """Return the mean of the values that are not NaN along an axis, or zero where all are NaN."""
     return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis), 0.0)
 
 
 def group_mean(values: Floats, groups: Ints, count: int) -> Floats:
-    """The mean of each group's values, blanks aside; blank for a group with none."""
+    """Return the (count,) mean of each group's values that are not NaN, or NaN for a group with none."""
     seen = ~np.isnan(values)
     return ratio(np.bincount(groups, np.where(seen, values, 0.0), count), np.bincount(groups, seen, count))
 
 
 def group_moments(values: Floats, groups: Ints, count: int) -> tuple[Floats, Floats]:
-    """Each group's mean and population standard deviation, which is exactly zero for a constant group."""
+    """Return each group's mean and population standard deviation, which is exactly zero for a constant group."""
     anchor = np.full(count, np.nan)
     np.fmax.at(anchor, groups, values)
     shifted = values - anchor[groups]
@@ -73,7 +73,7 @@ def group_moments(values: Floats, groups: Ints, count: int) -> tuple[Floats, Flo
 
 
 def packed(value: object) -> np.ndarray:
-    """A value's JSON as an array of bytes, which a `State` can hold."""
+    """Return a value's JSON as an array of bytes, which a `State` can hold."""
     return np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
 
 
@@ -87,5 +87,5 @@ def nest(prefix: str, state: Mapping[str, np.ndarray]) -> State:
 
 
 def unnest(prefix: str, state: Mapping[str, np.ndarray]) -> State:
-    """The inverse of `nest`."""
+    """Return the arrays that `nest` stored under a prefix, with their own names."""
     return {name.removeprefix(f"{prefix}/"): array for name, array in state.items() if name.startswith(f"{prefix}/")}

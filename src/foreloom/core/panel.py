@@ -25,7 +25,9 @@ class Origins:
         return Origins(self.series[which], self.rows[which])
 
     def sample(self, most: int) -> "Origins":
-        """At most `most` origins, always the same ones. They are drawn, as a fixed stride can lock onto a season.
+        """Return at most `most` origins, always the same ones.
+
+        They are drawn, as a fixed stride can lock onto a season.
 
         A smaller sample is a part of a larger one.
         """
@@ -38,21 +40,21 @@ class Origins:
 
 
 class Revision(NamedTuple):
-    """Better values for some rows, each of which may be seen only from some steps later on. (rows,) each."""
+    """Corrected target values, each of which may be seen only from some steps after its row. Both are (rows,)."""
 
     values: Floats
     delays: np.ndarray
-    """0 for a row that is not revised."""
+    """The number of steps before each correction may be seen, which is 0 for a row that is not revised."""
 
 
 class Components(Protocol):
     """Parts of the target that belong to an origin rather than to a row, being worked out afresh for each."""
 
     def prepare(self, panel: "Panel", origins: Origins, lookback: int) -> None:
-        """A hint that these origins will be asked for."""
+        """Compute ahead of time, if that is faster, the components of origins that will be asked for."""
 
     def gather(self, panel: "Panel", origins: Origins, lookback: int) -> np.ndarray:
-        """(N, lookback, 1 + C) The noise to take out of the target, then the C parts that `Task.components` names.
+        """Return (N, lookback, 1 + C) values: the noise to remove, then the C parts that `Task.components` names.
 
         All together they sum to the target less its value at the origin.
         """
@@ -66,23 +68,23 @@ class Panel:
     """
 
     offsets: Ints
-    """(series + 1,) Each series' first row, then the number of rows."""
+    """The (series + 1,) first row of each series, followed by the number of rows."""
     starts: Ints
-    """(series,) The tick of each series' first row."""
+    """The (series,) tick of each series' first row."""
     identities: Ints
-    """(series,) Each series' number among those met in training, from 1; 0 for a new one."""
+    """The (series,) number of each series among those met in training, from 1. A new series has 0."""
     target: Floats
-    """(rows,) NaN where not observed."""
+    """The (rows,) values of the target, with NaN where it was not observed."""
     columns: tuple[np.ndarray, ...] = ()
-    """(rows,) each, in the order of `Task.columns`: float64 with NaN for blanks, or integer codes."""
+    """A (rows,) array for each of `Task.columns`, which holds float64 with NaN for blanks, or integer codes."""
     components: Components | None = None
     revision: Revision | None = None
-    """Of the target, by cleaning."""
+    """The corrections that cleaning made to the target, if it made any."""
     issues: Mapping[int, Issues] = field(default_factory=dict)
-    """For the known columns that are issued afresh, by position. Each row of such a column holds what was known at
+    """The issues of the known columns that are issued afresh, by position. Each row of one holds what was known at
     that row, so only `ahead` says what an origin knew of later ones."""
     movement: Floats | None = None
-    """(series,) Where the target's past is hidden, what stands in for how much it has moved lately."""
+    """The (series,) stand-in for the target's recent movement, in a task that hides the target's past."""
 
     @property
     def count(self) -> int:
@@ -99,12 +101,12 @@ class Panel:
 
     @cached_property
     def series(self) -> Ints:
-        """(rows,) The series of each row."""
+        """The (rows,) series of each row."""
         return np.repeat(np.arange(self.count), self.lengths)
 
     @cached_property
     def first(self) -> Ints:
-        """(rows,) The first row of each row's series."""
+        """The (rows,) first row of each row's series."""
         return np.repeat(self.offsets[:-1], self.lengths)
 
     @cached_property
@@ -121,11 +123,11 @@ class Panel:
         return ranges(self.starts, self.lengths)
 
     def moments(self) -> tuple[Floats, Floats]:
-        """(series,) The mean and standard deviation of each target."""
+        """Return the (series,) mean and standard deviation of each target."""
         return group_moments(self.target, self.series, self.count)
 
     def until(self, tick: int) -> Self:
-        """A panel in which each series ends at its last observed target up to `tick`."""
+        """Return a panel in which each series ends at its last observed target up to `tick`."""
         lengths = np.clip(tick + 1 - self.starts, 0, self.lengths)
         begun, first = lengths > 0, self.offsets[:-1]
         lengths[begun] = latest(self.observed, self.first)[(first + lengths - 1)[begun]] + 1 - first[begun]
@@ -134,7 +136,7 @@ class Panel:
         return self.take(ranges(first, lengths), self.starts, lengths)
 
     def take(self, rows: Ints, starts: Ints, lengths: Ints) -> Self:
-        """The same series made of these rows: `lengths` of them for each, the first of which is at `starts`."""
+        """Return the same series made of these rows. Each has `lengths` of them, and begins at its tick in `starts`."""
         columns = tuple(column[rows] for column in self.columns)
         revision = self.revision and Revision(self.revision.values[rows], self.revision.delays[rows])
         return replace(
@@ -150,14 +152,14 @@ class Panel:
         return Origins(self.series[rows], rows)
 
     def last_observed(self) -> Origins:
-        """The origin at each series' last observed target."""
+        """Return the origin at each series' last observed target."""
         return self.origins(latest(self.observed, self.first)[self.offsets[1:][self.lengths > 0] - 1])
 
     def ticks_at(self, origins: Origins) -> Ints:
         return self.starts[origins.series] + origins.rows - self.offsets[origins.series]
 
     def answerable(self, horizon: int) -> Bools:
-        """(rows,) Whether a target is observed within `horizon` steps after each row, and issues reach that far."""
+        """Return (rows,) flags: whether a target is observed within `horizon` steps, and the issues reach that far."""
         seen = np.cumsum(self.observed)
         last = np.minimum(np.arange(len(seen)) + horizon, self.offsets[1:][self.series] - 1)
         if not self.issues:
@@ -167,7 +169,7 @@ class Panel:
         return (seen[last] > seen) & ~np.all(lacking, axis=0)
 
     def around(self, origins: Origins, steps: Ints) -> tuple[Ints, Bools]:
-        """(N, steps) The rows at `steps` from each origin, held inside its series, and which needed no holding."""
+        """Return the (N, steps) rows at `steps` from each origin, clipped to its series, and which were not clipped."""
         wanted = origins.rows[:, None] + steps
         rows = np.minimum(
             np.maximum(wanted, self.offsets[origins.series, None]), self.offsets[origins.series + 1, None] - 1
@@ -175,12 +177,12 @@ class Panel:
         return rows, rows == wanted
 
     def actuals(self, origins: Origins, horizon: int) -> Floats:
-        """(N, horizon) What was observed after each origin, NaN elsewhere."""
+        """Return the (N, horizon) targets after each origin, with NaN where none was observed."""
         rows, inside = self.around(origins, np.arange(1, horizon + 1))
         return np.where(inside, self.target[rows], np.nan)
 
     def ahead(self, column: int, origins: Origins, horizon: int) -> Floats:
-        """(N, horizon) A known column after each origin, as that origin knew it; NaN where it did not."""
+        """Return the (N, horizon) values of a known column as each origin knew them, with NaN where it did not."""
         steps = np.arange(1, horizon + 1)
         if column in self.issues:
             cutoffs = self.ticks_at(origins)[:, None]

@@ -1,4 +1,4 @@
-"""Which rows of a run train a model and which judge it."""
+"""The split of a run's rows into those that train a model and those that validate it."""
 
 from dataclasses import dataclass
 
@@ -33,20 +33,21 @@ class Plan:
         return cls(max(train_end, int(ticks[0]) + 1))
 
     def training(self, panel: Panel) -> Panel:
+        """Return the panel without the rows after the last training target."""
         return panel.until(self.train_end)
 
     def validation(self, panel: Panel, horizon: int) -> Origins:
-        """Every origin with an observed target ahead of it and none of the training targets."""
+        """Return every origin whose horizon holds an observed target and none of the training targets."""
         return panel.origins(np.flatnonzero(panel.answerable(horizon) & (panel.ticks >= self.train_end)))
 
 
 def training_origins(panel: Panel, horizon: int) -> Origins:
-    """Every origin with an observed target ahead of it. Steps past the panel's end are masked, not dropped."""
+    """Return every origin with an observed target ahead of it. Steps past the panel's end are masked, not dropped."""
     return panel.origins(np.flatnonzero(panel.answerable(horizon)))
 
 
 def recent_heavy(panel: Panel, plan: Plan, horizon: int) -> Origins:
-    """The training origins of the whole panel, with the plan's validation origins repeated until they are half."""
+    """Return the origins of the whole panel, with the plan's validation origins repeated until they are half."""
     origins, recent = training_origins(panel, horizon), plan.validation(panel, horizon)
     if not len(recent):
         return recent

@@ -1,4 +1,4 @@
-"""What is to be forecast, and from which inputs."""
+"""The task, which says what is to be forecast and from which inputs."""
 
 from typing import Literal
 
@@ -30,13 +30,13 @@ class Task(Settings):
     horizon: int = Field(ge=1, le=MAX_HORIZON)
     """The steps that a model forecasts, those of the gap included."""
     gap: int = Field(0, ge=0)
-    """How many of them, from the first, are neither delivered nor scored."""
+    """The number of steps at the start of the horizon that are neither delivered nor scored."""
     regression: bool = False
     """Whether the target's past is hidden. The horizon is then the one row whose known columns give its target."""
     quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
     point: Literal["median", "mean"] = "median"
     seasons: tuple[int, ...] = Field((), max_length=32)
-    """Seasonal periods in steps, the main one first."""
+    """The seasonal periods in steps, the main one first."""
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
     columns: tuple[Column, ...] = ()
     components: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ class Task(Settings):
 
     @property
     def delivered(self) -> int:
-        """How many steps the user gets."""
+        """The number of steps that the user gets, which is the horizon less the gap."""
         return self.horizon - self.gap
 
     @property
@@ -61,5 +61,5 @@ class Task(Settings):
         return self.seasons[0] if self.seasons else 1
 
     def select(self, role: Role, *, categorical: bool) -> list[int]:
-        """The positions in `columns` of one kind of input."""
+        """Return the positions in `columns` of one kind of input."""
         return [i for i, each in enumerate(self.columns) if each.role == role and bool(each.levels) == categorical]

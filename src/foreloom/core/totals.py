@@ -1,4 +1,4 @@
-"""Which forecasts are added together."""
+"""The grouping of forecasts into totals over series and over periods."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,22 +13,26 @@ _FEWEST_TICKS, _MOST_ORIGINS = 24, 2048
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """What is added together."""
+    """A choice of the series, and of the steps, whose forecasts are added together."""
 
     groups: Ints
-    """(series,) The series of one group are added."""
+    """The (series,) group of each series. The series of one group are added."""
     periods: Ints | None = None
-    """The ascending first tick of each period whose steps are added; None to keep the steps apart."""
+    """The ascending first tick of each period whose steps are added. It is None to keep the steps apart."""
 
     @property
     def count(self) -> int:
         return int(self.groups.max()) + 1
 
     def period(self, ticks: Ints) -> Ints:
+        """Return the number of the period that holds each tick."""
         return ticks if self.periods is None else np.searchsorted(self.periods, ticks, "right")
 
     def layout(self, series: Ints, starts: Ints, steps: int) -> "Layout":
-        """For N forecasts of `steps` steps from their `starts`. Only those that start together are added."""
+        """Return the totals into which N forecasts of `steps` steps fall.
+
+        Only forecasts with the same start are added.
+        """
         (groups, firsts), window = np.unique([self.groups[series], starts], axis=1, return_inverse=True)
         period = self.period(firsts[:, None] + np.arange(steps))
         place = np.cumsum(np.diff(period, axis=1, prepend=period[:, :1]) > 0, axis=1)
@@ -41,7 +45,7 @@ class Totals:
         return Layout(groups, examples, ticks, counts, cells[window.ravel()])
 
     def summed(self, history: Panel) -> Panel:
-        """The history as one series of totals for each group, without the part periods at its ends."""
+        """Return the history as one series of totals for each group, without the partial periods at its ends."""
         period, group = self.period(history.ticks), self.groups[history.series]
         width = int(np.ptp(period)) + 1
         cells = group * width + period - period.min()
@@ -53,7 +57,7 @@ class Totals:
         return Panel(offsets_of(np.full(self.count, width)), 0 * numbers, numbers + 1, sums.ravel())
 
     def sample(self, panel: Panel, origins: Origins) -> Origins:
-        """Origins to learn from. Where series are added, the same ones are taken at each of some ticks."""
+        """Return a sample of the origins. Where series are added, the same series are taken at each sampled tick."""
         if self.count == len(self.groups) or len(origins) <= _MOST_ORIGINS:
             return origins.sample(_MOST_ORIGINS)
         rng, ticks = np.random.default_rng(0), panel.ticks_at(origins)
@@ -67,24 +71,27 @@ class Totals:
 
 
 class Layout(NamedTuple):
-    """W windows, each of one group from one start, by the P periods that the longest of them touches."""
+    """The places of forecasts in a table of totals with W windows and P periods.
+
+    Each window is one group's forecast from one start, and P is the number of periods that the longest window touches.
+    """
 
     groups: Ints
-    """(W,)"""
+    """The (W,) group of each window."""
     examples: Ints
-    """(W,) One of each window's series."""
+    """The (W,) number of one series in each window's group."""
     ticks: Ints
-    """(W, P) The first step in each total."""
+    """The (W, P) tick of the first step in each total."""
     steps: Ints
-    """(W, P) How many steps are in it; 0 for a period that the window does not reach."""
+    """The (W, P) number of steps in each total, which is 0 for a period that the window does not reach."""
     cells: Ints
-    """(N, steps) Each forecast's total, counted along the rows."""
+    """The (N, steps) position of each forecast's total in the flattened (W, P) table."""
 
     def add(self, values: np.ndarray) -> Floats:
-        """(W, P) The sums of (N, steps) values."""
+        """Return the (W, P) sums of (N, steps) values."""
         flat = np.broadcast_to(values, self.cells.shape).ravel()
         return np.bincount(self.cells.ravel(), flat, self.steps.size).astype(np.float64).reshape(self.steps.shape)
 
     def actuals(self, actual: Floats, closed: Bools) -> Floats:
-        """(W, P) NaN where an open step was not observed, or where none was open."""
+        """Return the (W, P) observed totals, with NaN where an open step was not observed or no step was open."""
         return np.where(self.add(~closed) > 0, self.add(np.where(closed, 0.0, actual)), np.nan)

@@ -1,4 +1,4 @@
-"""What happened in a training run."""
+"""The record of a network's training run."""
 
 import math
 from dataclasses import asdict, dataclass, field
@@ -9,14 +9,17 @@ from foreloom.core.arrays import State, packed, unpacked
 
 @dataclass
 class History:
-    """One entry a round in each list. A round that took no steps, or diverged, has no losses."""
+    """The steps and losses of each round of training.
+
+    A round that took no steps, or diverged, has None for its losses.
+    """
 
     steps: list[int] = field(default_factory=list)
     training_loss: list[float | None] = field(default_factory=list)
     validation_loss: list[float | None] = field(default_factory=list)
     best_round: int = -1
     recoveries: int = 0
-    """How often a non-finite loss sent training back to the best weights."""
+    """The number of times that a non-finite loss sent training back to the best weights."""
     outcome: Literal["finished", "stopped early", "out of time", "interrupted"] | None = None
 
     @property

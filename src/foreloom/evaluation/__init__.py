@@ -1,1 +1,1 @@
-"""Backtests, scores and calibration, written on the protocols in `core`."""
+"""Backtests, and the tests of whether their differences are significant."""

@@ -13,7 +13,7 @@ _SMALLEST_TAIL = 1e-4
 
 
 def adapt(outcomes: Outcomes, cutoffs: Ints, low: Floats, high: Floats, rate: float) -> Outcomes:
-    """Adaptive conformal inference (Gibbs and Candès, 2021), for each step and each quantile.
+    """Return the outcomes with each step's quantiles moved by adaptive conformal inference (Gibbs and Candès, 2021).
 
     A quantile aims at a tail probability. Each outcome that has arrived moves that aim by `rate` times the nominal
     tail less the share of series that fell in it. The quantile's reach follows as a logistic distribution's would.

@@ -27,13 +27,13 @@ class Fold:
 
     spec: Spec
     history: Panel
-    """To fit on. It physically ends at the cutoff."""
+    """The panel to fit on, which holds no row after the cutoff."""
     task: Task
     plan: Plan
     panel: Panel
     origins: Origins
     repeat: int = 0
-    """What is added to the run's seed."""
+    """The number that is added to the run's seed."""
     totals: Totals | None = None
 
 
@@ -42,24 +42,24 @@ class Made(NamedTuple):
 
     prediction: Prediction
     limits: Limits
-    """The lowest and highest values that each may take."""
+    """The lowest and highest values that each forecast may take."""
     dependence: Dependence | None = None
 
 
 Prepare = Callable[[int], tuple[Panel, Task]]
-"""Given a cutoff, the whole panel as encoded by what the rows up to that cutoff show."""
+"""A function that takes a cutoff, and returns the whole panel encoded from what the rows up to that cutoff show."""
 Forecast = Callable[[Iterable[Fold]], Iterable[Made]]
-"""Answers the folds in order."""
+"""A function that fits each fold and returns its forecasts, in the order of the folds."""
 
 
 @dataclass(frozen=True)
 class Rules:
-    """How a backtest is run."""
+    """The settings of a backtest."""
 
     refit: bool = False
     """Whether to fit at each cutoff, rather than once at the first."""
     adaptive_rate: float = 0.0
-    """How fast intervals learn as outcomes arrive."""
+    """The rate at which intervals adapt as outcomes arrive. At 0 they stay as they were calibrated."""
     seeds: int = 1
     max_age: int | None = None
     """A series that lacks more steps than this before a cutoff is not forecast there."""
@@ -71,23 +71,24 @@ class Results:
     """Every model's forecasts of the same N windows. They hold the delivered steps, and not those of the gap."""
 
     cutoffs: Ints
-    """(N,) ticks"""
+    """The (N,) tick of each window's cutoff."""
     repeats: list[list[Outcomes]]
-    """For each spec, one for each seed."""
+    """The outcomes of each spec, as a list with one entry for each seed."""
     yardsticks: Yardsticks
-    """From the rows up to the first cutoff."""
+    """The scale of each series, measured on the rows up to the first cutoff."""
     task: Task
-    """Of the first fit."""
+    """The task of the first fit."""
     sums: "tuple[Results, Layout] | None" = None
-    """The same for the totals, whose series are their groups and whose steps are their periods."""
+    """The results and the layout of the totals, whose series are their groups and whose steps are their periods."""
 
     @property
     def outcomes(self) -> list[Outcomes]:
-        """One for each spec, from the first seed."""
+        """The outcomes of each spec with the first seed."""
         return [each[0] for each in self.repeats]
 
 
 def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cutoffs, rules: Rules) -> Results:
+    """Backtest each spec at the cutoffs, and return all their forecasts beside the observed values."""
     windows: list[tuple[np.ndarray, ...]] = []
     scales: list[tuple[Yardsticks, Yardsticks | None, Task]] = []  # Only the first fold adds to it.
     fits, totals = [(spec, repeat) for spec in specs for repeat in range(rules.seeds)], rules.totals
@@ -143,7 +144,7 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
 
 
 def _issued(panel: Panel, ticks: Ints, task: Task, max_age: int | None) -> Origins:
-    """The origins at which a forecast would have been made."""
+    """Return the origins at which a forecast would have been made."""
     origins = origins_at(panel, ticks, task.horizon)
     if max_age is None or task.open is not None:
         return origins

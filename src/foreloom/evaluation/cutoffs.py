@@ -1,4 +1,4 @@
-"""Where a backtest stops the clock."""
+"""The cutoffs of a backtest, and the origins at them."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 
 MAX_FORECASTS = 50_000_000
-"""Rows of one model's backtest table."""
+"""The most rows that one model's backtest table may have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,17 +19,20 @@ class Cutoffs:
 
     ticks: Ints
     validation_steps: int | None = None
-    """How many steps before a fit's cutoff validate it, where the user has said."""
+    """The number of steps before a fit's cutoff that validate it, if the user has given a split."""
 
     def plan(self, history: Panel, cutoff: int, horizon: int) -> Plan:
-        """The plan for a fit on `history`, which ends at `cutoff`. A stated split is kept to the letter."""
+        """Return the plan for a fit on `history`, which ends at `cutoff`.
+
+        A split that the user gave is kept exactly.
+        """
         if self.validation_steps is None:
             return Plan.default(history, horizon)
         return Plan(cutoff - self.validation_steps, refresh=False)
 
 
 def rolling(first: int, last: int, horizon: int, windows: int | None, step: int | None) -> Cutoffs:
-    """Windows `step` apart, the last ending with the data. By default they tile its last tenth."""
+    """Return cutoffs `step` apart, whose last window ends with the data. By default they tile its last tenth."""
     span, step = last - first + 1, step or horizon
     room = (span - 2 * horizon - 3) // step + 1
     if room < 1:
@@ -57,7 +60,7 @@ def rolling(first: int, last: int, horizon: int, windows: int | None, step: int 
 
 
 def split(first: int, last: int, horizon: int, shares: tuple[float, ...], step: int | None) -> Cutoffs:
-    """Every origin whose horizon lies in the last part of a train:test or train:validation:test split."""
+    """Return the cutoffs whose horizon lies in the last part of a train:test or train:validation:test split."""
     span = last - first + 1
     *_, train, seen = (first - 1, *(first - 1 + int(span * end / sum(shares) + 1e-9) for end in np.cumsum(shares[:-1])))
     if last - seen < horizon:
@@ -72,7 +75,7 @@ def split(first: int, last: int, horizon: int, shares: tuple[float, ...], step: 
 
 
 def origins_at(panel: Panel, ticks: Ints, horizon: int) -> Origins:
-    """Each series at each of the ascending `ticks`, where it has begun and something is observed ahead."""
+    """Return the origins at the ascending `ticks` of each series that has begun and has an observation ahead."""
     low, high = np.searchsorted(ticks, panel.starts), np.searchsorted(ticks, panel.starts + panel.lengths)
     if (count := int((high - low).sum()) * horizon) > MAX_FORECASTS:
         raise SettingError(

@@ -1,4 +1,4 @@
-"""Whether one model's lower loss in a backtest is more than luck."""
+"""Tests of whether one model's lower loss in a backtest is more than luck."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class Comparison(NamedTuple):
     """The ends of the gain's interval, which leaves out zero exactly when the p-value is under `ALPHA`."""
     statistic: float
     p_value: float
-    """Allowing for every comparison made with it."""
+    """The p-value after Holm's correction for all the comparisons that were made together."""
 
     @property
     def verdict(self) -> str:
@@ -36,7 +36,7 @@ class Comparison(NamedTuple):
 
 
 def overlap(cutoffs: Ints, horizon: int) -> int:
-    """How many successive cutoffs' windows can share a step."""
+    """Return how many successive cutoffs' windows can share a step."""
     return -(-horizon // int(np.diff(cutoffs).min(initial=horizon)))
 
 
@@ -57,7 +57,7 @@ def _lag_weights(differences: Floats, lags: int) -> Floats:
 
 
 def diebold_mariano(differences: Floats, lags: int) -> tuple[float, float]:
-    """The statistic with the Harvey correction, and its two-sided p-value, for windows that overlap `lags` deep."""
+    """Return the Harvey-corrected statistic and its two-sided p-value, for windows that overlap `lags` deep."""
     from scipy.special import stdtr
 
     mean, variance = float(differences.mean()), _variance_of_mean(differences, _lag_weights(differences, lags))
@@ -93,7 +93,7 @@ def gain_interval(own: Floats, other: Floats, lags: int, level: float) -> tuple[
 
 
 def holm(p_values: Floats) -> Floats:
-    """P-values that hold the chance of any false finding among them, in their own order."""
+    """Return Holm's adjusted p-values in their given order. They bound the chance of any false finding."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
@@ -107,7 +107,7 @@ def holm_levels(p_values: Floats) -> Floats:
 
 
 def resampled_totals(losses: Floats, lags: int) -> Floats:
-    """(models, resamples) Each model's total loss over the same draws of blocks of neighbouring cutoffs."""
+    """Return each model's (models, resamples) total loss over the same draws of blocks of neighbouring cutoffs."""
     count = losses.shape[1]
     block = max(lags, round(count ** (1 / 3)))
     sums = np.cumsum(np.concatenate([np.zeros((len(losses), 1)), losses, losses[:, :block]], axis=1), axis=1)
@@ -117,7 +117,7 @@ def resampled_totals(losses: Floats, lags: int) -> Floats:
 
 
 def compare(losses: Floats, pairs: Sequence[tuple[int, int]], lags: int) -> list[Comparison]:
-    """For each pair of rows in the (models, cutoffs) `losses`, the first against the second."""
+    """Compare the first with the second in each pair of rows of the (models, cutoffs) `losses`."""
 
     totals = [each.sum() for each in losses]
     gains = [0.0 if totals[a] == totals[b] else float(1 - ratio(totals[a], totals[b])) for a, b in pairs]

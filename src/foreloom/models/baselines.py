@@ -15,12 +15,12 @@ from foreloom.core.windows.seasons import at_same_phase, phase_mean
 from foreloom.models.registry import register
 
 _RECENT = 256
-"""How many steps give the mean of a series that training did not meet."""
+"""The number of latest steps whose mean stands in for that of a series which training did not meet."""
 
 
 @dataclass(eq=False)
 class Repetition(Fitted):
-    """The latest value observed at each step's phase; the latest of all where that phase was never seen."""
+    """A model that repeats the latest value at each step's phase, or the latest of all if that phase was not seen."""
 
     spec: Spec
     period: int
@@ -43,7 +43,7 @@ class Baseline(Spec):
 
 @register
 class Naive(Baseline):
-    """The last observed value."""
+    """A model that forecasts the last observed value."""
 
     name: ClassVar[str] = "naive"
 
@@ -56,11 +56,11 @@ class Naive(Baseline):
 
 @register
 class SeasonalNaive(Naive):
-    """The value one season earlier."""
+    """A model that forecasts the value one season earlier."""
 
     name: ClassVar[str] = "seasonal-naive"
     season: int | None = Field(None, ge=1, le=10**9)
-    """In steps. By default the task's main season."""
+    """The period in steps. By default it is the task's main season."""
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
         return Repetition(self, self.season or task.season, task.horizon)
@@ -68,7 +68,7 @@ class SeasonalNaive(Naive):
 
 @register
 class Mean(Baseline):
-    """Each series' mean in training, which needs nothing of the target once it is fitted."""
+    """A model that forecasts each series' mean in training, and needs nothing of the target once it is fitted."""
 
     name: ClassVar[str] = "mean"
     can_regress: ClassVar[bool] = True
@@ -82,6 +82,8 @@ class Mean(Baseline):
 
 @dataclass(eq=False)
 class Level(Fitted):
+    """The fitted form of `Mean`."""
+
     spec: Spec
     task: Task
     statistics: Statistics
@@ -109,5 +111,5 @@ class Level(Fitted):
 
 
 def baselines(regression: bool) -> tuple[Spec, ...]:
-    """What a model has to beat, the main one first."""
+    """Return the baselines that a model has to beat, the main one first."""
     return (Mean(),) if regression else (SeasonalNaive(), Naive())

@@ -17,6 +17,6 @@ class Labelled:
 
 
 def read_label(text: str) -> str | Labelled:
-    """`small=tft` is the model tft under the label small."""
+    """Parse a model's name. The text `small=tft` is the model tft under the label small."""
     label, equals, name = text.rpartition("=")
     return Labelled(label.strip(), name.strip()) if equals else text

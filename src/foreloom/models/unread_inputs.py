@@ -1,4 +1,4 @@
-"""What a user is told of the inputs that a model does not read."""
+"""The notes that tell a user which inputs a model does not read."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What every model that learns from windows shares: how it frames the data."""
+"""The settings of every model that learns from windows, and how they frame the data."""
 
 from typing import ClassVar, Literal
 
@@ -25,14 +25,14 @@ class WindowedSpec(Spec):
     calendar_inputs: bool = True
 
     def choose_lookback(self, training: Panel, task: Task) -> int:
-        """The model's own setting, else the task's, else two horizons or seasons, as far as the series allow."""
+        """Return the model's own look-back, else the task's, else two horizons or seasons as far as the series allow."""
         if chosen := self.lookback or task.lookback:
             return chosen
         wanted = max(2 * task.horizon, min(2 * task.season, 96), 28)
         return max(2, min(wanted, 512, int(training.median_length) * 2 // 3))
 
     def framing(self, task: Task, statistics: Statistics) -> Framing:
-        """For a spec whose look-back has been chosen."""
+        """Return the framing of this model's windows. The look-back must have been chosen."""
         assert self.lookback is not None
         if task.regression:
             return Framing(task, statistics, self.lookback, "series", (), self.calendar_inputs)

@@ -1,4 +1,4 @@
-"""What a study's trials add up to."""
+"""The table of a study's trials, and the importance of each setting."""
 
 import math
 import warnings
@@ -17,7 +17,7 @@ _FEWEST_FOR_IMPORTANCE = 8
 
 
 def trial_columns(trials: list[FrozenTrial], space: Space, finals: dict[int, Outcome]) -> dict[str, Any]:
-    """One row for each ended trial. `best` is the convergence curve."""
+    """Return the columns of a table with one row for each ended trial. `best` is the convergence curve."""
     ended = [(trial, outcome) for trial in trials if (outcome := outcome_of(trial))]
     losses = np.array([outcome.loss for _, outcome in ended], dtype=np.float64)
 
@@ -41,7 +41,7 @@ def trial_columns(trials: list[FrozenTrial], space: Space, finals: dict[int, Out
 
 
 def importance(trials: list[FrozenTrial], space: Space) -> dict[str, float]:
-    """Each setting's share in telling the best trials from the rest (PED-ANOVA), most important first.
+    """Return each setting's share in telling the best trials from the rest (PED-ANOVA), most important first.
 
     Stopped trials are evidence too: they rank below finished ones, by how far they got. Empty with too few trials.
     """

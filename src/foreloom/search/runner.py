@@ -23,7 +23,7 @@ from foreloom.search.trial import Order, Outcome, Problem, run_trial
 
 FINALISTS = 3
 _SURVIVORS = {1: 1 / 3, 2: 1 / 2, 4: 1 / 2}
-"""The share of the trials that reach each of these rounds which goes on from it."""
+"""The share of the trials that go on from each of these rounds, among those that reach it."""
 _FEWEST_TO_JUDGE = 4
 _MOST_STARTS = 4
 """A trial that has been running at this many deaths of the whole search is taken to be their cause."""
@@ -41,6 +41,8 @@ def _share_of_time(deadline: float | None, parts: int = 1) -> float | None:
 
 @dataclass
 class Search:
+    """A study in progress, with the pool that trains its trials."""
+
     study: optuna.Study
     spec: Spec
     space: Space
@@ -50,7 +52,7 @@ class Search:
     """Whether to train every trial in full and stop none."""
     progress: Callable[[Progress], None]
     _running: dict["Future[Outcome]", tuple[Order, list[Any]]] = field(default_factory=dict)
-    """Each order in flight, and what waits for it."""
+    """Each request that is running, with the trials or the trial numbers that wait for its outcome."""
     _retried: set["Future[Outcome]"] = field(default_factory=set)
 
     @property
@@ -69,7 +71,7 @@ class Search:
             self._end_some(trials)
 
     def _open_trials(self, trials: int, deadline: float | None) -> Iterator[optuna.Trial]:
-        """First those that a killed search left running, under their own numbers, and then new ones."""
+        """Yield the trials that a killed search left running, under their own numbers, and then new ones."""
         for stale in self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
             yield optuna.Trial(self.study, stale._trial_id)
         while (begun := sum(trial.state != TrialState.WAITING for trial in self.trials)) < trials:
@@ -103,6 +105,7 @@ class Search:
         return configure([self.spec], self.trials[number].user_attrs["settings"])[0]
 
     def _bars(self) -> dict[int, float]:
+        """Return the validation loss that a trial must reach to go on, for each round that enough trials have ended."""
         curves = [dict(outcome.curve) for outcome in map(outcome_of, self.trials) if outcome]
         reached = {index: [curve[index] for curve in curves if index in curve] for index in _SURVIVORS}
         return {
@@ -117,7 +120,7 @@ class Search:
         return future
 
     def _finished(self) -> Iterator[tuple[Outcome, list[Any]]]:
-        """Wait for at least one order. One whose worker died gets a second chance."""
+        """Wait for at least one request, and yield those that are done. One whose worker died is tried once more."""
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
             order, waiting = self._running.pop(future)
             if not isinstance(future.exception(), self.pool.lost):
@@ -138,7 +141,7 @@ class Search:
         self.progress(Progress(f"trial {ended} of {trials}", ended / trials, min(losses, default=None)))
 
     def _end(self, trial: optuna.Trial, outcome: Outcome, trained_as: int) -> None:
-        """The outcome is stored in one write, so a trial that is killed after it need only be closed."""
+        """Store a trial's outcome and close it. That is one write, so a trial killed after it need only be closed."""
         if trained_as != trial.number:
             trial.set_user_attr("repeats", trained_as)
         trial.set_user_attr("outcome", asdict(outcome))
@@ -148,7 +151,7 @@ class Search:
         self.study.tell(trial, outcome.loss, _STATES[outcome.state])
 
     def decide(self, deadline: float | None) -> dict[int, Outcome]:
-        """Train the best few trials and the defaults in full. Returns each one's outcome, by trial number."""
+        """Train the best few trials and the defaults in full, and return each one's outcome by trial number."""
         finished = [t for t in self.trials if t.state == TrialState.COMPLETE and "repeats" not in t.user_attrs]
         best = sorted(finished, key=lambda trial: (trial.value, trial.number))[:FINALISTS]
         finalists = {trial.number: trial for trial in (*best, self.trials[0])}

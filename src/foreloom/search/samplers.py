@@ -10,7 +10,10 @@ NAMES = ("goose", "goose-published", "goose-article", *_OTHERS)
 
 
 def make_sampler(name: str, trials: int, seed: int, population: int, stages: int, done: int = 0) -> BaseSampler:
-    """`done` is the number of trials in the study. Optuna's samplers would repeat those under the same seed."""
+    """Return the named sampler for a study that already holds `done` trials.
+
+    Optuna's samplers get a new seed then, as they would otherwise repeat those trials.
+    """
     if name not in NAMES:
         raise SettingError(
             "unknown-sampler", "There is no sampler {name!r}; {suggestion}", name=name, suggestion=suggest(name, NAMES)

@@ -1,4 +1,4 @@
-"""Which settings a search varies, and over what."""
+"""The settings that a search varies, and their ranges."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,11 +12,11 @@ from foreloom.models.registry import configure, find
 Space = dict[str, BaseDistribution]
 
 _NOT_SEARCHABLE = ("loss", "preset")
-"""A change of loss would change what trials are compared by."""
+"""The settings that cannot be searched, since they would change the loss by which trials are compared."""
 
 
 def default_space(model: str | Spec) -> Space:
-    """The ranges that `tune` searches unless it is given others. Settings that the spec fixes are left out."""
+    """Return the ranges that `tune` searches unless it is given others. Settings that the spec fixes are left out."""
     spec = find(model)
     if not (ranges := spec.search_space()):
         raise SettingError(
@@ -28,7 +28,7 @@ def default_space(model: str | Spec) -> Space:
 
 
 def read_space(spec: Spec, given: Mapping[str, Any] | None, *, lookback_fixed: bool = False) -> Space:
-    """A user's space, which replaces the default one unless it holds `inherit = true`."""
+    """Parse a user's space, which replaces the default one unless it holds `inherit = true`."""
     space, entries = default_space(spec), _flattened(given or {})
     if lookback_fixed:
         space.pop("lookback", None)
@@ -59,7 +59,7 @@ def _extremes(distribution: BaseDistribution) -> tuple[Any, ...]:
 
 
 def describe_range(distribution: BaseDistribution) -> str:
-    """Such as "1 to 6", "0.001 to 0.1, log" or "[1, 2, 4]"."""
+    """Return a range as text, such as "1 to 6", "0.001 to 0.1, log" or "[1, 2, 4]"."""
     if isinstance(distribution, CategoricalDistribution):
         return str(list(distribution.choices))
     assert isinstance(distribution, FloatDistribution | IntDistribution)
@@ -69,7 +69,7 @@ def describe_range(distribution: BaseDistribution) -> str:
 
 
 def _flattened(space: Mapping[str, Any], scope: str = "") -> dict[str, Any]:
-    """TOML reads `ceemdan.trials = ...` as a table inside a table."""
+    """Return the space under dotted names, since TOML reads `ceemdan.trials = ...` as a table inside a table."""
     flat: dict[str, Any] = {}
     for name, value in space.items():
         nested = isinstance(value, Mapping) and not {"low", "high"} & set(value)
@@ -78,7 +78,7 @@ def _flattened(space: Mapping[str, Any], scope: str = "") -> dict[str, Any]:
 
 
 def _distribution(name: str, given: Any) -> BaseDistribution:
-    """From a list of choices, (low, high), (low, high, "log"), a table with those keys, or Optuna's own."""
+    """Parse a list of choices, (low, high), (low, high, "log"), a table with those keys, or Optuna's own range."""
     try:
         if isinstance(given, BaseDistribution):
             return given
@@ -99,7 +99,7 @@ def _distribution(name: str, given: Any) -> BaseDistribution:
 
 
 def default_values(spec: Spec, space: Space) -> dict[str, Any]:
-    """The spec's or its preset's value of each setting in the space, where it has one that lies inside."""
+    """Return the spec's or its preset's value of each setting in the space, where it has one that lies inside."""
     own = spec.with_defaults().settings(complete=True)
     own |= {name.rpartition(".")[2]: value for name, value in own.items()}
 
@@ -116,5 +116,5 @@ def default_values(spec: Spec, space: Space) -> dict[str, Any]:
 
 
 def apply(spec: Spec, values: Mapping[str, Any]) -> Spec:
-    """The spec at one point of a space. The width is rounded up to suit the number of heads."""
+    """Return the spec at one point of a space. The width is rounded up to suit the number of heads."""
     return configure([spec], values)[0].nearest_valid()

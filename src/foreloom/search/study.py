@@ -20,13 +20,13 @@ _OPENING = b'{"op_code":'
 
 
 class _Held:
-    """The journal's own lock, which is not needed while the whole study is locked, and would outlive a kill."""
+    """A stand-in for the journal's own lock, which would outlive a kill and is not needed in a locked study."""
 
     def acquire(self) -> bool:
         return True
 
     def release(self) -> None:
-        """Nothing was taken."""
+        """Do nothing, since no lock was taken."""
 
 
 class _Journal(JournalFileBackend):
@@ -61,7 +61,7 @@ def open_study(path: Path | None, identity: Mapping[str, Any]) -> Iterator[optun
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """The system drops this lock when its holder dies."""
+    """Hold a study's lock, which the system drops if its holder dies."""
     target = path.resolve()
     marker = target.with_name(f".{target.name}.lock")
     try:

@@ -26,7 +26,7 @@ _FEWEST_SHORT_WINDOWS, _MOST_SHORT_WINDOWS = 6_400, 25_600
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What all trials share. The panel ends with the validation rows, so no trial can see the test period."""
+    """The data and the task that all trials share. The panel ends before the test period, so no trial can see that."""
 
     panel: Panel
     task: Task
@@ -36,12 +36,12 @@ class Problem:
     workspace: Workspace = field(default_factory=Workspace)
 
     def shortened(self, spec: Spec) -> Spec:
-        """The spec with a short training: the same number of windows whatever its batch size."""
+        """Return the spec with a short training, on the same number of windows whatever its batch size."""
         return spec.shortened(self._short_windows, _SHORT_ROUNDS, self.task)
 
     @cached_property
     def _short_windows(self) -> int:
-        """About one pass over the training windows, within limits."""
+        """The number of windows in a short training, which is about one pass over them, within limits."""
         windows = len(training_origins(self.plan.training(self.panel), self.task.horizon))
         return min(max(windows, _FEWEST_SHORT_WINDOWS), _MOST_SHORT_WINDOWS)
 
@@ -73,17 +73,21 @@ class Problem:
 
 @dataclass(frozen=True)
 class Order:
+    """One spec for a worker to train, with the limits on its loss and its time."""
+
     spec: Spec
     bars: Mapping[int, float] = field(default_factory=dict)
-    """For some rounds, the validation loss that the trial must have reached to go on."""
+    """The validation loss that the trial must have reached to go on, for each round that has such a limit."""
     seconds: float | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of one trial, as the study stores it."""
+
     state: Literal["finished", "stopped", "failed"]
     loss: float | None = None
-    """The fitness, of a trial that finished."""
+    """The loss on the validation windows, if the trial finished."""
     curve: tuple[tuple[int, float], ...] = ()
     """The best validation loss after each round."""
     seconds: float = 0.0
@@ -95,7 +99,7 @@ class _Hopeless(Exception):
 
 
 def run_trial(problem: Problem, order: Order) -> Outcome:
-    """A setting that cannot be built, diverges or runs out of memory fails, and takes nothing else with it."""
+    """Train and score one spec. A setting that cannot be built, diverges or runs out of memory fails only its trial."""
     started, curve = time.monotonic(), []
 
     def watch(report: Progress) -> None:

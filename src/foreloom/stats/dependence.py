@@ -17,7 +17,7 @@ _BISECTIONS = 14
 
 
 def _reaches(prediction: Prediction, levels: tuple[float, ...]) -> tuple[Floats, Floats]:
-    """The (N, H) median, or else the point forecast, and (Q, N, H) how far each quantile is above it."""
+    """Return the (N, H) median, or else the point forecast, and each quantile's (Q, N, H) distance above it."""
     assert prediction.quantiles is not None
     centre = prediction.quantiles[..., levels.index(0.5)] if 0.5 in levels else prediction.point
     return centre, np.moveaxis(prediction.quantiles - centre[..., None], -1, 0)
@@ -28,20 +28,20 @@ def _joint(squares: Floats, sums: Floats, correlation: float) -> Floats:
 
 
 class Dependence(NamedTuple):
-    """(Q,) each: how far the errors in a total move together."""
+    """How far the errors in a total move together, as a correlation and a factor for each of Q quantiles."""
 
     correlations: Floats
     factors: Floats
-    """What a reach is multiplied by where no correlation between 0 and 1 gives the right one."""
+    """The multiplier of a total's width, for where no correlation between 0 and 1 gives the right width."""
 
     @classmethod
     def complete(cls, levels: tuple[float, ...]) -> Self:
-        """With no evidence, quantiles are added, which errs on the wide side."""
+        """Return perfect correlation, under which quantiles are added. With no evidence, that errs on the wide side."""
         return cls(np.ones(len(levels)), np.ones(len(levels)))
 
     @classmethod
     def of(cls, layout: Layout, prediction: Prediction, actual: Floats, levels: tuple[float, ...]) -> Self | None:
-        """From past forecasts and what followed them. None if they are too few."""
+        """Estimate the dependence from past forecasts and their outcomes, or return None if they are too few."""
         centre, reaches = _reaches(prediction, levels)
         seen = ~np.isnan(actual)
         errors, counts = np.where(seen, actual - centre, 0.0), layout.add(seen)
@@ -64,7 +64,7 @@ class Dependence(NamedTuple):
         return found
 
     def add(self, layout: Layout, prediction: Prediction, levels: tuple[float, ...]) -> Prediction:
-        """(W, P) totals. The point forecast is the sum of its parts."""
+        """Return the (W, P) totals of a prediction. The point forecast is the sum of its parts."""
         centre, reaches = _reaches(prediction, levels)
         spans = []
         for reach, correlation, factor in zip(reaches, *self, strict=True):

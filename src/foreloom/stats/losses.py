@@ -1,4 +1,4 @@
-"""What models are chosen and compared by."""
+"""The losses by which models are chosen and compared."""
 
 from typing import Literal
 
@@ -25,7 +25,7 @@ def kind_of(metric: Metric) -> LossKind:
 
 
 def scored(panel: Panel, origins: Origins, task: Task) -> tuple[Floats, Floats]:
-    """(N, H) each: the values that judge forecasts, with NaN in the gap; and the units of their errors.
+    """Return the (N, H) observed values, with NaN in the gap, and the (N, H) units in which their errors count.
 
     In those units the mean of `cell_losses` ranks models as the task's metric does. Infinite units count for nothing.
     """
@@ -45,7 +45,7 @@ def scored(panel: Panel, origins: Origins, task: Task) -> tuple[Floats, Floats]:
 
 
 def aim(task: Task) -> LossKind:
-    """The loss that a task's forecasts should keep low."""
+    """Return the loss that a task's forecasts should keep low."""
     if task.metric:
         return kind_of(task.metric)
     return "squared" if task.point == "mean" else "quantile"
@@ -54,7 +54,7 @@ def aim(task: Task) -> LossKind:
 def cell_losses(
     kind: LossKind, prediction: Prediction, actual: Floats, units: Floats, levels: tuple[float, ...]
 ) -> Floats:
-    """The loss at each forecast value, in the `units` of its series; NaN where nothing was observed."""
+    """Return the loss of each forecast value, in the `units` of its series, with NaN where nothing was observed."""
     if kind != "quantile":
         return np.abs((actual - prediction.point) / units) ** (2 if kind == "squared" else 1)
     assert prediction.quantiles is not None

@@ -12,13 +12,13 @@ Grouping = Literal["overall", "step", "series"]
 
 
 def pinball(errors: Floats, levels: Floats) -> Floats:
-    """The quantile loss of errors, actual minus forecast, whose last axis runs over the levels."""
+    """Return the quantile loss of errors (actual minus forecast) whose last axis runs over the levels."""
     return errors * (levels - (errors < 0))
 
 
 @dataclass(frozen=True, eq=False)
 class Yardsticks:
-    """(series,) each: what each series' training history says about its size. NaN where it says nothing."""
+    """The (series,) statistics of each training history by which errors are scaled. One that is undefined is NaN."""
 
     mean: Floats
     spread: Floats
@@ -44,19 +44,19 @@ class Outcomes:
     """One model's forecasts of N windows of H steps, beside what happened."""
 
     series: Ints
-    """(N,)"""
+    """The (N,) series of each window."""
     actual: Floats
-    """(N, H) NaN where nothing was observed."""
+    """The (N, H) observed values, with NaN where there is none."""
     point: Floats
     quantiles: Floats
-    """(N, H, Q)"""
+    """The (N, H, Q) forecasts at the `levels`."""
     levels: tuple[float, ...]
 
 
 def score(
     outcomes: Outcomes, yardsticks: Yardsticks, by: Grouping, standardised: bool = False, capacity: float | None = None
 ) -> dict[str, Floats]:
-    """Each metric for each group: the whole, each step or each series. An undefined score is NaN.
+    """Return each metric for each group, which is the whole, a step or a series. An undefined score is NaN.
 
     Standardised units are z-scores by each series' training rows. They apply to the metrics that have units;
     ratios to the actual values are always taken in the original units, where zero means zero.
@@ -112,7 +112,7 @@ def score(
 
 
 def over_seeds(repeats: list[dict[str, Floats]]) -> dict[str, Floats]:
-    """Each score's mean over several fits, followed by their sample standard deviation as `<name>_std`."""
+    """Return each score's mean over several fits, followed by their sample standard deviation as `<name>_std`."""
     if len(repeats) == 1:
         return repeats[0]
     scores: dict[str, Floats] = {}

@@ -1,4 +1,4 @@
-"""What a series looks like: its autocorrelation, seasons and trend. Blanks are left out of every sum."""
+"""A series' autocorrelation, seasons and trend. Blanks are left out of every sum."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,24 +12,24 @@ from foreloom.core.panel import Panel
 _PEAKS, _HUMP = 4, 0.1
 _MOST_SEASONS, _VOTERS, _SEARCHED_STEPS = 3, 9, 16_384
 _FEWEST_CYCLES = 4
-"""Of a period that the calendar does not suggest."""
+"""The number of cycles that the data must hold of a period that the calendar does not suggest."""
 
 
 class Season(NamedTuple):
     period: int
     strength: float
-    """The share that it explains of the variance about a moving average, once shorter seasons are out."""
+    """The share of the variance about a moving average that it explains, once shorter seasons are removed."""
 
 
 class Trend(NamedTuple):
     slope: float
-    """Per step."""
+    """The change in the line at each step, in the series' units."""
     share: float
-    """Of the variance that the line explains."""
+    """The share of the series' variance that the line explains."""
 
 
 def autocorrelation(values: Floats, lags: int) -> Floats:
-    """Along the last axis, at lags 0 to `lags`. A constant has none."""
+    """Return the autocorrelation along the last axis, at lags 0 to `lags`. It is zero for a constant."""
     varies = np.fmax.reduce(values, axis=-1) > np.fmin.reduce(values, axis=-1)
     centred = np.nan_to_num(values - seen_mean(values)[..., None]) * varies[..., None]
     size = 1 << (values.shape[-1] + lags).bit_length()
@@ -38,7 +38,7 @@ def autocorrelation(values: Floats, lags: int) -> Floats:
 
 
 def line(values: Floats) -> tuple[Floats, Floats]:
-    """Along the last axis, the least-squares line's value at the first step, and its slope."""
+    """Return the least-squares line along the last axis, as its value at the first step and its slope."""
     steps = np.where(np.isnan(values), np.nan, np.arange(values.shape[-1]))
     middle, mean = seen_mean(steps), seen_mean(values)
     x = steps - middle[..., None]
@@ -47,7 +47,7 @@ def line(values: Floats) -> tuple[Floats, Floats]:
 
 
 def trend(values: Floats) -> Trend:
-    """The least-squares line."""
+    """Return the slope of one series' least-squares line, and the share of the variance that it explains."""
     steps = np.flatnonzero(~np.isnan(values))
     y = values[steps] - values[steps].mean()
     if not np.ptp(values[steps]):
@@ -56,7 +56,7 @@ def trend(values: Floats) -> Trend:
 
 
 def find_seasons(values: Floats, expected: tuple[int, ...]) -> list[Season]:
-    """The `expected` periods that the series keeps, and any others that its autocorrelation shows."""
+    """Return the `expected` periods that the series keeps, and any others that its autocorrelation shows."""
     values, found = values - np.nanmean(values), []
     floor = 1e-12 * np.nanvar(values)
     peaks = [peak for peak in _peaks(values) if all(abs(peak - period) > period / 20 for period in expected)]
@@ -74,7 +74,7 @@ def find_seasons(values: Floats, expected: tuple[int, ...]) -> list[Season]:
 
 
 def shared_seasons(series: Sequence[Floats], expected: tuple[int, ...]) -> list[Season]:
-    """The periods that at least a third of the series keep, with their median strength."""
+    """Return the periods that at least a third of the series keep, with their median strength."""
     found = [each for values in series for each in find_seasons(values, expected)]
     return [
         Season(period, float(np.median([each.strength for each in found if each.period == period])))
@@ -84,7 +84,7 @@ def shared_seasons(series: Sequence[Floats], expected: tuple[int, ...]) -> list[
 
 
 def choose_seasons(history: Panel, calendar: tuple[int, ...]) -> tuple[int, ...]:
-    """The calendar's periods and those that the latest values show, the main one first.
+    """Return the calendar's periods and those that the latest values show, the main one first.
 
     That is the calendar's own unless the data keeps none of its periods. A harmonic of one of them adds nothing.
     """
@@ -98,14 +98,14 @@ def choose_seasons(history: Panel, calendar: tuple[int, ...]) -> tuple[int, ...]
 
 
 def _humps(curve: Floats) -> Ints:
-    """The lags at which the curve has risen well out of a dip, and is the highest within a quarter of the lag."""
+    """Return the lags at which the curve has risen well out of a dip, and is the highest within a quarter of the lag."""
     lags = np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]) & (curve[1:-1] >= _HUMP)) + 1
     lags = lags[curve[lags] - np.minimum.accumulate(curve)[lags] >= _HUMP]
     return lags[[curve[lag] >= curve[lag - lag // 4 : lag + lag // 4 + 1].max() for lag in lags]]
 
 
 def _peaks(values: Floats) -> list[int]:
-    """The first and the highest humps in the autocorrelation of the series and of its changes."""
+    """Return the first and the highest humps in the autocorrelation of the series and of its changes."""
     lags: list[int] = []
     for each in (values, np.diff(values)):
         if np.count_nonzero(~np.isnan(each)) >= 2 * _FEWEST_CYCLES:
@@ -118,7 +118,7 @@ def _peaks(values: Floats) -> list[int]:
 
 
 def _pattern(values: Floats, period: int, floor: float) -> tuple[float, int, Floats]:
-    """A period's strength, the period, and its mean pattern at every step."""
+    """Return a period's strength, the period, and its mean pattern at every step."""
     seen, half = ~np.isnan(values), period // 2
     sums, counts = (np.concatenate([[0], np.cumsum(each)]) for each in (np.nan_to_num(values), seen))
     swings = np.full(len(values), np.nan)

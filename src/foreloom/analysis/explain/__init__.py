@@ -1,1 +1,1 @@
-"""Which inputs and which earlier values a model's forecasts depend on."""
+"""Measures of which inputs and which earlier values a model's forecasts depend on."""

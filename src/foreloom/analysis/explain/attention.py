@@ -1,24 +1,24 @@
-"""What attention weights show (Lim et al., 2021). They come as (N, H, L + H): windows, steps and positions."""
+"""Summaries of attention weights (Lim et al., 2021), which come as (N, H, L + H): windows, steps and positions."""
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints
 
 _REGIME_DISTANCE, _FENCE = 0.3, 3.0
-"""The paper's threshold; and how many interquartile ranges above the upper quartile an outlier lies."""
+"""The paper's threshold, and the number of interquartile ranges above the upper quartile at which outliers start."""
 _CLEAR_ECHO = 0.3
 """The autocorrelation that a period must reach."""
 
 
 def by_lag(attention: np.ndarray) -> Floats:
-    """(N, L) The attention paid to the row 1, 2, ... L steps before the one forecast, averaged over the steps."""
+    """Return the (N, L) attention paid to the row 1, 2, ... L steps before the one forecast, averaged over the steps."""
     horizon, positions = attention.shape[1:]
     lookback, steps = positions - horizon, np.arange(horizon)[:, None]
     return attention[:, steps, lookback + steps - np.arange(1, lookback + 1)].mean(axis=1, dtype=np.float64)
 
 
 def period_of(profile: Floats) -> int | None:
-    """The spacing at which attention by lag repeats, if it clearly does so at least twice."""
+    """Return the spacing at which attention by lag repeats, if it clearly does so at least twice."""
     rise = int(np.argmax(np.diff(profile, append=np.inf) > 0))  # The newest rows often dwarf the rest.
     if len(wave := profile[rise:]) < 6:
         return None
@@ -35,7 +35,7 @@ def period_of(profile: Floats) -> int | None:
 
 
 def regime_thresholds(distances: Floats, series: Ints) -> Floats:
-    """(N,) The paper's threshold, or less in a series whose attention is so steady that it would never reach that."""
+    """Return the (N,) thresholds of unusual attention: the paper's, or less in a series too steady to reach that."""
     groups = np.unique(series, return_inverse=True)[1]
     own = np.where(groups == np.arange(groups.max() + 1)[:, None], distances, np.nan)
     lower, upper = np.nanquantile(own, [0.25, 0.75], axis=1)
@@ -43,7 +43,7 @@ def regime_thresholds(distances: Floats, series: Ints) -> Floats:
 
 
 def regime_distances(attention: np.ndarray, series: Ints) -> Floats:
-    """(N,) From 0 to 1, how far each window's attention is from the mean of its series."""
+    """Return the (N,) distance, from 0 to 1, of each window's attention from the mean of its series."""
     groups, counts = np.unique(series, return_inverse=True, return_counts=True)[1:]
     usual = np.tensordot((groups == np.arange(len(counts))[:, None]) / counts[:, None], attention, 1)
     shared = np.einsum("nhj,nhj->nh", np.sqrt(usual).astype(attention.dtype)[groups], np.sqrt(attention))

@@ -7,7 +7,10 @@ from foreloom.core.panel import Panel
 
 
 def excerpt(whole: Panel, begins: Ints, lengths: Ints) -> tuple[Panel, Ints]:
-    """A series for each run of rows, which must begin at an observed target; and where each row is in `whole`."""
+    """Return a panel with a series for each run of rows, and the place of each of its rows in `whole`.
+
+    Each run must begin at an observed target.
+    """
     series, rows = whole.series[begins], ranges(begins, lengths)
     panel = whole.take(rows, whole.starts[series] + begins - whole.offsets[series], lengths)
     issues = {i: replace(each, groups=each.groups[series]) for i, each in whole.issues.items()}

@@ -1,4 +1,4 @@
-"""Which of the target's earlier values a model reads, found by nudging each in turn."""
+"""The influence of the target's earlier values on a forecast, found by nudging each in turn."""
 
 import time
 from typing import NamedTuple
@@ -14,21 +14,24 @@ from foreloom.pipeline.forecaster import Forecaster
 _WINDOWS, _FEWEST_LAGS, _MOST_LAGS = 24, 24, 400
 _HISTORY, _MOST_CELLS = 256, 4_000_000
 _NUDGE = 0.5
-"""In standard deviations of the history."""
+"""The size of a nudge, in standard deviations of the history."""
 _CLEAR, _ALIKE = 0.15, 0.1
 """A period's miss must be under half that of slower waves, and this far under it. Misses this close are equal."""
 
 
 class Influence(NamedTuple):
     by_lag: Floats
-    """For lags 1, 2, ..., the share of a change in the value so many steps earlier that passes into a forecast."""
+    """The share of a change in the value 1, 2, ... steps earlier that passes into a forecast."""
     period: int | None
 
 
 def influence(
     model: Forecaster, task: Task, panel: Panel, origins: Origins, lookback: int, deadline: float, pace: float
 ) -> Influence:
-    """`pace` is the seconds that one forecast takes. Windows are tried until the deadline, and at least one."""
+    """Measure the influence of each lag on as many windows as the deadline allows, and on at least one.
+
+    `pace` is the seconds that one forecast takes.
+    """
     if task.regression:
         return Influence(np.zeros(0), None)
     longest = max((season for season in task.seasons if season < _MOST_LAGS), default=0)
@@ -52,7 +55,10 @@ def influence(
 
 
 def _shares(model: Forecaster, task: Task, panel: Panel, begin: int, origin: int, lags: int) -> Floats:
-    """(lags, delivered steps) From copies of one window: an untouched one, and one for each row, the newest first."""
+    """Return the (lags, delivered steps) shares of a nudge that reach the forecast of one window.
+
+    They come from copies of the window: an untouched one, and one for each row, the newest first.
+    """
     length = min(origin + task.horizon + 1, int(panel.offsets[panel.series[origin] + 1])) - begin
     nudge, points = _NUDGE * np.nanstd(panel.target[begin : origin + 1]), []
     size = max(1, _MOST_CELLS // (length * (1 + len(task.columns))))
@@ -72,7 +78,7 @@ def _shares(model: Forecaster, task: Task, panel: Panel, begin: int, origin: int
 
 
 def carried_period(shares: Floats, gap: int, seasons: tuple[int, ...]) -> int | None:
-    """The period of the cycles that a filter with these (lags, steps) shares carries into its forecasts in phase.
+    """Return the period of the cycles that a filter with these (lags, steps) shares carries forward in phase.
 
     The miss is the squared error of its forecasts of a wave of unit size. Ignoring the wave misses by 1.
     Long periods cannot be told from their neighbours, so a known season among those is preferred.

@@ -22,7 +22,7 @@ HISTORY = "(target history)"
 ROUNDS = 3
 _TARGET = -1
 _FEWEST, _FAIR, _MOST = 8, 64, 512
-"""Windows in a round. Below the middle number, inputs are grouped rather than given still fewer windows."""
+"""The numbers of windows in a round. Below the middle one, inputs are grouped rather than given fewer windows."""
 _FEWEST_TESTS = 16
 _FEWEST_SEPARATE = 4
 """An interval needs this many independent windows."""
@@ -41,18 +41,18 @@ class Input(NamedTuple):
     name: str
     role: str
     columns: tuple[int, ...]
-    """Its positions in the task's columns."""
+    """The input's positions in the task's columns."""
 
 
 class Effect(NamedTuple):
-    """What shuffling some inputs together did."""
+    """The effect on the loss of shuffling some inputs together."""
 
     inputs: Sequence[Input]
     rise: float
-    """In the loss, as a share of the loss without shuffling."""
+    """The rise in the loss, as a share of the loss without shuffling."""
     low: float
     high: float
-    """NaN where the windows are too few to tell."""
+    """The ends of the rise's interval, which are NaN where the windows are too few to tell."""
 
     @property
     def verdict(self) -> str:
@@ -63,15 +63,19 @@ class Effect(NamedTuple):
 
 class Importance(NamedTuple):
     effects: list[Effect]
-    """The largest first."""
+    """The effect of each input or group of inputs, the largest first."""
     origins: Origins
-    """Those that were forecast."""
+    """The origins that were forecast."""
     pace: float
-    """The seconds that each took."""
+    """The seconds that the forecast from one origin took."""
 
 
 def inputs_of(task: Task, panel: Panel) -> list[Input]:
-    """What can be shuffled. A static column needs another series to take its value from, and closing is a rule."""
+    """Return the inputs that can be shuffled.
+
+    A static column needs another series to take its value from, and the flag of open rows is a rule rather than an
+    input.
+    """
     found = {} if task.regression else {(HISTORY, "target"): [_TARGET]}
     for i, column in enumerate(task.columns):
         if i == task.open:
@@ -89,10 +93,10 @@ class _Excerpt:
 
     whole: Panel
     rows: Ints
-    """Where each of its rows is in `whole`."""
+    """The place in `whole` of each of the excerpt's rows."""
     panel: Panel
     origins: Origins
-    """In a random order."""
+    """The origins within the excerpt, in a random order."""
     open: int | None
 
     @classmethod
@@ -110,7 +114,7 @@ class _Excerpt:
         return cls(whole, rows, panel, panel.origins(rng.permutation(places)), task.open)
 
     def donors(self, turn: int, season: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-        """For each row, one of another time in its series, and one of another series.
+        """Return two rows to take each row's value from: one at another time in its series, and one in another series.
 
         A series is rotated whole, which keeps each input as smooth as it was. The turns move it by evenly spread
         parts of a season, so that a seasonal input is neither always put back in phase nor always inverted.
@@ -126,7 +130,10 @@ class _Excerpt:
         return rotated.astype(np.int64), whole.offsets[other[series] + 1] - 1
 
     def shuffled(self, inputs: Sequence[Input], donors: tuple[Ints, Ints]) -> Panel:
-        """An issued column loses its issues, and so is read from the other time in full."""
+        """Return the excerpt with these inputs taken from the donor rows.
+
+        An issued column loses its issues, and so is read from the other time in full.
+        """
         target, columns, issues = self.panel.target, list(self.panel.columns), dict(self.panel.issues)
         for each in inputs:
             rows = donors[each.role in ("static", "id")]
@@ -189,7 +196,7 @@ class Shuffler:
         return Importance(effects, self.excerpt.whole.origins(rows), seconds / len(base))
 
     def _affordable(self, deadline: float) -> int:
-        """The windows in a round, doubled for as long as the tests would still end in time."""
+        """Return the number of windows in a round, doubled for as long as the tests would still end in time."""
         pool, size = self.excerpt.origins, _FEWEST
         self._losses(self.excerpt.panel, pool[:1])  # The first forecast pays for loading and compiling.
         while size < min(_MOST, len(pool)):
@@ -202,13 +209,16 @@ class Shuffler:
         return size
 
     def _losses(self, panel: Panel, origins: Origins) -> Floats:
-        """(N,) Each window's loss against the true values."""
+        """Return the (N,) loss of each window against the true values."""
         actual, units = scored(self.excerpt.panel, origins, self.task)
         prediction = self.model.predict(panel, origins)
         return np.nansum(cell_losses(aim(self.task), prediction, actual, units, self.task.quantiles), axis=1)
 
     def _effect(self, inputs: Sequence[Input], base: Floats, losses: Floats, origins: Origins) -> Effect:
-        """The interval comes from resampling blocks of time, or whole series where there are more of those."""
+        """Return the rise in the loss with its interval.
+
+        The interval comes from resampling blocks of time, or whole series where there are more of those.
+        """
         panel, horizon = self.excerpt.panel, self.task.horizon
         floor = max(base.sum(), 1e-9 * losses.sum())  # A faultless model still gets a finite figure.
         rise = float(ratio(losses.sum() - base.sum(), floor, 0.0))

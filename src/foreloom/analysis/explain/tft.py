@@ -25,23 +25,26 @@ class TFTReading:
     period: int | None
     regimes: pa.Table
     traced: Origins
-    """Those of the rows of `regimes`."""
+    """The origin of each row of `regimes`."""
 
 
 def _summary(values: np.ndarray) -> dict[str, np.ndarray]:
-    """Of each column."""
+    """Return the mean, the median and the outer deciles of each column."""
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], axis=0)
     return {"mean": values.mean(axis=0), "p10": low, "p50": middle, "p90": high}
 
 
 def _full(panel: Panel, origins: Origins, lookback: int) -> Origins:
-    """Those with a whole look-back, if there are any. Padding draws no attention, which would read as a pattern."""
+    """Return the origins with a whole look-back, or all if there are none.
+
+    Padding draws no attention, which would read as a pattern.
+    """
     whole = origins.rows - panel.offsets[origins.series] >= lookback - 1
     return origins[whole] if whole.any() else origins
 
 
 def _traced(panel: Panel, lookback: int, horizon: int, most: int) -> Origins:
-    """Origins from the whole history of the largest series."""
+    """Return at most `most` origins from the whole history of the largest series."""
     origins = _full(panel, panel.origins(np.flatnonzero(panel.observed)), lookback)
     ahead = origins.rows + horizon < panel.offsets[origins.series + 1]
     origins = origins[ahead] if ahead.any() else origins
@@ -51,7 +54,7 @@ def _traced(panel: Panel, lookback: int, horizon: int, most: int) -> Origins:
 
 
 def read_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTReading:
-    """`model` and `panel` are what `Fitted.unwrap` returns."""
+    """Summarise a TFT's selection and attention weights. `model` and `panel` are what `Fitted.unwrap` returns."""
     first = model.attention(panel, origins[:1])
     horizon, lookback = first.attention.shape[1], first.present.shape[1]
     cells = first.attention.size + sum(each.size for kind in first.selection.values() for each in kind.values())

@@ -1,1 +1,1 @@
-"""Whether a column or a user's feature code has seen the future."""
+"""Checks of whether a column or a user's feature code has seen the future."""

@@ -52,6 +52,8 @@ def find_giveaways(panel: Panel, task: Task) -> list[Giveaway]:
 
 
 class _Evidence:
+    """Regressions of the target on known columns, over a sample of the observed rows."""
+
     def __init__(self, panel: Panel, task: Task) -> None:
         self.panel, self.horizon = panel, task.horizon
         self.origins = panel.origins(np.flatnonzero(panel.observed)).sample(_MOST_ROWS)
@@ -64,7 +66,7 @@ class _Evidence:
         return np.where(inside, values[rows], np.nan)
 
     def _left_over(self, target: Floats, inputs: Floats, omitted: list[list[int]]) -> Floats:
-        """The squared error of a linear fit without each set of inputs, on the same rows; NaN with too few."""
+        """Return the squared error of a linear fit without each set of inputs, or NaN with too few complete rows."""
         table = np.column_stack([target, inputs])
         complete = np.isfinite(table).all(axis=1)
         if complete.sum() < 5 * table.shape[1]:
@@ -77,7 +79,7 @@ class _Evidence:
         return np.array([((reduced[:, 0] - fit @ np.linalg.lstsq(fit, reduced[:, 0])[0]) ** 2).sum() for fit in fits])
 
     def exact_parts(self, columns: list[int]) -> list[int]:
-        """The columns needed by a formula that gives the target from the same row, if there is such a formula."""
+        """Return the columns needed by a formula that gives the target from the same row, if there is such a formula."""
         if not columns:
             return []
         target = self._at(self.panel.target, [0])
@@ -88,7 +90,7 @@ class _Evidence:
         return [i for i, left in zip(columns, without, strict=True) if left > 100 * max(whole, 1e-12)]
 
     def copied_shift(self, values: Floats) -> int | None:
-        """A shift at which the column moves as the target does, and so shows a value from after the origin."""
+        """Return a shift at which the column moves as the target does, and so shows a value from after the origin."""
 
         def changes(series: Floats, shift: int) -> Floats:
             return np.diff(self._at(series, [shift - 1, shift]), axis=1)
@@ -101,7 +103,7 @@ class _Evidence:
         return best if scores.max() > _COPY and self.surprise_share(values, best) > _SURPRISE else None
 
     def surprise_share(self, values: Floats, shift: int = 0) -> float:
-        """How much of what both columns' past leaves unexplained the column's present value explains.
+        """Return the share of what both columns' past leaves unexplained that the column's present value explains.
 
         It is also taken on ranks, which sees through a logarithm or any other rising function of the target.
         """

@@ -14,7 +14,7 @@ _MOST_GAP_CUTOFFS = 8
 
 
 def probe(function: Callable[[Columns], Columns], data: Columns, times: Ints, seed: int) -> dict[str, int]:
-    """For each output column, how many steps up to a cutoff moved when the data after it did; 0 if none ever did.
+    """Return for each output column how many steps up to a cutoff changed when the later data did, or 0 if none.
 
     `data` holds the number columns that may be changed, and `times` each row's step, counted from 0.
     """
@@ -35,7 +35,7 @@ def probe(function: Callable[[Columns], Columns], data: Columns, times: Ints, se
 
 
 def _cutoffs(data: Columns, times: Ints) -> list[int]:
-    """Some spread over the data, and some at the ends of gaps, where filling can borrow from the future."""
+    """Return cutoffs spread over the data, and more at the ends of gaps, where filling can borrow from the future."""
     last = int(times.max())
     cutoffs = [min(int(share * last), last - 1) for share in _SHARES]
     gap_ends = []
@@ -49,7 +49,7 @@ def _cutoffs(data: Columns, times: Ints) -> list[int]:
 def _outputs(
     function: Callable[[Columns], Columns], data: Columns, later: Bools, rng: np.random.Generator
 ) -> Iterator[Columns]:
-    """The function's results with the later rows above all other values, and then below them."""
+    """Yield the function's results with the later rows above all other values, and then below them."""
     for upward in (True, False):
         try:
             yield function({name: _pushed(values, later, upward, rng) for name, values in data.items()})
@@ -72,7 +72,10 @@ def _pushed(values: np.ndarray, later: Bools, upward: bool, rng: np.random.Gener
 
 
 def _moved(before: Columns, after: Columns) -> dict[str, Bools]:
-    """Which rows differ by more than rounding. A column that one side lacks, such as a further mode, is zero there."""
+    """Flag each column's rows that differ by more than rounding.
+
+    A column that one side lacks, such as a further mode, is zero there.
+    """
     moved = {}
     for name, either in (after | before).items():
         old, new = (side.get(name, np.zeros_like(either)) for side in (before, after))

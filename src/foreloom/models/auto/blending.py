@@ -7,7 +7,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints
 
 Losses = Callable[[Floats], Floats]
-"""From (..., cells, ·) forecasts to (..., cells) losses."""
+"""A function from (..., cells, ·) forecasts to (..., cells) losses."""
 
 _ROUNDS, _BAGS, _BLOCKS = 10, 12, 12
 _PRIOR_WINDOWS, _TOLERANCE = 10.0, 0.08
@@ -15,7 +15,10 @@ _SMALLEST_WEIGHT = 0.06
 
 
 def greedy(forecasts: Floats, losses: Losses, weights: Floats) -> Floats:
-    """(members,) Add, with replacement, the member that helps the average most; keep the best prefix."""
+    """Return (members,) weights by adding, with replacement, the member that helps the average most.
+
+    The best of the averages along the way is kept.
+    """
     total, counts = np.zeros_like(forecasts[0]), np.zeros(len(forecasts))
     best, best_loss = counts, np.inf
     for size in range(1, _ROUNDS + 1):
@@ -29,7 +32,7 @@ def greedy(forecasts: Floats, losses: Losses, weights: Floats) -> Floats:
 
 
 def steady_weights(forecasts: Floats, losses: Losses, times: Ints, windows: float) -> Floats:
-    """(members,) The mean of greedy selections on reweighted stretches of time.
+    """Return the (members,) mean of greedy selections on reweighted stretches of time.
 
     With few separate `windows`, it leans towards equal weights for the members that did about as well as the best.
     """
@@ -44,6 +47,6 @@ def steady_weights(forecasts: Floats, losses: Losses, times: Ints, windows: floa
 
 
 def pruned(weights: Floats) -> Floats:
-    """Without the members that count too little to be worth their time."""
+    """Return the weights without the members that count too little to be worth their time."""
     kept = np.where(weights >= min(_SMALLEST_WEIGHT, weights.max()), weights, 0.0)
     return np.round(kept / kept.sum(), 3)

@@ -14,18 +14,20 @@ from foreloom.stats.intervals import Intervals
 
 
 def members_task(task: Task) -> Task:
-    """Members give the median too, which is the ensemble's point forecast."""
+    """Return the task with the median among its quantiles, since the members' medians make the point forecast."""
     return task.replace(quantiles=tuple(sorted({*task.quantiles, 0.5})))
 
 
 class Member(NamedTuple):
+    """A fitted model in an ensemble."""
+
     model: Fitted
     intervals: Intervals
-    """A model that gives no quantiles gets them from these, so that there is something to average."""
+    """The calibration that gives quantiles to a model that has none, so that there is something to average."""
     refresh_seconds: float = 0.0
 
     def complete(self, prediction: Prediction, panel: Panel, origins: Origins, task: Task) -> Floats:
-        """(N, H, 1 + Q) The point forecast and the quantiles."""
+        """Return the (N, H, 1 + Q) point forecast and quantiles of one of the member's predictions."""
         point, quantiles = self.intervals.apply(prediction, panel, origins, task)
         assert quantiles is not None
         if task.point == "median":
@@ -34,7 +36,7 @@ class Member(NamedTuple):
 
 
 def average(forecasts: list[Floats], weights: Floats) -> Floats:
-    """Of (N, H, ·) forecasts. Where a member has NaN, the others share its weight."""
+    """Return the weighted mean of (N, H, ·) forecasts. Where a member has NaN, the others share its weight."""
     anchor = forecasts[0]
     for each in forecasts[1:]:
         anchor = np.where(np.isnan(anchor), each, anchor)
@@ -46,13 +48,15 @@ def average(forecasts: list[Floats], weights: Floats) -> Floats:
 
 @dataclass(eq=False)
 class Ensemble(Fitted):
+    """The fitted form of `auto`: the members that have any weight, and the leaderboard of all that it considered."""
+
     spec: Spec
     task: Task
     entrants: list[Member]
     weights: Floats
     board: tuple[Standing, ...]
     validated: tuple[Origins, Floats] | None = field(default=None, repr=False)
-    """What the members said of the validation rows while they were being chosen. A refresh drops it."""
+    """The validation origins and the ensemble's forecasts of them, kept from the fit. A refresh drops them."""
 
     @property
     def standings(self) -> tuple[Standing, ...]:
@@ -83,7 +87,7 @@ class Ensemble(Fitted):
         return self._prediction(average(forecasts, self.weights))
 
     def judge(self, panel: Panel, origins: Origins) -> Judged:
-        """A costly member speaks for the origins that it can afford, and the rest for all."""
+        """Return held-out forecasts. A costly member forecasts the origins that it can afford, and the others all."""
         if self.validated and np.array_equal(self.validated[0].rows, origins.rows):
             values = self.validated[1]
         else:
@@ -120,7 +124,7 @@ class Ensemble(Fitted):
 
 
 def spread(member: Member, judged: Judged, panel: Panel, origins: Origins, task: Task) -> Floats:
-    """(N, H, 1 + Q) A member's judged forecasts in their places among `origins`, with NaN at the others."""
+    """Return a member's (N, H, 1 + Q) held-out forecasts in their places among `origins`, with NaN at the others."""
     values = np.full((len(origins), task.horizon, 1 + len(task.quantiles)), np.nan)
     places = np.searchsorted(origins.rows, judged.origins.rows)
     values[places] = member.complete(judged.prediction, panel, judged.origins, task)

@@ -12,6 +12,9 @@ from foreloom.models.statistical.theta import Theta
 
 
 def candidates() -> tuple[Spec, ...]:
-    """Cheapest first, but for the trees: they are so often the best that a short budget must reach them."""
+    """Return the candidates, cheapest first.
+
+    The trees come early, as they are so often the best that a short budget must reach them.
+    """
     networks = (DLinear(head_layers=2), TFT(), TransformerLSTM())
     return (SeasonalNaive(), Naive(), Ridge(), LightGBM(), Theta(), ETS(), Chronos2(past_inputs=0), *networks)

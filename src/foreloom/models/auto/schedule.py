@@ -1,4 +1,4 @@
-"""How `auto` spends its budget: each member in turn is fitted and scored, and then the weights are chosen."""
+"""The schedule on which `auto` spends its budget: it fits and scores each member in turn, then chooses weights."""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,8 @@ _WORTH_GOING_ON = 0.995
 
 
 class Entry(NamedTuple):
+    """A fitted member with its (N, H, 1 + Q) validation forecasts, and the seconds that both took."""
+
     member: Member
     forecast: Floats
     seconds: float
@@ -31,6 +33,8 @@ class Entry(NamedTuple):
 
 @dataclass
 class Tournament:
+    """Fits the candidates in turn, each in its share of the time that is left."""
+
     pool: tuple[Spec, ...]
     named: bool
     """Whether the user named the members, so that none is passed over as unsuited."""
@@ -41,7 +45,7 @@ class Tournament:
     context: Context
     entries: list[Entry] = field(default_factory=list)
     absent: dict[str, str] = field(default_factory=dict)
-    """Why each of the others took no part."""
+    """The reason why each candidate that has no score was left out, by its label."""
 
     def __post_init__(self) -> None:
         self.contest = Contest(self.panel, self.task, self.context.plan)
@@ -49,6 +53,7 @@ class Tournament:
         self.baselines = [each.forecast for each in self._simple.values() if each]
 
     def play(self) -> None:
+        """Fit and score each candidate that suits the data and the time. One that fails is noted and left out."""
         waiting = list(self.pool)
         if not self.named:
             training = self.context.plan.training(self.panel)
@@ -76,7 +81,7 @@ class Tournament:
             waiting.pop(0)
 
     def _allowance(self, waiting: list[Spec]) -> float:
-        """The next member's part of the time that refreshing the earlier ones will leave."""
+        """Return the next member's share of the seconds that will be left after refreshing the earlier ones."""
         owed = np.array([each.member.refresh_seconds if self.context.plan.refresh else 0.0 for each in self.entries])
         if owed.sum() > _WORTH_SAVING:  # A member with no weight so far will hardly gain any from more rivals.
             owed *= self.contest.weights([each.forecast for each in self.entries]) > 0
@@ -118,7 +123,7 @@ class Tournament:
         return Entry(*self.contest.enter(model, refresh), time.monotonic() - started)
 
     def standing(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
-        """A member judged on fewer origins is placed by its gain there."""
+        """Return a forecast's row of the leaderboard. A member scored on fewer origins is placed by its gain there."""
         share, made = self.contest.share_of(forecast, self.baselines[0]), ~np.isnan(forecast[:, 0, 0])
         note = "" if made.all() else f"judged on {made.sum():,} of {len(made):,} windows"
         scored = self.contest.losses(self.baselines[0] if np.isfinite(share) else forecast)
@@ -129,6 +134,7 @@ class Tournament:
 def hold_tournament(
     auto: Spec, named: bool, given: tuple[float, ...] | None, panel: Panel, task: Task, context: Context
 ) -> Ensemble:
+    """Fit `auto`'s members, and return their ensemble with the `given` weights or else those that validate best."""
     started = time.monotonic()
     tournament = Tournament(
         auto.children, named, bool(given), panel, members_task(task), context.share(1 - _SELECTION_SHARE)

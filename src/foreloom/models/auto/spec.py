@@ -39,9 +39,9 @@ class Auto(Spec):
     can_regress: ClassVar[bool] = True
 
     members: Members | None = Field(None, min_length=1, max_length=32)
-    """Names or specs. By default, those of the candidates that suit the data."""
+    """The members' names or specs. By default they are the candidates that suit the data."""
     weights: Annotated[tuple[Annotated[float, Field(gt=0)], ...], CommaSeparated] | None = None
-    """One for each of `members`. Given, every member is fitted and none is chosen."""
+    """The weight of each of `members`. If they are given, every member is fitted and none is dropped."""
     candidates: Members = Field(default_factory=lambda: candidates(), repr=False)
 
     @model_validator(mode="after")
@@ -65,7 +65,10 @@ class Auto(Spec):
         return self.members or self.candidates
 
     def for_regression(self) -> Self:
-        """Named members must all be able to regress. Of the candidates, those that can are kept, after the mean."""
+        """Return the spec for a regression.
+
+        Named members must all be able to regress. Of the candidates, those that can are kept, after the mean.
+        """
         if self.members:
             return self.replace(members=[each.for_regression() for each in self.members])
         learned = [each for each in self.candidates if each.can_regress and not each.baseline]
@@ -88,7 +91,7 @@ class Auto(Spec):
         return self.replace(members=given[-1], weights=None) if given else self
 
     def scopes(self) -> dict[str, tuple[str, ...]]:
-        """A member goes by its name, and a part of one as in `ceemdan-ridge.ceemdan`."""
+        """Return the settings of each part. A member goes by its name, and its prefix as in `ceemdan-ridge.ceemdan`."""
         parts = {_scope(each, part): names for each in self.children for part, names in each.scopes().items()}
         return {self.name: ("members", "weights")} | parts
 

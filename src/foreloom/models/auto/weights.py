@@ -13,13 +13,16 @@ from foreloom.stats.intervals import Intervals, judged_origins, separate_windows
 from foreloom.stats.losses import aim, cell_losses, scored
 
 _MOST_NUMBERS = 40_000
-"""Of one member's forecasts, in the sample that selection works on."""
+"""The most numbers from one member's forecasts in the sample on which the weights are chosen."""
 _ENOUGH_ORIGINS = 400
 """A member judged on fewer is weighed against the blend of the others, so that they keep all their evidence."""
 
 
 class Contest:
-    """Forecasts are (N, H, 1 + Q) arrays over the same origins, with NaN where a costly member made none."""
+    """Scores forecasts on the validation origins, and chooses their weights.
+
+    Each forecast is an (N, H, 1 + Q) array over the same origins, with NaN where a costly member made none.
+    """
 
     def __init__(self, panel: Panel, task: Task, plan: Plan) -> None:
         self.panel, self.task = panel, task
@@ -27,6 +30,7 @@ class Contest:
         self.actual, self.units = scored(panel, self.origins, task)
 
     def enter(self, model: Fitted, refresh_seconds: float = 0.0) -> tuple[Member, Floats]:
+        """Calibrate a fitted model on the validation origins, and return it as a member with its forecasts."""
         judged = model.judge(self.panel, self.origins)
         if not np.isfinite(judged.prediction.point).all():
             raise FloatingPointError("its forecasts are not finite")
@@ -34,7 +38,7 @@ class Contest:
         return member, spread(member, judged, self.panel, self.origins, self.task)
 
     def losses(self, forecast: Floats) -> Floats:
-        """(N, H) NaN where there is no forecast or no observation."""
+        """Return the (N, H) losses of a forecast, with NaN where it or the observation is missing."""
         return self._losses(forecast, self.actual, self.units)
 
     def _losses(self, forecast: Floats, actual: Floats, units: Floats) -> Floats:
@@ -42,7 +46,7 @@ class Contest:
         return cell_losses(aim(self.task), prediction, actual, units, self.task.quantiles)
 
     def share_of(self, forecast: Floats, reference: Floats) -> float:
-        """One forecast's loss over another's, where both were made. It is 1 if they are equal."""
+        """Return the ratio of one forecast's loss to another's, where both were made. It is 1 if they are equal."""
         own, other = self.losses(forecast), self.losses(reference)
         both = ~np.isnan(own + other)
         loss, reference_loss = float(own[both].sum()), float(other[both].sum())
@@ -51,6 +55,7 @@ class Contest:
         return loss / reference_loss if reference_loss else np.inf
 
     def weights(self, forecasts: list[Floats]) -> Floats:
+        """Return the (members,) weights of the forecasts' average, which are zero for members that add too little."""
         counts = np.array([np.count_nonzero(~np.isnan(each[:, 0, 0])) for each in forecasts])
         full = counts >= min(_ENOUGH_ORIGINS, counts.max())
         weights = np.zeros(len(forecasts))

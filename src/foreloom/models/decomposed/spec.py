@@ -25,7 +25,7 @@ _OWN = ("window", "drop", "noise_seed")
 
 
 class Decomposed(Spec):
-    """`methods` apply in turn, each to the fastest component of the one before."""
+    """A model that also reads components. The `methods` apply in turn, each to the previous one's fastest part."""
 
     name: ClassVar[str] = "decomposed"
     reads_inputs: ClassVar[bool] = True
@@ -33,9 +33,9 @@ class Decomposed(Spec):
     model: InstanceOf[WindowedSpec]
     methods: Annotated[tuple[InstanceOf[Method], ...], OneOrMany] = Field(min_length=1)
     window: int | None = Field(None, ge=4, le=65_536)
-    """How many steps each decomposition sees. By default 256, or the look-back if that is longer."""
+    """The number of steps that each decomposition sees. By default it is 256, or the look-back if that is longer."""
     drop: int = Field(0, ge=0)
-    """How many of the fastest components are left out, and taken out of the target that the model reads."""
+    """The number of fastest components that are left out, and taken out of the target that the model reads."""
     noise_seed: int | None = Field(None, ge=0, lt=2**63)
     whole_series: InstanceOf[WholeSeries] | None = Field(None, exclude=True, repr=False)
     """The components that an audit puts in place of the causal ones. No option sets them, and no file holds them."""
@@ -120,7 +120,7 @@ class Decomposed(Spec):
         return Notice("not-exportable", template, model=self.label, nearest=nearest, how=how)
 
     def scopes(self) -> dict[str, tuple[str, ...]]:
-        """The wrapper's own settings go by the first method's name, as in `ceemdan.window`."""
+        """Return the settings of each part. The wrapper's own go by the first method's name, as in `ceemdan.window`."""
         own = {method.name: tuple(type(method).model_fields) for method in self.methods}
         return own | {self.methods[0].name: own[self.methods[0].name] + _OWN} | self.model.scopes()
 
@@ -159,7 +159,7 @@ class Decomposed(Spec):
         return FittedDecomposed(self, self.model.restore(state, self._task(task), device), self.recipe())
 
     def recipe(self) -> Recipe:
-        """For a spec that has been fitted."""
+        """Return how each window is decomposed. The spec must have been fitted."""
         assert self.window is not None and self.noise_seed is not None
         return Recipe(self.methods, self.window, self.noise_seed)
 

@@ -28,11 +28,11 @@ def _decompose(panel: Panel, recipe: Recipe) -> Floats:
 class _WholeComponents:
     parts: Floats
     offsets: np.ndarray
-    """Where each series starts in `parts`. The panels of a backtest are shorter, and so start elsewhere."""
+    """The row at which each series starts in `parts`. A backtest's panels are shorter, and so start elsewhere."""
     drop: int
 
     def prepare(self, panel: Panel, origins: Origins, lookback: int) -> None:
-        """Everything has been computed already."""
+        """Do nothing, since every component has been computed already."""
 
     def gather(self, panel: Panel, origins: Origins, lookback: int) -> np.ndarray:
         moved = (self.offsets - panel.offsets)[origins.series, None]

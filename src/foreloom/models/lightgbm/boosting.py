@@ -23,10 +23,10 @@ from foreloom.models.unread_inputs import tell_unread
 _MOST_ROWS, _FEWEST_ROWS, _CELLS_A_SECOND = 200_000, 2_000, 1_000_000
 _MOST_CELLS, _GATHERED_PER_ROW = 25_000_000, 500
 _FEWEST_STEPS = 4
-"""Of each sampled window, where the horizon has as many."""
+"""The fewest steps that are sampled from each window, if the horizon has as many."""
 _PATIENCE, _SIZE_TREES, _SIZE_ROWS = 40, 60, 60_000
 _BOOSTING_SHARE = 0.62
-"""Of the time. The rest is for the errors' sizes and the newest rows."""
+"""The share of the time that grows the main trees. The rest is for the errors' sizes and the newest rows."""
 _REFRESH_SHARE = 0.25
 _BASE_WINDOWS, _BASE_STEPS, _BASE_PENALTY = 3000, 32, 0.01
 _LARGEST_TARGET, _HUBER_WIDTH = 30.0, 0.35
@@ -36,7 +36,7 @@ _SMALLEST_SIZE = 1e-3
 class _Sample(NamedTuple):
     rows: np.ndarray
     targets: Floats
-    """What is left for the trees, in each window's units."""
+    """The residuals of the linear base forecast, in each window's units."""
     weights: Floats
 
 
@@ -49,7 +49,7 @@ class _Table:
     base: Floats
 
     def read(self, origins: Origins, steps: Ints) -> tuple[np.ndarray, Floats, Floats, Floats]:
-        """The (N, S, ·) rows, the (N, S) base, and the (N, 1) level and scale."""
+        """Return the (N, S, ·) rows, the (N, S) base, and the (N, 1) level and scale."""
         batch, scale = self.windows.gather(origins)
         base = (self.design.anchors(batch, steps) * self.base[steps]).sum(axis=-1)
         return self.design.rows(batch, steps, base), base, scale.level[:, None], scale.scale[:, None]
@@ -72,7 +72,11 @@ class _Table:
 
 
 def _fit_base(windows: Windows, design: TreeDesign, origins: Origins) -> Floats:
-    """(H, anchors) Robust least squares at some steps, joined by lines. With no evidence it is the last value."""
+    """Return the (H, anchors) weights of the linear forecast that the trees correct.
+
+    They are fitted by robust least squares at some steps, and interpolated between those. With no evidence they
+    forecast the last value.
+    """
     panel, horizon = windows.panel, windows.framing.task.horizon
     knots, units, parts = np.arange(horizon), error_units(panel), []
     if horizon > 2 * _BASE_STEPS:
@@ -101,7 +105,10 @@ def _power(task: Task) -> int:
 
 
 def _parameters(spec: TreeSettings, task: Task, seed: int, sample: _Sample) -> dict[str, Any]:
-    """A narrow Huber loss finds much the same median as the absolute loss, with trees that cost half as much."""
+    """Return LightGBM's parameters.
+
+    A narrow Huber loss finds much the same median as the absolute loss, with trees that cost half as much.
+    """
     return {
         "objective": "l2" if task.point == "mean" else "huber",
         "metric": "l2" if task.point == "mean" else "l1",
@@ -141,7 +148,7 @@ def _grow(booster: lightgbm.Booster, most: int, replay: int | None, context: Con
 
 
 def _kept(booster: lightgbm.Booster, count: int = 0) -> lightgbm.Booster:
-    """The first trees, without the training rows that the booster holds on to."""
+    """Return the first trees, without the training rows that the booster holds on to."""
     return lightgbm.Booster(model_str=booster.model_to_string(num_iteration=count))
 
 
@@ -152,6 +159,7 @@ def _affordable_rows(framing: Framing, context: Context) -> int:
 
 
 def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -> "FittedTrees":
+    """Fit a linear base forecast, trees that correct it, and smaller trees for the size of the errors."""
     training, boosting = context.plan.training(panel), context.share(_BOOSTING_SHARE)
     spec = given.replace(lookback=given.choose_lookback(training, task))
     framing = spec.framing(task, Statistics.of(training, task))
@@ -206,11 +214,11 @@ class FittedTrees(Fitted):
     framing: Framing
     base: Floats
     shape: Floats
-    """(Q,) Where each quantile lies, in units of the size that is expected of the error."""
+    """The (Q,) offset of each quantile from the point forecast, in units of the error's expected size."""
     boosters: dict[str, lightgbm.Booster]
-    """"centre" and "size", and "recent" once it has been refreshed. Empty if every series was constant."""
+    """The boosters "centre" and "size", and "recent" after a refresh. It is empty if every series was constant."""
     most_levels: int = MOST_LEVELS
-    """How many codes a column of the table may have, and still be among the trees' features."""
+    """The most codes that a column of the table may have, and still be among the trees' features."""
 
     def _table(self, panel: Panel) -> _Table:
         return _Table(Windows.of(panel, self.framing), TreeDesign(self.framing, self.most_levels), self.base)
@@ -227,7 +235,7 @@ class FittedTrees(Fitted):
         return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
-        """Some more trees, on rows of which half come from the validation period. They replace any earlier such."""
+        """Add trees grown on rows of which half come from the validation period, in place of an earlier refresh's."""
         spec, task = self.spec, self.framing.task
         if not self.boosters or not len(origins := recent_heavy(panel, context.plan, task.horizon)):
             return self

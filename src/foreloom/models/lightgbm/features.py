@@ -1,4 +1,4 @@
-"""What the trees read: one row for each step of a window, in units of that window's level and spread."""
+"""The features of the trees: one row for each step of a window, in units of that window's level and spread."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _LAGS, _CYCLES, _LATELY = 4, 7, 6
 MOST_LEVELS = 512
 """A column of the table with more codes than this is left to the per-window scaling."""
 MOST_ID_LEVELS = 128
-"""The same for an id. It also holds for every category of a model whose file states no limit."""
+"""The most codes that an id may have. It also holds for every category of a model whose file states no limit."""
 
 
 class TreeDesign:
@@ -34,10 +34,10 @@ class TreeDesign:
         ]
         names = [each.categories[j] for each, kept in zip(self.channels, self.kept, strict=True) for j in kept]
         self.categorical = [j for j, name in enumerate(names) if name not in calendar]
-        """Codes lead each row. The calendar's have an order, and are read as numbers."""
+        """The positions of the categorical features. The calendar's codes have an order, and are read as numbers."""
 
     def anchors(self, batch: Batch[np.ndarray], steps: Ints) -> np.ndarray:
-        """(N, S, ·) Simple forecasts of the (N, S) `steps`, counted from 0, and how far off they have been lately."""
+        """Return (N, S, ·) simple forecasts of the (N, S) `steps`, counted from 0, and their recent errors."""
         y, lookback = batch.past[..., 0], self.lookback
         misses = y[..., None] - batch.known[:, :lookback, : self.seasonal]
         shared = [
@@ -49,7 +49,10 @@ class TreeDesign:
         return _joined(shared, [_at(batch.known[..., : self.seasonal], lookback + steps)], steps)
 
     def rows(self, batch: Batch[np.ndarray], steps: Ints, base: np.ndarray) -> np.ndarray:
-        """(N, S, features). `base` is the (N, S) forecast that the trees correct; values are given against it."""
+        """Return the (N, S, features) rows.
+
+        Levels are relative to `base`, the (N, S) forecast that the trees correct.
+        """
         y, lookback, ahead = batch.past[..., 0], self.lookback, self.lookback + steps
         recent, changes = y[:, -self.cycle :], np.abs(np.diff(y, axis=1, prepend=y[:, :1]))
         lowest = np.where(batch.present, y, np.inf).min(axis=1)
@@ -104,7 +107,7 @@ class TreeDesign:
 
 
 def _at(values: np.ndarray, positions: Ints) -> np.ndarray:
-    """(N, S, C) from (N, T, C) values and (N, S) positions."""
+    """Return the (N, S, C) entries of (N, T, C) values at (N, S) positions."""
     return values[np.arange(len(values))[:, None], positions]
 
 
@@ -115,7 +118,7 @@ def _trailing_mean(values: np.ndarray, span: int) -> np.ndarray:
 
 
 def _joined(shared: list[np.ndarray], each: list[np.ndarray], steps: Ints) -> np.ndarray:
-    """(N, S, ·) The (N, ·) features of a window, then the (N, S, ·) features of its steps."""
+    """Return (N, S, ·) rows that hold the (N, ·) features of a window, then the (N, S, ·) features of its steps."""
     window = np.concatenate(shared, axis=1, dtype=np.float32)
     spread = np.broadcast_to(window[:, None], (*steps.shape, window.shape[1]))
     return np.concatenate([spread, *each], axis=-1, dtype=np.float32)

@@ -15,13 +15,13 @@ _TREE = {
     **dict.fromkeys(("cat_boundaries", "cat_threshold"), _WHOLE),
     **dict.fromkeys(("split_gain", "threshold", "leaf_value", "shrinkage"), _REAL),
 }
-"""What forecasting reads, and how its numbers are written."""
+"""The fields of a tree that forecasting reads, each with the pattern of its numbers."""
 _LISTS = {key: re.compile(rf"(?:{number}(?: {number})*+)?", re.ASCII) for key, number in _TREE.items()}
 _OF_EACH_SPLIT = ("split_feature", "decision_type", "left_child", "right_child", "split_gain", "threshold")
 
 
 def checked_trees(text: str) -> str:
-    """The text with only the lines that forecasting reads, or a ValueError if those do not describe trees."""
+    """Return the text with only the lines that forecasting reads, or raise a ValueError if they are not trees."""
     header, *trees = map(_fields, re.split(r"\nTree=\d+\n", text.partition("\nend of trees")[0]))
     if not all(re.fullmatch(pattern, header.get(key, ""), re.ASCII) for key, pattern in _HEADER.items()) or not all(
         _is_tree(tree, int(header["max_feature_idx"])) for tree in trees

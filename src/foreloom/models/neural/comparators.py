@@ -84,7 +84,7 @@ class TrendSeasonSpec(StepHeadSpec):
 
     @abstractmethod
     def mixer(self, length: int, memory: int | None) -> "nn.Module":
-        """The block that stands in for attention, over `length` steps and, in the decoder, `memory` encoded ones."""
+        """Build the block that replaces attention over `length` steps and, in the decoder, `memory` encoded ones."""
 
     def build(self, shape: "Shape") -> "nn.Module":
         from foreloom.models.neural.modules.autoformer import TrendSeasonTransformer

@@ -30,7 +30,7 @@ class Custom(StepHeadSpec):
     bfloat16_width: ClassVar[float] = 128
 
     factory: Callable[..., Any] | None = Field(None, exclude=True, repr=False)
-    """It is never saved."""
+    """The function that builds the module. It is never saved."""
     reads: Literal["rows", "batch"] = "rows"
 
     def __init__(self, factory: Callable[..., Any] | None = None, **settings: Any) -> None:

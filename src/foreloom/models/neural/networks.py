@@ -36,7 +36,7 @@ class SummarySpec(StepHeadSpec):
 
     @abstractmethod
     def summary(self, features: int, length: int) -> "Summary":
-        """The part that reads `length` rows of `features` numbers."""
+        """Build the part that reads `length` rows of `features` numbers."""
 
     def build(self, shape: "Shape") -> "nn.Module":
         from foreloom.models.neural.blocks.inputs import Lookback

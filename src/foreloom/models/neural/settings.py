@@ -22,7 +22,7 @@ PLAIN = {
     "average_weights": False,
     "refresh": 0.0,
 }
-"""Switches off what foreloom adds to the sources' methods."""
+"""The settings that switch off what foreloom adds to the sources' methods."""
 
 
 class NetworkSettings(WindowedSpec, TrainingSettings):
@@ -41,17 +41,17 @@ class NetworkSettings(WindowedSpec, TrainingSettings):
 
     @abstractmethod
     def build(self, shape: "Shape") -> "nn.Module":
-        """A new network that maps a `Batch` to (B, H, levels)."""
+        """Build a new network that maps a `Batch` to (B, H, levels)."""
 
     def footprint(self, framing: Framing) -> int:
-        """Roughly how many numbers one window takes up on its way through the network."""
+        """Return roughly how many numbers one window takes up on its way through the network."""
         return framing.cells + 8 * (framing.lookback + framing.task.horizon) * self.width * self.layers
 
     def choose_lookback(self, training: Panel, task: Task) -> int:
         return self.with_preset(task).lookback or super().choose_lookback(training, task)
 
     def with_preset(self, task: Task) -> Self:
-        """This spec with the preset's values written in. The user's own settings and options win."""
+        """Return this spec with the preset's values written in. The user's own settings and options win."""
         if self.preset == "default":
             return self
         given = self.model_fields_set | ({"lookback"} if task.lookback else set())

@@ -1,4 +1,4 @@
-"""How long a network trains, how many windows it takes at once, and when it is too large."""
+"""The length of a network's training, the size of its batches, and the limits on its own size."""
 
 import math
 
@@ -16,18 +16,18 @@ _MOST_BATCH_NUMBERS, _MOST_WEIGHTS = 2**31, 500_000_000
 _CHUNK_NUMBERS = 2**24
 _ROUNDS = 20
 _PASSES = 20
-"""By default, training stops at this many passes over the windows..."""
+"""The number of passes over the windows at which training stops by default."""
 _FEWEST_STEPS, _MOST_STEPS, _MOST_BUDGETED_STEPS = 300, 3000, 100_000
-"""...held between these step counts. A budget lifts the upper one, since the clock then bounds the run."""
+"""The bounds on the default number of steps. A budget lifts the upper one, since the clock then bounds the run."""
 
 
 def chunk_size(spec: NetworkSettings, framing: Framing) -> int:
-    """How many windows go through the network at once when it is not learning."""
+    """Return how many windows go through the network at once when it is not learning."""
     return min(256, _CHUNK_NUMBERS // spec.footprint(framing))
 
 
 def judged_windows(spec: NetworkSettings, framing: Framing) -> int:
-    """How many held-out windows judge a network: fewer for a costly one, or judging would outlast training."""
+    """Return how many held-out windows validate a network. A costly one gets fewer, or they would outlast training."""
     return min(max(_JUDGED_NUMBERS // spec.footprint(framing), _FEWEST_JUDGED), _MOST_JUDGED)
 
 
@@ -53,7 +53,7 @@ def refuse_oversize(spec: NetworkSettings, framing: Framing) -> None:
 
 
 def sized(spec: NetworkSettings, training: Panel, task: Task, context: Context, windows: int) -> NetworkSettings:
-    """The spec with every open choice made."""
+    """Return the spec with its look-back, steps, rounds and precision chosen wherever they were left open."""
     pass_steps = math.ceil(windows / spec.batch_size)
     most = _MOST_STEPS if context.deadline is None else _MOST_BUDGETED_STEPS
     steps = spec.epochs * pass_steps if spec.epochs else min(max(_PASSES * pass_steps, _FEWEST_STEPS), most)

@@ -1,4 +1,4 @@
-"""What every network's spec shares."""
+"""The base classes of the networks' specs."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self

@@ -54,7 +54,7 @@ class Chronos2(Chronos2Settings):
         return restore_chronos(self, folder, state, task, device)
 
     def folder(self, context: Context | None) -> Path:
-        """Where the files are. Those not yet in the hub's cache are fetched, for as long as a budget allows."""
+        """Return the folder of the model's files. Any not yet in the hub's cache are fetched, while a budget allows."""
         if not find_spec("chronos"):
             raise SettingError(
                 "missing-extra",

@@ -53,7 +53,7 @@ def _load(folder: Path, device: str) -> Chronos2Model:
 
 
 def _inputs(batch: Batch[np.ndarray], framing: Framing) -> tuple[np.ndarray, np.ndarray]:
-    """(N, L, ·) past-only and (N, L + H, ·) known inputs. A category becomes the target's mean under it."""
+    """Return the (N, L, ·) past-only and (N, L + H, ·) known inputs. A category becomes the target's mean under it."""
     target, seen, lookback = batch.past[..., 0], batch.past[..., 1], framing.lookback
 
     def encoded(codes: np.ndarray) -> np.ndarray:
@@ -73,7 +73,7 @@ def _inputs(batch: Batch[np.ndarray], framing: Framing) -> tuple[np.ndarray, np.
 
 
 def _choose_inputs(spec: Chronos2Settings, training: Panel, framing: Framing) -> tuple[Ints, Ints]:
-    """The past-only and the known inputs whose values and changes follow the target's most closely."""
+    """Return the past-only and the known inputs whose values and changes follow the target's most closely."""
     origins = training_origins(training, framing.task.horizon).sample(_RANKING_WINDOWS)
     batch = Windows.of(training, framing).gather(origins)[0]
     parts = len(framing.task.components)
@@ -93,7 +93,7 @@ def _choose_inputs(spec: Chronos2Settings, training: Panel, framing: Framing) ->
 
 
 def _tell_unread_inputs(model: "FittedChronos", context: Context) -> None:
-    """The names are listed in the order of `_inputs`."""
+    """Add notes on the inputs that the model leaves out. Their names are listed in the order of `_inputs`."""
     framing, name = model.framing, model.spec.name
     known, once = framing.channels("known"), framing.seasonal_channels + len(framing.absolute("known"))
     offered = {"past": framing.channels("past").names[2:], "known": known.reals[:once] + known.categories}
@@ -145,7 +145,7 @@ class FittedChronos(Fitted):
     network: Chronos2Model
     past: Ints
     known: Ints
-    """Which inputs of each role it reads."""
+    """The positions of the past-only and of the known inputs that the model reads."""
 
     @property
     def most_judged(self) -> int:
@@ -156,7 +156,10 @@ class FittedChronos(Fitted):
         return max(1, _CHUNK_VARIATES // (1 + len(self.past) + len(self.known)))
 
     def judge(self, panel: Panel, origins: Origins) -> Judged:
-        """In bfloat16 where the hardware has it: several times as many origins, at a precision fit for judging."""
+        """Return held-out forecasts, in bfloat16 where the hardware has it.
+
+        That precision is enough for validation, and affords several times as many origins.
+        """
         with torch.autocast(self.network.device.type, torch.bfloat16, enabled=has_bfloat16(self.network.device)):
             return super().judge(panel, origins)
 
@@ -175,7 +178,7 @@ class FittedChronos(Fitted):
         return Prediction(point, interpolate(values, levels, task.quantiles))
 
     def _forward(self, batch: Batch[np.ndarray], supplied: np.ndarray) -> np.ndarray:
-        """(N, H, levels) in scaled units. `supplied` marks the steps whose known inputs are there."""
+        """Return the (N, H, levels) scaled forecasts. `supplied` marks the steps whose known inputs are there."""
         (count, lookback), horizon = batch.present.shape, supplied.shape[1]
         past, known = _inputs(batch, self.framing)
         target = np.where(batch.past[..., 1:2] > 0, batch.past[..., :1], np.nan)

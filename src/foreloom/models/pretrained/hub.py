@@ -30,7 +30,7 @@ _SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
 class _Download(threading.Thread):
-    """A model's files on their way. It goes on after its caller stops waiting, and may be cut off at any byte."""
+    """A thread that fetches a model's files. It goes on after its caller stops waiting, and may end at any byte."""
 
     def __init__(self, source: str, revision: str, names: tuple[str, ...]) -> None:
         super().__init__(daemon=True, name="foreloom-download")

@@ -17,6 +17,7 @@ class ETS(Smoothing):
     name: ClassVar[str] = "ets"
 
     def _start(self, values: Floats) -> tuple[Start, Floats, np.ndarray]:
+        """Return the initial states, each window's (N, 1) first value, and the (N,) flags of those taken in logs."""
         pattern, multiplies = adjust(values, self.season or 1, self.multiplicative)
         values, pattern = values.copy(), pattern.copy()
         values[multiplies], pattern[multiplies] = np.log(values[multiplies]), np.log(pattern[multiplies])

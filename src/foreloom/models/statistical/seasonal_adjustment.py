@@ -14,22 +14,23 @@ _CLEARLY_LESS = 0.85
 
 class Adjustment(NamedTuple):
     pattern: Floats
-    """(N, period) What each phase adds, or multiplies by. Zero for a window with no season."""
+    """The (N, period) amount that each phase adds or multiplies by. It is zero for a window with no season."""
     multiplies: Bools
-    """(N,)"""
+    """The (N,) flags of the windows whose season multiplies."""
 
     def at(self, positions: np.ndarray) -> Floats:
         return np.take_along_axis(self.pattern, positions % self.pattern.shape[1], axis=1)
 
 
 def is_seasonal(values: Floats, period: int) -> Bools:
-    """(N,) Whether there are two cycles, and the autocorrelation at the period is significant at 90%."""
+    """Return (N,) flags: whether a window has two cycles, and an autocorrelation at the period significant at 90%."""
     count, curve = (~np.isnan(values)).sum(axis=1), autocorrelation(values, period)
     error = np.sqrt((1 + 2 * (curve[:, 1:period] ** 2).sum(axis=1)) / np.maximum(count, 1))
     return (count >= 2 * period) & (curve[:, period] > _SIGNIFICANT * error)
 
 
 def adjust(values: Floats, period: int, may_multiply: bool = True) -> Adjustment:
+    """Estimate the seasonal pattern of each of the (N, L) windows about its centred moving average."""
     count, length = values.shape
     if period < 2 or length < 2 * period:
         return Adjustment(np.zeros((count, 1)), np.zeros(count, dtype=np.bool_))

@@ -28,11 +28,11 @@ class Start(NamedTuple):
     """Windows made ready for smoothing, and the states before their first value."""
 
     values: Floats
-    """(N, L) NaN after each window's end."""
+    """The (N, L) values, with NaN after each window's end."""
     level: Floats
     trend: Floats
     pattern: Floats
-    """(N, period)"""
+    """The (N, period) seasonal states."""
 
     @classmethod
     def of(cls, values: Floats, pattern: Floats) -> "Start":
@@ -42,7 +42,7 @@ class Start(NamedTuple):
 
 
 def smooth(start: Start, rates: Floats, horizon: int) -> Floats:
-    """(N, horizon) Holt-Winters' additive, damped forecasts from the end of each window."""
+    """Return the (N, horizon) additive, damped Holt-Winters forecasts from the end of each window."""
     (alpha, beta, gamma, phi), period = rates.T, start.pattern.shape[1]
     level, trend, pattern = start.level - phi * start.trend, start.trend.copy(), start.pattern.T.copy()
     inside = ~np.isnan(start.values)
@@ -58,7 +58,7 @@ def smooth(start: Start, rates: Floats, horizon: int) -> Floats:
 
 
 def estimate(start: Start, row: int, *, trending: bool) -> tuple[float, ...] | None:
-    """One window's rates by least squares, with a damped trend if that is allowed and lowers the AICc."""
+    """Estimate one window's rates by least squares, with a damped trend if that is allowed and lowers the AICc."""
     from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
     values, pattern = start.values[row][~np.isnan(start.values[row])], start.pattern[row]
@@ -82,19 +82,19 @@ class Smoothing(Spec):
 
     lookback: int | None = Field(None, ge=1, le=MAX_LOOKBACK)
     season: int | None = Field(None, ge=1, le=10**9)
-    """In steps. By default the task's main season."""
+    """The period in steps. By default it is the task's main season."""
     multiplicative: bool = True
     """Whether a season may multiply the level, where that fits a window of positive values clearly better."""
     estimated: int = Field(400, ge=0)
-    """How many series get rates of their own. The others, and new ones, take the most typical of those."""
+    """The number of series that get rates of their own. The others, and new ones, take the most typical of those."""
 
     @abstractmethod
     def rates(self, values: Floats, row: int) -> tuple[float, ...] | None:
-        """Of one of the windows."""
+        """Estimate the smoothing rates of the window in one row, or return None if it is too short or constant."""
 
     @abstractmethod
     def extend(self, values: Floats, rates: Floats, horizon: int) -> Floats:
-        """(N, horizon) Each window's forecast."""
+        """Return the (N, horizon) forecasts of the (N, L) windows, given their (N, 4) rates."""
 
     def cost(self, task: Task) -> Cost:
         return Cost(share=0.3, least=0.3)
@@ -123,7 +123,7 @@ class Smoothing(Spec):
         return FittedSmoothing(self, state["rates"], task.horizon)
 
     def windows(self, panel: Panel, origins: Origins) -> Floats:
-        """(N, ·) The values up to each origin from column 0 on, with gaps carried through and NaN after the end."""
+        """Return the (N, L) values up to each origin from column 0 on, with gaps filled and NaN after the end."""
         assert self.lookback is not None
         lengths = np.minimum(origins.rows + 1 - panel.offsets[origins.series], self.lookback)
         back: Ints = lengths[:, None] - 1 - np.arange(lengths.max(initial=1))
@@ -134,7 +134,7 @@ class Smoothing(Spec):
 class FittedSmoothing(Fitted):
     spec: Smoothing
     rates: Floats
-    """(identities, 4)"""
+    """The (identities, 4) rates of the level, the trend and the season, and the trend's damping."""
     horizon: int
 
     @property

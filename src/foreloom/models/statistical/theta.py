@@ -21,7 +21,7 @@ class Theta(Smoothing):
         return estimate(self._start(values[row : row + 1], 0)[0], 0, trending=False)
 
     def _start(self, values: Floats, horizon: int) -> tuple[Start, Floats, Floats]:
-        """Also the (N, horizon) gain and offset that put the season and the first value back."""
+        """Return the initial states, and the (N, horizon) gain and offset that restore the season and first value."""
         season = adjust(values, self.season or 1, self.multiplicative)
         multiplies, count = season.multiplies[:, None], (~np.isnan(values)).sum(axis=1)
         behind = season.at(np.tile(np.arange(values.shape[1]), (len(values), 1)))

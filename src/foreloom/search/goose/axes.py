@@ -26,7 +26,7 @@ class NumberAxis:
 
     @property
     def size(self) -> float:
-        """How many values there are."""
+        """The number of values on the axis, which is infinite without a step."""
         return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
 
     @property
@@ -50,11 +50,11 @@ class NumberAxis:
         return min(max(value, self.low), self.high)
 
     def tolerance(self, value: float) -> float:
-        """The distance within which another value differs from this one by rounding error alone."""
+        """Return the distance within which another value differs from this one by rounding error alone."""
         return 1e-6 * self.step or 1e-12 * (value if self.log else self.high - self.low)
 
     def values(self) -> list[float]:
-        """Every value of a stepped axis."""
+        """Return every value of a stepped axis."""
         return [min(self.low + index * self.step, self.high) for index in range(int(self.size))]
 
     def _edges(self) -> tuple[float, float]:
@@ -95,7 +95,7 @@ Axis = NumberAxis | ChoiceAxis
 
 
 def draw_axis(distribution: BaseDistribution, rng: np.random.Generator) -> Axis:
-    """The axis on which one trial sees a parameter."""
+    """Return the axis on which one trial sees a parameter."""
     if isinstance(distribution, CategoricalDistribution):
         return ChoiceAxis(tuple(rng.permutation(len(distribution.choices)).tolist()), rng.random())
     if isinstance(distribution, FloatDistribution | IntDistribution):

@@ -1,4 +1,4 @@
-"""What a goose sees when its turn comes to move."""
+"""The state of the search from which one goose moves."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from foreloom.search.goose.stages import Box, Schedule, Stage
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Flock:
-    """N: trials, indexed by number. D: parameters."""
+    """The N trials of a study, indexed by number, as points with D parameters."""
 
     schedule: Schedule
     seed: int
@@ -26,7 +26,7 @@ class Flock:
 
     @property
     def turn(self) -> int:
-        """How many trials of this stage came before."""
+        """The number of trials of this stage that came before this one."""
         return self.number - self.stage.start
 
     @property
@@ -35,22 +35,22 @@ class Flock:
         return Box.around(self.best(before=stage.start), self.ordered) if stage.fine else Box.whole(len(self.spans))
 
     def best(self, before: int | None = None) -> Floats:
-        """The best point. A parameter that it lacks comes from the best trial that has one, or else is NaN."""
+        """Return the best point. A parameter that it lacks comes from the best trial that has one, or else is NaN."""
         ranking = self.ranking if before is None else self.ranking[self.ranking < before]
         return _first_known(self.points[ranking])
 
     def leader(self) -> Floats:
-        """The best point at the start of this iteration."""
+        """Return the best point at the start of this iteration."""
         return self.best(before=self.number - self.turn % self.schedule.population)
 
     def position(self) -> Floats:
-        """Where this goose last stood. The geese take the trials of a stage in turn."""
+        """Return the point where this goose last stood. The geese take the trials of a stage in turn."""
         population = self.schedule.population
         return _first_known(self.points[self.stage.start + self.turn % population : self.number : population][::-1])
 
 
 def _first_known(points: Floats) -> Floats:
-    """Each column's first entry that is not NaN."""
+    """Return each column's first entry that is not NaN."""
     rows, columns = points.shape
     if not rows:
         return np.full(columns, np.nan)

@@ -18,7 +18,7 @@ Space = Mapping[str, BaseDistribution]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class History:
-    """N: trials, indexed by number. D: parameters."""
+    """The parameters and the ranking of N trials, indexed by number, with D parameters in all."""
 
     values: Floats  # (N, D), NaN where a trial lacks the parameter.
     whole: Bools  # (N,) Whether what a trial lacks is inactive in it, rather than not asked for yet.
@@ -26,7 +26,7 @@ class History:
 
 
 def read_space(trials: Sequence[FrozenTrial], current: Space) -> Space:
-    """Every parameter that can vary, with its latest distribution, in an order that no storage affects."""
+    """Return every parameter that can vary, with its latest distribution, in an order that no storage affects."""
     latest: dict[str, BaseDistribution] = {}
     for trial in trials:
         latest.update(trial.distributions)
@@ -35,7 +35,7 @@ def read_space(trials: Sequence[FrozenTrial], current: Space) -> Space:
 
 
 def read_history(trials: Sequence[FrozenTrial], space: Space, current: int, *, maximise: bool) -> History:
-    """The trials as the one numbered `current` sees them: its own row is blank."""
+    """Return the trials as the one numbered `current` sees them, with its own row blank."""
     params = [trial.params for trial in trials]
     params[current] = {}
     whole = np.ones(len(trials), dtype=np.bool_)
@@ -51,12 +51,12 @@ def read_history(trials: Sequence[FrozenTrial], space: Space, current: int, *, m
 
 
 def settled(trial: FrozenTrial) -> dict[str, Any]:
-    """The parameters that a trial has been given, or was enqueued with."""
+    """Return the parameters that a trial has been given, or was enqueued with."""
     return {**trial.system_attrs.get("fixed_params", {}), **trial.params}
 
 
 def tabulate(params: Sequence[Mapping[str, Any]], space: Space) -> Floats:
-    """Internal values, a row for each set of parameters."""
+    """Return the (N, D) internal values of N sets of parameters, with NaN for those that a set lacks."""
     return np.column_stack([_column(params, name, distribution) for name, distribution in space.items()])
 
 
@@ -82,7 +82,10 @@ def _planned(trial: FrozenTrial, space: Space) -> dict[str, Any]:
 
 
 def _rank(trials: Sequence[FrozenTrial], *, maximise: bool) -> Ints:
-    """A pruned trial's value comes from a shorter run, and an infinitely bad one points nowhere: neither is ranked."""
+    """Return the numbers of the finished trials, best first.
+
+    A pruned trial's value comes from a shorter run, and an infinitely bad one gives no direction, so neither is ranked.
+    """
     values = np.array([trial.values[0] if trial.state == TrialState.COMPLETE else math.nan for trial in trials])
     losses = -values if maximise else values
     ranked = np.flatnonzero(losses < math.inf)

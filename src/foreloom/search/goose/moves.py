@@ -15,7 +15,10 @@ HEAVY = 12  # The least weight of a heavy stone.
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Draw:
-    """A guard goose drops a stone, and its sound wakes the flock. The paper's symbols are in the comments."""
+    """The random numbers of one move, in which a guard goose drops a stone and its sound wakes the flock.
+
+    The paper's symbols are in the comments.
+    """
 
     phase: float  # r
     chance: float  # p
@@ -26,7 +29,7 @@ class Draw:
 
     @classmethod
     def of(cls, uniforms: Floats) -> "Draw":
-        """From a row of `uniforms`."""
+        """Read a draw from one row of `uniforms`."""
         phase, chance, coefficient, weight = uniforms[:4].tolist()
         fall, sound = uniforms[4:].reshape(2, -1)
         return cls(phase, chance, min(coefficient, 0.17), 5 + int(21 * weight), fall, sound)
@@ -44,15 +47,15 @@ class Draw:
 
     @property
     def total_time(self) -> float:
-        """τ."""
+        """The paper's τ: the mean time for the stone to land and for its sound to arrive."""
         return float(self.fall.sum() + self.sound.sum()) / len(self.fall)
 
     def heavy_offset(self) -> Floats:
-        """Rule A's offset from the best point."""
+        """Return rule A's (D,) offset from the best point."""
         return self._reach() - GRAVITY * math.sqrt(self.weight) * self.fall
 
     def light_offset(self) -> Floats:
-        """Rule B's offset from the best point."""
+        """Return rule B's (D,) offset from the best point."""
         return GRAVITY * self.coefficient * self.weight * self.fall * self._reach()
 
     def _reach(self) -> Floats:

@@ -1,4 +1,4 @@
-"""From a rule's point to a configuration, and the search for one that has not been tried."""
+"""The decoding of a rule's point into a configuration, and the search for one that has not been tried."""
 
 import itertools
 import math
@@ -38,7 +38,7 @@ class Proposer:
         return next((values for values in candidates if not self._tried(values)), first)
 
     def _alternatives(self) -> Iterator[Floats]:
-        """Ever longer moves, then points anywhere, then every configuration of a small grid."""
+        """Yield ever longer moves, then points anywhere, and then every configuration of a small grid."""
         for redraw in range(1, REDRAWS):
             yield self._decode(rules.repaired(self.flock, self.rng, STRETCH**redraw))
         cube = Box.whole(len(self.axes))
@@ -61,12 +61,12 @@ class Proposer:
         return np.where(np.isnan(self.held), values, self.held)
 
     def _matches(self, values: Floats) -> Bools:
-        """(N, D): where earlier trials had these values."""
+        """Return (N, D) flags of where earlier trials had these values."""
         tolerances = [axis.tolerance(value) for axis, value in zip(self.axes, values.tolist(), strict=True)]
         return np.abs(self.history.values - values) <= tolerances
 
     def _tried(self, values: Floats) -> bool:
-        """Whether another trial has these values. Those of parameters inactive in it make no difference."""
+        """Return whether another trial has these values. Parameters that are inactive in it make no difference."""
         matches = self._matches(values)
         inactive = np.isnan(self.history.values) & self.history.whole[:, None]
         return bool(((matches | inactive).all(axis=1) & matches.any(axis=1)).any())

@@ -21,7 +21,7 @@ LIGHT_UNIT = 400.0
 
 
 def repaired(flock: Flock, rng: np.random.Generator, stretch: float = 1.0) -> Floats:
-    """The intended three moves, from the best point so far, with lengths set by the flock and the budget."""
+    """Return the next point by the three intended moves from the best one, sized by the flock and the budget."""
     schedule, stage, box = flock.schedule, flock.stage, flock.box
     scouts = min(schedule.population, max(2, schedule.trials // 5))
     # A stage that repeats past the budget repeats its step lengths too.
@@ -37,7 +37,7 @@ def repaired(flock: Flock, rng: np.random.Generator, stretch: float = 1.0) -> Fl
 
 
 def repaired_offset(draw: Draw, neighbours: Floats, progress: float, trials: int, rng: np.random.Generator) -> Floats:
-    """One move. `neighbours`, (K, D), holds the offsets of the next best points from the best."""
+    """Return the (D,) offset of one move. `neighbours` holds the (K, D) offsets of the next best points."""
     count, dimensions = neighbours.shape
     step = FIRST_STEP * min(LAST_STEP_TIMES_TRIALS / trials / FIRST_STEP, 1.0) ** progress
     alpha = 1 - progress / 2
@@ -54,7 +54,7 @@ def repaired_offset(draw: Draw, neighbours: Floats, progress: float, trials: int
 
 
 def article(flock: Flock, rng: np.random.Generator) -> Floats:
-    """The GOOSE-Transformer-LSTM article's simplification: land near the leader, or walk towards it."""
+    """Return the next point by the GOOSE-Transformer-LSTM article's rules: land near the leader, or walk towards it."""
     box = flock.box
     if flock.turn < flock.schedule.population:
         return box.draw(rng)
@@ -65,7 +65,10 @@ def article(flock: Flock, rng: np.random.Generator) -> Floats:
 
 
 def published(flock: Flock, rng: np.random.Generator) -> Floats:
-    """The authors' code as it runs, faults included. Its lengths are in the parameters' own units."""
+    """Return the next point as the authors' code does, faults included.
+
+    Its lengths are in the parameters' own units.
+    """
     stage, box, population = flock.stage, flock.box, flock.schedule.population
     if flock.turn < population:
         return box.draw(rng)
@@ -78,7 +81,7 @@ def published(flock: Flock, rng: np.random.Generator) -> Floats:
 
 
 def published_offset(draws: list[Draw], population: int, noise: Floats) -> Floats | None:
-    """The last draw's offset from the leader, or None if its goose stays where it is."""
+    """Return the last draw's offset from the leader, or None if its goose stays where it is."""
     draw = draws[-1]
     if draw.move == "wake":
         return min(earlier.total_time for earlier in draws if earlier.move == "wake") * noise

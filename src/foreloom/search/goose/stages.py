@@ -1,4 +1,4 @@
-"""Which stage of the search a trial belongs to, and where that stage looks."""
+"""The stages of a search, and the part of the space in which each looks."""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +24,10 @@ class Schedule:
     stages: int
 
     def stage(self, number: int) -> Stage:
-        """The fine stage takes the last third of the iterations. Past `trials`, the last stage repeats."""
+        """Return the stage of a trial.
+
+        The fine stage takes the last third of the iterations, and past `trials` the last stage repeats.
+        """
         iterations = math.ceil(self.trials / self.population)
         coarse = (iterations - round(iterations / 3)) * self.population
         if self.stages == 1 or coarse >= self.trials:
@@ -48,7 +51,7 @@ class Box:
 
     @classmethod
     def around(cls, centre: Floats, ordered: Bools) -> "Box":
-        """The fine stage's box. An axis keeps its whole length if it has no order, or the centre lacks it."""
+        """Return the fine stage's box. An axis keeps its whole length if it has no order, or the centre lacks it."""
         centre = np.where(ordered, centre, np.nan)
         return cls(np.fmax(centre - FINE_RADIUS, 0.0), np.fmin(centre + FINE_RADIUS, 1.0))
 

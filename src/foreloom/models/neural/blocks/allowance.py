@@ -10,7 +10,7 @@ _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn)
 
 
 class Allowance(TorchFunctionMode):
-    """Within it, this thread may ask for new tensors of only so many numbers in all. Each is counted before it is made.
+    """A context in which this thread may make new tensors of only so many numbers. Each is counted before it is made.
 
     Building on the meta device would tell the same, but imports PyTorch's compiler, which takes a second.
     """

@@ -10,7 +10,7 @@ _SHIFTS = 2**16
 
 
 class Dropout(nn.Module):
-    """Each mask is a random stretch of one long mask, which is drawn again whenever `seed_dropout` sets the stream.
+    """Dropout whose masks are random stretches of one long mask, which is drawn again after each `seed_dropout`.
 
     So a step draws one number, and PyTorch's global generator is left alone. The rate is rounded to 256ths.
     """
@@ -26,7 +26,7 @@ class Dropout(nn.Module):
 
     @property
     def gain(self) -> float:
-        """What kept values are multiplied by. A linear layer that follows can fold it into its weights."""
+        """The factor on the values that are kept. A linear layer that follows can fold it into its weights."""
         return 256 / (256 - self.threshold) if self.training else 1.0
 
     def mask(self, x: Tensor) -> Tensor:

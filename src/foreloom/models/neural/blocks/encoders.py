@@ -13,7 +13,7 @@ Activation = Callable[[Tensor], Tensor]
 
 
 def sinusoids(length: int, width: int) -> Tensor:
-    """(length, width) The sine and cosine of position / 10000^(2i / width), in channels 2i and 2i + 1."""
+    """Return the (length, width) sine and cosine of position / 10000^(2i / width), in channels 2i and 2i + 1."""
     channels = torch.arange(width)
     angles = torch.arange(length)[:, None] / 10_000 ** (channels // 2 * 2 / width)
     return torch.where(channels % 2 == 0, angles.sin(), angles.cos())
@@ -84,7 +84,7 @@ class TransformerEncoder(nn.Module):
 
 
 class Pooling(nn.Module):
-    """The mean over the steps that hold data; with "mean-last", the last step beside it."""
+    """Averages the steps that hold data, and with "mean-last" puts the last step beside the mean."""
 
     def __init__(self, width: int, kind: Literal["mean", "mean-last"]) -> None:
         super().__init__()
@@ -98,7 +98,7 @@ class Pooling(nn.Module):
 
 
 class RecurrentEncoder(nn.Module):
-    """The last hidden state of stacked LSTM or GRU layers."""
+    """Stacked LSTM or GRU layers, which return their last hidden state."""
 
     def __init__(self, cell: str, features: int, width: int, layers: int, dropout: float) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from foreloom.models.neural.blocks.operations import Linear, add_to, in_float32,
 
 
 class Gate(nn.Module):
-    """LN(skip + GLU(dropout(z)))."""
+    """The gated skip connection LN(skip + GLU(dropout(z)))."""
 
     def __init__(self, features: int, outputs: int, dropout: float) -> None:
         super().__init__()
@@ -20,7 +20,7 @@ class Gate(nn.Module):
         self.norm = nn.LayerNorm(outputs)
 
     def forward(self, z: Tensor, skip: Tensor, before: nn.Linear | None = None) -> Tensor:
-        """With `before`, gate `before(dropout(z))`: two linear maps in a row, applied as one."""
+        """Gate `z`, or with `before` gate `before(dropout(z))`, whose two linear maps in a row are applied as one."""
         return self.norm(self.unnormalised(z, skip, before))
 
     def unnormalised(self, z: Tensor, skip: Tensor, before: nn.Linear | None) -> Tensor:

@@ -1,4 +1,4 @@
-"""From features to forecasts."""
+"""The output layers, which turn features into forecasts."""
 
 from collections.abc import Iterable
 from statistics import NormalDist

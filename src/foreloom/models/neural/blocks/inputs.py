@@ -1,4 +1,4 @@
-"""From a batch's numbers and codes to vectors."""
+"""The input layers, which turn a batch's numbers and codes into vectors."""
 
 import itertools
 import math
@@ -13,12 +13,12 @@ from foreloom.models.neural.blocks.shape import Shape
 
 
 def code_offsets(levels: tuple[int, ...]) -> Tensor:
-    """Where each category's codes start when their tables are stacked."""
+    """Return the row at which each category's codes start when their tables are stacked."""
     return torch.tensor([0, *itertools.accumulate(levels)][:-1], dtype=torch.int64)
 
 
 def sum_rows(table: Tensor, rows: Tensor) -> Tensor:
-    """(..., D) The sum of the rows of `table` that the last axis of `rows` names."""
+    """Return the (..., D) sum of the rows of `table` that the last axis of `rows` names."""
     if len(table) <= 128:  # A product with a matrix of counts has much the faster gradient.
         return torch.zeros(*rows.shape[:-1], len(table), device=table.device).scatter_(-1, rows, 1.0) @ table
     return F.embedding(rows, table).sum(dim=-2)
@@ -39,7 +39,7 @@ class Embedding(nn.Module):
         self.register_buffer("offsets", code_offsets(levels), persistent=False)
 
     def forward(self, reals: Tensor, codes: Tensor) -> Tensor:
-        """(..., D), or (D,) for a role with no inputs."""
+        """Return the (..., D) vectors, or a (D,) vector for a role with no inputs."""
         vectors = F.linear(reals, self.weight, self.bias) if self.weight.numel() else self.bias
         return vectors + sum_rows(self.table, codes + self.offsets) if len(self.offsets) else vectors
 
@@ -64,7 +64,7 @@ class Lookback(nn.Module):
         self.features = patch * (len(shape.past.reals) + len(shape.known.reals) + category_width)
 
     def forward(self, batch: Batch[Tensor]) -> tuple[Tensor, Tensor]:
-        """The (B, length, features) rows, and (B, length) which of them hold any data."""
+        """Return the (B, length, features) rows, and (B, length) which of them hold any data."""
         lookback = batch.past.shape[1]
         known = slice(self.shift, lookback + self.shift)
         parts = [batch.past, batch.known[:, known]]

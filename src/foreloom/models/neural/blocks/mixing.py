@@ -10,14 +10,14 @@ from torch.nn import functional as F
 
 
 def mix_rows(table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
-    """(N, D) For each of N lists of rows of `table`, their sum weighted by `shares`."""
+    """Return for each of N lists of rows of `table` their sum weighted by `shares`, as an (N, D) tensor."""
     if table.device.type == "cpu" and torch.is_grad_enabled():
         return _WithFastGradients.apply(table, rows, shares)
     return F.embedding_bag(rows, table.to(shares.dtype), per_sample_weights=shares, mode="sum").to(table.dtype)
 
 
 class _WithFastGradients(torch.autograd.Function):
-    """On a CPU the stock gradients take several times as long."""
+    """`mix_rows` with gradients of its own, since on a CPU the stock ones take several times as long."""
 
     @staticmethod
     def forward(context: Any, table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:

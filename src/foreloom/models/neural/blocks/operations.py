@@ -10,9 +10,9 @@ from torch.nn import functional as F
 from foreloom.runtime.devices import has_bfloat16
 
 _CONVOLUTION_WORK = 8_000_000
-"""Multiplications above which a 1×1 convolution repays its set-up."""
+"""The number of multiplications above which a 1×1 convolution repays its set-up."""
 _LSTM_CELLS = 250_000
-"""Steps × batch × width in one call. Above this, the layer's scratch memory is mapped afresh each time."""
+"""The most steps × batch × width in one call. Above this, the layer's scratch memory is mapped afresh each time."""
 _PLAIN_STEPS = 128
 """Up to this length, two products and a softmax beat the fused attention kernel, which in bfloat16 is slower still."""
 _BFLOAT16_HEAD = 16
@@ -20,7 +20,10 @@ _BFLOAT16_HEAD = 16
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`. Convolutions run on oneDNN, which in float32 on AMD processors is twice as fast as the BLAS."""
+    """Compute `F.linear`, as a convolution if it is large.
+
+    Convolutions run on oneDNN, which in float32 on AMD processors is twice as fast as the BLAS.
+    """
     large = x.dim() == 3 and not torch.jit.is_tracing() and x.numel() * len(weight) >= _CONVOLUTION_WORK
     if not large or x.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
         return F.linear(x, weight, bias)
@@ -34,7 +37,9 @@ class Linear(nn.Linear):
 
 
 def in_float32(like: Tensor) -> torch.autocast:
-    """A block whose products stay in float32. Small ones gain nothing from bfloat16, and pay for the conversions."""
+    """Return a context in which products stay in float32. Small ones gain nothing from bfloat16, and pay for the
+    conversions.
+    """
     return torch.autocast(like.device.type, enabled=False)
 
 
@@ -54,7 +59,7 @@ def run_recurrent(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[Tenso
 
 
 def recur(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[list[Tensor], Any]:
-    """Run a recurrent layer over (T, B, ·) rows. Returns its outputs as consecutive pieces, and its last state."""
+    """Run a recurrent layer over (T, B, ·) rows, and return its outputs as consecutive pieces and its last state."""
     pieces = -(-x.numel() // _LSTM_CELLS) if x.device.type == "cpu" else 1
     outputs = []
     for piece in x.chunk(pieces) if pieces > 1 else [x]:
@@ -64,12 +69,15 @@ def recur(layer: nn.Module, x: Tensor, state: Any = None) -> tuple[list[Tensor],
 
 
 def dot_rows(first: Tensor, second: Tensor) -> Tensor:
-    """(B, M, N) The product of each row of (B, M, D) with each row of (B, N, D)."""
+    """Return the (B, M, N) product of each row of (B, M, D) with each row of (B, N, D)."""
     return _RowGradients.apply(first, second) if torch.is_grad_enabled() else torch.bmm(first, second.transpose(1, 2))
 
 
 class _RowGradients(torch.autograd.Function):
-    """The stock gradient of `second` comes transposed, and adding it to another then costs more than the product."""
+    """`dot_rows` with gradients of its own.
+
+    The stock gradient of `second` comes transposed, and adding it to another then costs more than the product.
+    """
 
     @staticmethod
     def forward(context: Any, first: Tensor, second: Tensor) -> Tensor:
@@ -83,7 +91,7 @@ class _RowGradients(torch.autograd.Function):
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, visible: Tensor) -> Tensor:
-    """Scaled dot-product attention of (B, heads, T, ·) parts, over the keys that the (B, T) mask shows."""
+    """Return the scaled dot-product attention of (B, heads, T, ·) parts over the keys that the (B, T) mask shows."""
     if query.device.type != "cpu":
         return F.scaled_dot_product_attention(query, key, value, visible[:, None, None])
     steps, size = query.shape[2:]
@@ -101,5 +109,5 @@ def attend(query: Tensor, key: Tensor, value: Tensor, visible: Tensor) -> Tensor
 
 
 def hiding(visible: Tensor, like: Tensor) -> Tensor:
-    """What to add to attention scores, so that only the visible ones get any weight."""
+    """Return the mask to add to attention scores, so that only the visible ones get any weight."""
     return torch.where(visible, 0.0, -math.inf).to(like.dtype)

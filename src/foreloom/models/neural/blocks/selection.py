@@ -52,7 +52,7 @@ class Variables(nn.Module):
 
 
 class _Selection(nn.Module):
-    """Weights v = softmax(GRN(all embeddings, c)), and the result Σ vⱼ·GRNⱼ(embedding j)."""
+    """Variable selection, with the weights v = softmax(GRN(all embeddings, c)) and the result Σ vⱼ·GRNⱼ(embedding j)."""
 
     def __init__(self, count: int, width: int, dropout: float, own_dropout: float) -> None:
         super().__init__()
@@ -66,7 +66,10 @@ class _Selection(nn.Module):
         self.own = GatedResiduals(count, width, own_dropout)
 
     def _weights(self, hidden: Tensor, skip: Tensor) -> Tensor:
-        """(variables, N) from (N, ·). Over a short last axis, layer norm and softmax would not vectorise."""
+        """Return the (variables, N) weights from (N, ·) inputs.
+
+        Over a short last axis, layer norm and softmax would not vectorise.
+        """
         x, norm = self.gate.unnormalised(F.elu(hidden), skip, self.second).T.contiguous().float(), self.gate.norm
         x = x - x.mean(dim=0)
         x = x * ((x * x).mean(dim=0) + norm.eps).rsqrt()
@@ -80,7 +83,7 @@ class StaticSelection(_Selection):
         super().__init__(len(channels.names), width, dropout, dropout)
 
     def forward(self, embeddings: Embeddings, reals: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-        """The (B, D) result and the (B, variables) weights."""
+        """Return the (B, D) result and the (B, variables) weights."""
         lines = torch.addcmul(embeddings.intercepts[:, None], reals.T[..., None], embeddings.slopes[:, None])
         rows = [F.embedding(codes[None, :, j], table) for j, table in enumerate(embeddings.tables)]
         vectors = torch.cat([lines, *rows])  # (variables, B, D)
@@ -110,7 +113,7 @@ class TemporalSelection(_Selection):
         self.register_buffer("starts", self.rows * self.owners[:, None].int(), persistent=False)
 
     def forward(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
-        """From (T, B, ·) inputs and a (B, D) context, the (T, B, D) result and the (T, B, variables) weights."""
+        """Return the (T, B, D) result and (T, B, variables) weights, from (T, B, ·) inputs and a (B, D) context."""
         steps, size = reals.shape[:2]
         reals, codes = reals.flatten(0, 1), codes.flatten(0, 1)
         hidden, skip = self._read(embeddings, reals, codes, context)
@@ -125,7 +128,7 @@ class TemporalSelection(_Selection):
         return mixed.view(steps, size, -1), weights.view(-1, steps, size).permute(1, 2, 0)
 
     def _read(self, embeddings: Embeddings, reals: Tensor, codes: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
-        """The selecting GRN's (N, D) first layer and (N, variables) skip connection."""
+        """Return the selecting GRN's (N, D) first layer and (N, variables) skip connection."""
         count, sizes = reals.shape[-1], [self.width, self.count]
         with in_float32(reals):
             lines = torch.stack([embeddings.slopes, embeddings.intercepts], dim=1) @ self.read[:count]
@@ -141,7 +144,7 @@ class TemporalSelection(_Selection):
         return (hidden.view(-1, *context.shape) + context.to(hidden.dtype)).flatten(0, 1), skip
 
     def _tabulate(self, embeddings: Embeddings) -> Tensor:
-        """(variables × rows, D) Each variable's GRN at every knot, or for every code."""
+        """Return the (variables × rows, D) table of each variable's GRN at every knot, or for every code."""
         final = torch.is_inference_mode_enabled()  # Only a fitted model runs so, and its weights no longer change.
         if final and (table := self._kept) is not None:
             return table

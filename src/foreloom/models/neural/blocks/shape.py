@@ -7,7 +7,10 @@ from foreloom.core.windows.framing import Channels
 
 @dataclass(frozen=True)
 class Shape:
-    """In shapes throughout this package, B is the batch, L the look-back, H the horizon and D the width."""
+    """The sizes of a network's inputs and outputs.
+
+    In the shapes throughout this package, B is the batch, L the look-back, H the horizon and D the width.
+    """
 
     lookback: int
     horizon: int

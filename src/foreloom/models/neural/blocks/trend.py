@@ -5,14 +5,17 @@ from torch import Tensor, nn
 
 
 def moving_average(x: Tensor, width: int) -> Tensor:
-    """The centred mean of `width` steps of (B, T, ·), with the ends repeated. An even width leans to the past."""
+    """Return the centred mean of `width` steps of (B, T, ·), with the ends repeated.
+
+    An even width leans to the past.
+    """
     before, after = x[:, :1].expand(-1, width // 2 + 1, -1), x[:, -1:].expand(-1, (width - 1) // 2, -1)
     totals = torch.cat([before, x, after], dim=1).float().cumsum(dim=1)
     return (totals[:, width:] - totals[:, :-width]) / width
 
 
 class TrendSplit(nn.Module):
-    """Returns the seasonal part and the trend. Several widths are mixed by weights that depend on the value."""
+    """Splits a sequence into its seasonal part and its trend. Several widths are mixed by value-dependent weights."""
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()

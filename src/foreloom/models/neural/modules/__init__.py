@@ -1,1 +1,1 @@
-"""Plain PyTorch modules: a batch of windows in, (B, H, outputs) out."""
+"""The networks as plain PyTorch modules, each of which maps a batch of windows to (B, H, outputs)."""

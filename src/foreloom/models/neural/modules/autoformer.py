@@ -19,7 +19,7 @@ _TIE_BREAK = 2e-5
 
 
 class AutoCorrelation(nn.Module):
-    """The values, rolled by the lags at which queries and keys agree most, and weighted by that agreement.
+    """Sums the values, rolled by the lags at which queries and keys agree most and weighted by that agreement.
 
     Each window picks its own lags, in training too, so that no forecast depends on the rest of its batch.
     """
@@ -45,7 +45,7 @@ class AutoCorrelation(nn.Module):
 
 
 class CircularConvolution(nn.Module):
-    """Kernel 3 without bias, wrapping round the ends of (B, T, ·)."""
+    """A convolution of kernel 3 without bias, which wraps round the ends of a (B, T, ·) sequence."""
 
     def __init__(self, features: int, outputs: int) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class CircularConvolution(nn.Module):
 
 
 class _Layer(nn.Module):
-    """Self-mixing, then mixing with the encoder's memory if there is a block for it, then a feed-forward layer."""
+    """A layer that mixes its own steps, then the encoder's memory if it has a block for that, then feeds forward."""
 
     def __init__(
         self, mixers: list[nn.Module], width: int, expansion: int, dropout: float, widths: tuple[int, ...]
@@ -68,7 +68,7 @@ class _Layer(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The seasonal part, and the sum of the trends that were taken out."""
+        """Return the seasonal part, and the sum of the trends that were taken out."""
         trends = []
         for i, split in enumerate(self.splits):
             if i < len(self.mixers):
@@ -85,7 +85,7 @@ def _centred(x: Tensor) -> Tensor:
 
 
 class TrendSeasonTransformer(nn.Module):
-    """The decoder refines a running trend and a seasonal part.
+    """An encoder and a decoder that refines a running trend and a seasonal part.
 
     Its blocks mix all steps, so inputs known for the horizon join in the head, where a step sees only its own.
     """

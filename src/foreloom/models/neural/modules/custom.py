@@ -21,14 +21,14 @@ _PROBE = 2
 
 @dataclass(frozen=True)
 class Sizes:
-    """What a factory is given."""
+    """The sizes that a factory is given to build its module with."""
 
     lookback: int
     features: int
-    """The numbers in each row of the look-back."""
+    """The number of inputs in each row of the look-back."""
     horizon: int
     outputs: int
-    """For each step: one for each quantile, or one in all under a point loss."""
+    """The number of outputs at each step: one for each quantile, or one in all under a point loss."""
     width: int
     layers: int
     heads: int
@@ -46,7 +46,7 @@ def _blank_batch(shape: Shape) -> Batch[Tensor]:
 
 
 class CustomNetwork(nn.Module):
-    """One trial batch shows which kind of output the module gives, and gives any lazy layers their sizes."""
+    """A user's module as a network. One trial batch shows which kind of output it gives, and sizes any lazy layers."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class CustomNetwork(nn.Module):
         whole: bool,
         head: Callable[..., nn.Module],
     ) -> None:
-        """With `whole`, the module reads the whole batch. `head` builds the shared head for a summary."""
+        """Build the module, which reads the whole batch if `whole`. `head` builds the shared head for a summary."""
         super().__init__()
         self.rows, self.whole = Lookback(shape, 1), whole
         self.stream = Dropout(0.0)  # Training seeds it, and it seeds the module's own random layers.

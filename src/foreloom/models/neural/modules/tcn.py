@@ -8,7 +8,7 @@ from foreloom.models.neural.modules.summary import Summary
 
 
 class TemporalBlock(nn.Module):
-    """Two dilated convolutions that see no later step, added to their input. (B, C, T) in and out."""
+    """Two dilated convolutions that see no later step, added to their input. It takes and returns (B, C, T)."""
 
     def __init__(self, channels: int, width: int, kernel: int, dilation: int, dropout: float) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class TemporalBlock(nn.Module):
 
 
 def covering_levels(length: int, kernel: int) -> int:
-    """The fewest blocks, with dilations 1, 2, 4, ..., whose last output depends on all of `length` steps."""
+    """Return the fewest blocks, with dilations 1, 2, 4, ..., whose last output depends on all of `length` steps."""
     return max(1, (-(-(length - 1) // (2 * (kernel - 1)))).bit_length())
 
 

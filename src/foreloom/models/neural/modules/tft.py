@@ -17,16 +17,16 @@ from foreloom.models.neural.blocks.shape import Shape
 
 
 class Weights(NamedTuple):
-    """What the network attended to. Each sums to 1 over its last axis, unless that is empty."""
+    """The selection and attention weights. Each sums to 1 over its last axis, unless that is empty."""
 
     static: Tensor
-    """(B, static inputs)"""
+    """The (B, static inputs) selection weights."""
     past: Tensor
-    """(B, L, past and known inputs): the numbers of both roles, then their categories."""
+    """The (B, L, past and known inputs) selection weights, for the numbers of both roles and then their categories."""
     future: Tensor
-    """(B, H, known inputs)"""
+    """The (B, H, known inputs) selection weights."""
     attention: Tensor
-    """(B, H, L + H)"""
+    """The (B, H, L + H) attention that each forecast step pays to each position."""
 
 
 class InterpretableAttention(nn.Module):
@@ -44,7 +44,7 @@ class InterpretableAttention(nn.Module):
         self.value = Linear(width, width // heads, bias=False)
 
     def forward(self, x: Tensor, ahead: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        """From all steps and the last H of them, the (H, B, D / heads) result and the (B, H, L + H) weights."""
+        """Return the (H, B, D / heads) result and the (B, H, L + H) weights, from all steps and the last H of them."""
         size, lookback = present.shape
         horizon, (inner, width) = len(x) - lookback, self.value.weight.shape
         rows = x.transpose(0, 1).contiguous()  # (B, L + H, D)
@@ -59,7 +59,7 @@ class InterpretableAttention(nn.Module):
 
 
 class TemporalFusionTransformer(nn.Module):
-    """Accepts any look-back and horizon. A learned vector stands in for a role that has no inputs."""
+    """The TFT, for any look-back and horizon. A learned vector stands in for a role that has no inputs."""
 
     def __init__(self, shape: Shape, width: int, heads: int, layers: int, dropout: float) -> None:
         super().__init__()

@@ -17,7 +17,7 @@ _KIND, _FORMAT = "checkpoint", 1
 class Checkpoint:
     path: Path
     fingerprint: str
-    """Of the data, settings and seed. Another run's checkpoint is neither resumed nor replaced."""
+    """A digest of the data, the settings and the seed. Another run's checkpoint is neither resumed nor replaced."""
 
     def resume(self, learner: Learner, pacer: Pacer) -> History:
         """Load the saved state into `learner` and return the history so far, which is empty without a file."""

@@ -13,7 +13,7 @@ from foreloom.core.panel import Origins
 from foreloom.core.windows.batches import Batch, Windows
 
 _UNKNOWN_RATE = 0.1
-"""How often training hides a static category, so that the code for an unseen one is learned too."""
+"""The rate at which training hides a static category, so that the code for an unseen one is learned too."""
 _BLOCK_CELLS, _MOST_TOGETHER = 300_000, 8
 
 
@@ -22,11 +22,11 @@ class Example(NamedTuple):
 
     batch: Batch[Tensor]
     targets: Tensor
-    """(B, H)"""
+    """The (B, H) targets less each window's level, with 0 where they are not scored."""
     gains: Tensor
-    """(B,)"""
+    """The (B,) factors from each window's scale to its series' units."""
     scored: Tensor
-    """(B, H) 1 where the target was observed, else 0."""
+    """The (B, H) mask, which is 1 where the target was observed and 0 elsewhere."""
 
 
 def to_device(batch: Batch[np.ndarray], device: torch.device) -> Batch[Tensor]:
@@ -40,12 +40,12 @@ class Feed:
     windows: Windows
     origins: Origins
     units: Floats
-    """(series,) What each series' errors are divided by."""
+    """The (series,) units that errors are divided by."""
     device: torch.device
     random_lengths: bool = False
 
     def stream(self, size: int, rng: np.random.Generator) -> Iterator[Example]:
-        """Random batches for training, without end. Small ones are gathered and moved to the device several at once."""
+        """Yield random training batches without end. Small ones are gathered and moved to the device together."""
         framing = self.windows.framing
         alone = self.random_lengths or self.windows.panel.components  # A component costs as much in any company.
         together = 1 if alone else min(max(_BLOCK_CELLS // (size * framing.cells), 1), _MOST_TOGETHER)
@@ -62,7 +62,7 @@ class Feed:
         return self._example(origins, lookback, horizon, rng)
 
     def everything(self, size: int) -> list[Example]:
-        """Every origin once, in batches of at most `size`, for validation."""
+        """Return every origin once, in batches of at most `size`, for validation."""
         framing = self.windows.framing
         chunks = self.windows.chunks(self.origins, size)
         return [self._example(chunk, framing.lookback, framing.task.horizon, None) for chunk in chunks]

@@ -18,7 +18,7 @@ _AVERAGED_SHARE = 0.1
 
 
 def _statistics(network: nn.Module) -> list[Tensor]:
-    """The buffers that are saved with the weights, such as batch normalisation's. Training may change them."""
+    """Return the buffers that training may change and that are saved, such as batch normalisation's."""
     saved = network.state_dict().keys()
     return [buffer for name, buffer in network.named_buffers() if name in saved]
 
@@ -75,7 +75,7 @@ class Learner:
         return value
 
     def validate(self, examples: list[Example]) -> float:
-        """The mean loss of the averaged weights over the observed targets."""
+        """Return the mean loss of the averaged weights over the observed targets."""
         _copy(self._parameters, self._parts(self._averaged))
         self.network.eval()
         with torch.no_grad():
@@ -84,7 +84,7 @@ class Learner:
         return (torch.stack(totals).sum() / torch.stack(counts).sum().clamp_min(1)).item()
 
     def keep(self) -> None:
-        """Remember the averaged weights as the best. One assignment, so that Ctrl-C cannot leave a mixture."""
+        """Remember the averaged weights as the best, in one assignment so that Ctrl-C cannot leave a mixture."""
         self._best = [each.clone() for each in self._parts(self._averaged) + _statistics(self.network)]
 
     def restore(self) -> None:
@@ -103,7 +103,7 @@ class Learner:
         _copy(self._parameters, self._weight_parts)
 
     def _parts(self, flat: Tensor) -> list[Tensor]:
-        """Views with the shapes of the network's weights."""
+        """Return views of a flat tensor that have the shapes of the network's weights."""
         parts = flat.split([each.numel() for each in self._parameters])
         return [part.view(each.shape) for part, each in zip(parts, self._parameters, strict=True)]
 

@@ -22,12 +22,12 @@ from foreloom.runtime.heap import keeping_heap
 
 _MOST_RECOVERIES = 8
 _RECOVERY_CUT = 0.2
-"""What the learning rate is multiplied by after each non-finite loss."""
+"""The factor on the learning rate after each non-finite loss."""
 
 
 @dataclass
 class Training:
-    """One run. Without validation examples, the latest weights count as the best."""
+    """One training run. Without validation examples, the latest weights count as the best."""
 
     label: str
     learner: Learner
@@ -68,7 +68,7 @@ class Training:
             self._judge(history, len(losses) if math.isfinite(losses[-1]) else planned, float(np.mean(losses)))
 
     def _steps(self, history: History, planned: int) -> list[float] | None:
-        """The loss at each step, up to the first non-finite one; None if time ran out and the round is void."""
+        """Train for a round, and return each step's loss up to the first non-finite one, or None if time ran out."""
         index, taken, settings = len(history.steps), sum(history.steps), self.learner.settings
         rng = np.random.default_rng([self.context.seed, len(self.feed.origins), index])
         seed_dropout(self.learner.network, int(rng.integers(2**63)))
@@ -93,6 +93,7 @@ class Training:
         return losses
 
     def _judge(self, history: History, steps: int, training_loss: float) -> None:
+        """Validate a round and record it. A non-finite loss sends training back to the best weights."""
         started = time.monotonic()
         loss = self.learner.validate(self.validation) if self.validation and math.isfinite(training_loss) else None
         self.pacer.check_seconds = time.monotonic() - started

@@ -8,7 +8,7 @@ from foreloom.models.neural.training.settings import Loss
 
 
 def step_losses(kind: Loss, errors: Tensor, levels: Tensor) -> Tensor:
-    """(B, H) The loss at each step, from (B, H, Q) errors, actual minus forecast."""
+    """Return the (B, H) loss at each step, from (B, H, Q) errors that are actual minus forecast."""
     if kind == "quantile":
         return 2 * (errors * (levels - (errors.detach() < 0).float())).mean(dim=-1)
     errors = errors.squeeze(-1)

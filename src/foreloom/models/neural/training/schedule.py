@@ -1,4 +1,4 @@
-"""How many steps each round of training takes, and the learning rate at each."""
+"""The number of steps in each round of training, and the learning rate at each step."""
 
 import math
 import time
@@ -12,7 +12,7 @@ _CHECK_SHARE = 0.2
 
 
 def rate_factor(settings: TrainingSettings, step: int, progress: float, warm_up: int) -> float:
-    """The share of the learning rate to use at `step`, which is `progress` (0 to 1) of the way through."""
+    """Return the share of the learning rate to use at `step`, which is `progress` (0 to 1) of the way through."""
     if step < warm_up:
         return (step + 1) / warm_up
     if settings.schedule == "constant":
@@ -52,7 +52,7 @@ class Pacer:
         self._started = time.monotonic()
 
     def plan(self, index: int, taken: int) -> int | None:
-        """The steps for round `index`, after `taken` steps so far; None when training is over."""
+        """Return the number of steps for round `index` after `taken` steps so far, or None when training is over."""
         if self.replay is not None:
             return self.replay[index] if index < len(self.replay) else None
         if index == 0:
@@ -70,7 +70,7 @@ class Pacer:
         return max(0, min(steps, int((margin * seconds - self.check_seconds) / self.step_seconds)))
 
     def late(self, index: int) -> bool:
-        """Whether round `index` must end now. The warm-up may use a third of the time."""
+        """Return whether round `index` must end now. The warm-up may use a third of the time."""
         if self.deadline is None:
             return False
         return time.monotonic() > (self.deadline if index else self._started + (self.deadline - self._started) / 3)

@@ -30,5 +30,5 @@ class TrainingSettings(Settings):
     refresh: float = Field(0.2, ge=0, le=1)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     steps_taken: StepCounts | None = None
-    """The steps in each round of an earlier fit. Given, they are taken again whatever the clock says."""
+    """The steps in each round of an earlier fit. If they are given, they are taken again whatever the clock says."""
     refresh_steps_taken: StepCounts | None = None
