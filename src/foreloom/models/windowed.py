@@ -25,7 +25,7 @@ class WindowedSpec(Spec):
     calendar_inputs: bool = True
 
     def choose_lookback(self, training: Panel, task: Task) -> int:
-        """Return the model's own look-back, else the task's, else two horizons or seasons as far as the series allow."""
+        """Return the model's look-back, else the task's, else two horizons or seasons as far as the series allow."""
         if chosen := self.lookback or task.lookback:
             return chosen
         wanted = max(2 * task.horizon, min(2 * task.season, 96), 28)

@@ -46,12 +46,12 @@ def importance(trials: list[FrozenTrial], space: Space) -> dict[str, float]:
     Stopped trials are evidence too: they rank below finished ones, by how far they got. Empty with too few trials.
     """
 
-    def standing(outcome: Outcome) -> tuple[float, float]:
+    def rank_key(outcome: Outcome) -> tuple[float, float]:
         if outcome.loss is not None:
             return -math.inf, outcome.loss
         return (-outcome.curve[-1][0], outcome.curve[-1][1]) if outcome.state == "stopped" else (math.inf, 0.0)
 
-    usable = [(standing(o), t.number, t) for t in trials if (o := outcome_of(t)) and set(t.params) == set(space)]
+    usable = [(rank_key(o), t.number, t) for t in trials if (o := outcome_of(t)) and set(t.params) == set(space)]
     if len(usable) < _FEWEST_FOR_IMPORTANCE:
         return {}
     ranked = optuna.create_study()

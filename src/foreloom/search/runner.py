@@ -1,6 +1,6 @@
 """A search: many short trials, of which the hopeless stop early, and then the best few in full.
 
-One coordinator owns the study and hands out self-contained orders, so workers need neither it nor each other.
+One coordinator owns the study and hands out self-contained requests, so workers need neither it nor each other.
 """
 
 import json
@@ -19,12 +19,12 @@ from foreloom.core.model import Progress, Spec
 from foreloom.models.registry import configure
 from foreloom.runtime.executor import Pool
 from foreloom.search.spaces import Space, apply, default_values
-from foreloom.search.trial import Order, Outcome, Problem, run_trial
+from foreloom.search.trial import Outcome, Problem, TrialRequest, run_trial
 
 FINALISTS = 3
 _SURVIVORS = {1: 1 / 3, 2: 1 / 2, 4: 1 / 2}
 """The share of the trials that go on from each of these rounds, among those that reach it."""
-_FEWEST_TO_JUDGE = 4
+_FEWEST_TO_PRUNE = 4
 _MOST_STARTS = 4
 """A trial that has been running at this many deaths of the whole search is taken to be their cause."""
 _STATES = {"finished": TrialState.COMPLETE, "stopped": TrialState.PRUNED, "failed": TrialState.FAIL}
@@ -51,7 +51,7 @@ class Search:
     full_trials: bool
     """Whether to train every trial in full and stop none."""
     progress: Callable[[Progress], None]
-    _running: dict["Future[Outcome]", tuple[Order, list[Any]]] = field(default_factory=dict)
+    _running: dict["Future[Outcome]", tuple[TrialRequest, list[Any]]] = field(default_factory=dict)
     """Each request that is running, with the trials or the trial numbers that wait for its outcome."""
     _retried: set["Future[Outcome]"] = field(default_factory=set)
 
@@ -92,11 +92,11 @@ class Search:
             self._end(trial, Outcome(**earlier.user_attrs["outcome"]), earlier.number)
         elif starts > _MOST_STARTS:
             self._end(trial, Outcome("failed", reason="The search died each time that this trial ran."), trial.number)
-        elif twins := next((w for _, w in self._running.values() if w[0].user_attrs["key"] == key), None):
-            twins.append(trial)
+        elif duplicates := next((w for _, w in self._running.values() if w[0].user_attrs["key"] == key), None):
+            duplicates.append(trial)
         else:
-            bars = {} if self.full_trials or not trial.number else self._bars()
-            self._submit(Order(self._shortened(spec), bars, _share_of_time(deadline)), [trial])
+            loss_limits = {} if self.full_trials or not trial.number else self._loss_limits()
+            self._submit(TrialRequest(self._shortened(spec), loss_limits, _share_of_time(deadline)), [trial])
 
     def _shortened(self, spec: Spec) -> Spec:
         return spec if self.full_trials else self.problem.shortened(spec)
@@ -104,31 +104,31 @@ class Search:
     def spec_of(self, number: int) -> Spec:
         return configure([self.spec], self.trials[number].user_attrs["settings"])[0]
 
-    def _bars(self) -> dict[int, float]:
+    def _loss_limits(self) -> dict[int, float]:
         """Return the validation loss that a trial must reach to go on, for each round that enough trials have ended."""
         curves = [dict(outcome.curve) for outcome in map(outcome_of, self.trials) if outcome]
         reached = {index: [curve[index] for curve in curves if index in curve] for index in _SURVIVORS}
         return {
             index: float(np.quantile(losses, _SURVIVORS[index]))
             for index, losses in reached.items()
-            if len(losses) >= _FEWEST_TO_JUDGE
+            if len(losses) >= _FEWEST_TO_PRUNE
         }
 
-    def _submit(self, order: Order, waiting: list[Any]) -> "Future[Outcome]":
-        future = self.pool.submit(run_trial, order)
-        self._running[future] = (order, waiting)
+    def _submit(self, request: TrialRequest, waiting: list[Any]) -> "Future[Outcome]":
+        future = self.pool.submit(run_trial, request)
+        self._running[future] = (request, waiting)
         return future
 
     def _finished(self) -> Iterator[tuple[Outcome, list[Any]]]:
         """Wait for at least one request, and yield those that are done. One whose worker died is tried once more."""
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-            order, waiting = self._running.pop(future)
+            request, waiting = self._running.pop(future)
             if not isinstance(future.exception(), self.pool.lost):
                 yield future.result(), waiting
             elif future in self._retried:
                 yield Outcome("failed", reason="Its worker died twice, probably for lack of memory."), waiting
             else:
-                self._retried.add(self._submit(order, waiting))
+                self._retried.add(self._submit(request, waiting))
 
     def _end_some(self, trials: int) -> None:
         for outcome, waiting in self._finished():
@@ -166,7 +166,7 @@ class Search:
         for done, number in enumerate(due):
             self.progress(Progress("training the best in full", done / len(due)))
             waves = -(-(len(due) - done) // self.pool.size)
-            self._submit(Order(self.spec_of(number), seconds=_share_of_time(deadline, waves)), [number])
+            self._submit(TrialRequest(self.spec_of(number), seconds=_share_of_time(deadline, waves)), [number])
             while len(self._running) >= self.pool.size:
                 store()
         while self._running:

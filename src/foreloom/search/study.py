@@ -19,7 +19,7 @@ NAME, FORMAT = "foreloom", 1
 _OPENING = b'{"op_code":'
 
 
-class _Held:
+class _NoLock:
     """A stand-in for the journal's own lock, which would outlive a kill and is not needed in a locked study."""
 
     def acquire(self) -> bool:
@@ -32,7 +32,7 @@ class _Held:
 class _Journal(JournalFileBackend):
     def __init__(self, path: Path) -> None:
         self.path = path
-        super().__init__(str(path), lock_obj=_Held())  # type: ignore[arg-type]
+        super().__init__(str(path), lock_obj=_NoLock())  # type: ignore[arg-type]
 
     def append_logs(self, logs: list[dict[str, Any]]) -> None:
         with writing(self.path):
@@ -52,7 +52,7 @@ def open_study(path: Path | None, identity: Mapping[str, Any]) -> Iterator[optun
         with ExitStack() as held:
             with writing(path):
                 held.enter_context(_locked(path))
-                _mend(path)
+                _repair(path)
                 study = _load(path)
             yield _checked(study, identity, str(path))
     finally:
@@ -80,7 +80,7 @@ def _locked(path: Path) -> Iterator[None]:
             marker.unlink()
 
 
-def _mend(path: Path) -> None:
+def _repair(path: Path) -> None:
     """Cut off a half-written last line, which would corrupt the next one. Any other kind of file is left alone."""
     if not path.exists():
         return

@@ -19,7 +19,7 @@ from foreloom.pipeline.step import Forecasts, Limits
 from foreloom.stats.intervals import Intervals
 from foreloom.stats.losses import LossKind, aim, cell_losses, scored
 
-_JUDGED_WINDOWS = 4096
+_VALIDATION_WINDOWS = 4096
 _SHORT_ROUNDS = 8
 _FEWEST_SHORT_WINDOWS, _MOST_SHORT_WINDOWS = 6_400, 25_600
 
@@ -52,7 +52,7 @@ class Problem:
         quantiles, and else the error that its point forecast aims at.
         """
         panel, task = self.panel, self.task
-        origins = self.plan.validation(panel, task.horizon).sample(_JUDGED_WINDOWS)
+        origins = self.plan.validation(panel, task.horizon).sample(_VALIDATION_WINDOWS)
         cleaner = Cleaner.of(panel, task)
         model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
         prediction = Forecasts.at(panel, origins).through(cleaner.around(model)).prediction
@@ -72,11 +72,11 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Order:
+class TrialRequest:
     """One spec for a worker to train, with the limits on its loss and its time."""
 
     spec: Spec
-    bars: Mapping[int, float] = field(default_factory=dict)
+    loss_limits: Mapping[int, float] = field(default_factory=dict)
     """The validation loss that the trial must have reached to go on, for each round that has such a limit."""
     seconds: float | None = None
 
@@ -94,24 +94,24 @@ class Outcome:
     reason: str = ""
 
 
-class _Hopeless(Exception):
+class _Pruned(Exception):
     """Raised from a progress report, to end a trial whose loss is above the limit for that round."""
 
 
-def run_trial(problem: Problem, order: Order) -> Outcome:
+def run_trial(problem: Problem, request: TrialRequest) -> Outcome:
     """Train and score one spec. A setting that cannot be built, diverges or runs out of memory fails only its trial."""
     started, curve = time.monotonic(), []
 
     def watch(report: Progress) -> None:
         if report.round is not None and report.loss is not None:
             curve.append((report.round, report.loss))
-            if report.loss > order.bars.get(report.round, np.inf):
-                raise _Hopeless
+            if report.loss > request.loss_limits.get(report.round, np.inf):
+                raise _Pruned
 
     def ended(state: Literal["finished", "stopped", "failed"], loss: float | None = None, reason: str = "") -> Outcome:
         return Outcome(state, loss, tuple(curve), time.monotonic() - started, reason)
 
-    deadline = None if order.seconds is None else started + order.seconds
+    deadline = None if request.seconds is None else started + request.seconds
     context = Context(
         problem.plan,
         problem.seed,
@@ -121,8 +121,8 @@ def run_trial(problem: Problem, order: Order) -> Outcome:
         workspace=problem.workspace,
     )
     try:
-        loss = problem.fitness(order.spec, context)
-    except _Hopeless:
+        loss = problem.fitness(request.spec, context)
+    except _Pruned:
         return ended("stopped")
     except (SettingError, MemoryError, RuntimeError) as error:  # PyTorch reports a lack of memory as RuntimeError.
         return ended("failed", reason=cause_of(error))

@@ -1,7 +1,7 @@
 """Sums of forecasts over periods and series, with intervals of their own.
 
-Quantiles add up only if every error moves together. A sum reaches √((1 − ρ)·Σr² + ρ·(Σr)²) from its centre, where r
-is the reach of each part, and ρ is set so that held-out sums are covered as often as their parts were.
+Quantiles add up only if every error moves together. The half-width of a sum is √((1 − ρ)·Σr² + ρ·(Σr)²), where r
+is the half-width of each part, and ρ is set so that held-out sums are covered as often as their parts were.
 """
 
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ _FEWEST_SUMS = 10
 _BISECTIONS = 14
 
 
-def _reaches(prediction: Prediction, levels: tuple[float, ...]) -> tuple[Floats, Floats]:
+def _half_widths(prediction: Prediction, levels: tuple[float, ...]) -> tuple[Floats, Floats]:
     """Return the (N, H) median, or else the point forecast, and each quantile's (Q, N, H) distance above it."""
     assert prediction.quantiles is not None
     centre = prediction.quantiles[..., levels.index(0.5)] if 0.5 in levels else prediction.point
@@ -28,7 +28,7 @@ def _joint(squares: Floats, sums: Floats, correlation: float) -> Floats:
 
 
 class Dependence(NamedTuple):
-    """How far the errors in a total move together, as a correlation and a factor for each of Q quantiles."""
+    """The dependence among the errors in a total, as a correlation and a factor for each of Q quantiles."""
 
     correlations: Floats
     factors: Floats
@@ -42,19 +42,19 @@ class Dependence(NamedTuple):
     @classmethod
     def of(cls, layout: Layout, prediction: Prediction, actual: Floats, levels: tuple[float, ...]) -> Self | None:
         """Estimate the dependence from past forecasts and their outcomes, or return None if they are too few."""
-        centre, reaches = _reaches(prediction, levels)
+        centre, widths = _half_widths(prediction, levels)
         seen = ~np.isnan(actual)
         errors, counts = np.where(seen, actual - centre, 0.0), layout.add(seen)
         # A stub of a period says little about whole ones.
-        telling = counts >= max(np.median(counts[counts > 0]) / 2, 1) if seen.any() else counts > 0
-        if telling.sum() < _FEWEST_SUMS:
+        informative = counts >= max(np.median(counts[counts > 0]) / 2, 1) if seen.any() else counts > 0
+        if informative.sum() < _FEWEST_SUMS:
             return None
         found, missed = cls.complete(levels), np.abs(layout.add(errors))
-        for i, (level, reach) in enumerate(zip(levels, np.abs(reaches) * seen, strict=True)):
-            squares, sums, share = layout.add(reach**2), layout.add(reach), abs(2 * level - 1)
-            if (usable := telling & (sums > 0)).sum() < _FEWEST_SUMS:
+        for i, (level, width) in enumerate(zip(levels, np.abs(widths) * seen, strict=True)):
+            squares, sums, share = layout.add(width**2), layout.add(width), abs(2 * level - 1)
+            if (usable := informative & (sums > 0)).sum() < _FEWEST_SUMS:
                 continue
-            wanted = np.quantile(np.abs(errors[reach > 0]) / reach[reach > 0], share)
+            wanted = np.quantile(np.abs(errors[width > 0]) / width[width > 0], share)
             low, high = 0.0, 1.0
             for _ in range(_BISECTIONS):
                 middle = (low + high) / 2
@@ -65,10 +65,10 @@ class Dependence(NamedTuple):
 
     def add(self, layout: Layout, prediction: Prediction, levels: tuple[float, ...]) -> Prediction:
         """Return the (W, P) totals of a prediction. The point forecast is the sum of its parts."""
-        centre, reaches = _reaches(prediction, levels)
+        centre, widths = _half_widths(prediction, levels)
         spans = []
-        for reach, correlation, factor in zip(reaches, *self, strict=True):
-            sums = layout.add(reach)
-            spans.append(np.sign(sums) * factor * _joint(layout.add(reach**2), sums, correlation))
+        for width, correlation, factor in zip(widths, *self, strict=True):
+            sums = layout.add(width)
+            spans.append(np.sign(sums) * factor * _joint(layout.add(width**2), sums, correlation))
         quantiles = layout.add(centre)[..., None] + np.stack(spans, axis=-1)
         return Prediction(layout.add(prediction.point), np.sort(quantiles, axis=-1))

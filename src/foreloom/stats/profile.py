@@ -98,7 +98,7 @@ def choose_seasons(history: Panel, calendar: tuple[int, ...]) -> tuple[int, ...]
 
 
 def _humps(curve: Floats) -> Ints:
-    """Return the lags at which the curve has risen well out of a dip, and is the highest within a quarter of the lag."""
+    """Return the lags at which the curve has risen well out of a dip and is highest within a quarter of the lag."""
     lags = np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]) & (curve[1:-1] >= _HUMP)) + 1
     lags = lags[curve[lags] - np.minimum.accumulate(curve)[lags] >= _HUMP]
     return lags[[curve[lag] >= curve[lag - lag // 4 : lag + lag // 4 + 1].max() for lag in lags]]

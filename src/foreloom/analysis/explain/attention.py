@@ -11,7 +11,7 @@ _CLEAR_ECHO = 0.3
 
 
 def by_lag(attention: np.ndarray) -> Floats:
-    """Return the (N, L) attention paid to the row 1, 2, ... L steps before the one forecast, averaged over the steps."""
+    """Return the (N, L) mean attention that a step pays to the rows 1, 2, ... L steps before it."""
     horizon, positions = attention.shape[1:]
     lookback, steps = positions - horizon, np.arange(horizon)[:, None]
     return attention[:, steps, lookback + steps - np.arange(1, lookback + 1)].mean(axis=1, dtype=np.float64)

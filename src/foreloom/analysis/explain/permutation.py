@@ -28,7 +28,7 @@ _FEWEST_SEPARATE = 4
 """An interval needs this many independent windows."""
 _NEGLIGIBLE, _SMALL = 0.01, 0.05
 """An important input raises the loss by the first at least; an unimportant one surely by less than the second."""
-_LATEST_STEPS, _REACH, _MOST_CELLS, _FEWEST_SERIES = 4096, 2048, 2_000_000, 8
+_LATEST_STEPS, _HISTORY_ROWS, _MOST_CELLS, _FEWEST_SERIES = 4096, 2048, 2_000_000, 8
 _CYCLES = {
     "(minute sin)": "(minute)", "(minute cos)": "(minute)",
     "(time of day sin)": "(time of day)", "(time of day cos)": "(time of day)", "(hour)": "(time of day)",
@@ -104,8 +104,8 @@ class _Excerpt:
         ticks = whole.ticks_at(origins)
         origins = origins[ticks > ticks.max() - max(_LATEST_STEPS, 20 * task.horizon)]
         series, firsts = np.unique(origins.series, return_index=True)
-        reach = _REACH + lookback + 4 * max(task.seasons, default=0)
-        begins = latest(whole.observed, whole.first)[np.maximum(origins.rows[firsts] - reach, whole.offsets[series])]
+        history = _HISTORY_ROWS + lookback + 4 * max(task.seasons, default=0)
+        begins = latest(whole.observed, whole.first)[np.maximum(origins.rows[firsts] - history, whole.offsets[series])]
         lengths, order = whole.offsets[series + 1] - begins, rng.permutation(len(series))
         fitting = int(np.searchsorted(lengths[order].cumsum(), _MOST_CELLS // (1 + len(task.columns))))
         kept = np.sort(order[: max(fitting, _FEWEST_SERIES)])

@@ -79,7 +79,7 @@ class _Evidence:
         return np.array([((reduced[:, 0] - fit @ np.linalg.lstsq(fit, reduced[:, 0])[0]) ** 2).sum() for fit in fits])
 
     def exact_parts(self, columns: list[int]) -> list[int]:
-        """Return the columns needed by a formula that gives the target from the same row, if there is such a formula."""
+        """Return the columns in a formula that gives the target from the same row, if there is such a formula."""
         if not columns:
             return []
         target = self._at(self.panel.target, [0])

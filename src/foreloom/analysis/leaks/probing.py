@@ -24,14 +24,14 @@ def probe(function: Callable[[Columns], Columns], data: Columns, times: Ints, se
             "random-function",
             "The function gives different results for the same data, which hides a leak; fix its seed.",
         )
-    reach, rng = dict.fromkeys(baseline, 0), np.random.default_rng(seed)
+    lookahead, rng = dict.fromkeys(baseline, 0), np.random.default_rng(seed)
     for cutoff in _cutoffs(data, times):
         later = times > cutoff
         for output in _outputs(function, data, later, rng):
             for name, moved in _moved(baseline, output).items():
                 earliest = int(times[moved & ~later].min(initial=cutoff + 1))
-                reach[name] = max(reach.get(name, 0), cutoff + 1 - earliest)
-    return reach
+                lookahead[name] = max(lookahead.get(name, 0), cutoff + 1 - earliest)
+    return lookahead
 
 
 def _cutoffs(data: Columns, times: Ints) -> list[int]:

@@ -52,29 +52,29 @@ class Ensemble(Fitted):
 
     spec: Spec
     task: Task
-    entrants: list[Member]
+    kept: list[Member]
     weights: Floats
-    board: tuple[Standing, ...]
+    leaderboard: tuple[Standing, ...]
     validated: tuple[Origins, Floats] | None = field(default=None, repr=False)
     """The validation origins and the ensemble's forecasts of them, kept from the fit. A refresh drops them."""
 
     @property
     def standings(self) -> tuple[Standing, ...]:
-        return self.board
+        return self.leaderboard
 
     @cached_property
     def quick_form(self) -> Fitted | None:
-        quick = [i for i, each in enumerate(self.entrants) if not each.model.spec.innermost.pretrained]
+        quick = [i for i, each in enumerate(self.kept) if not each.model.spec.innermost.pretrained]
         if not quick:
             return None
-        return Ensemble(self.spec, self.task, [self.entrants[i] for i in quick], self.weights[quick], self.board)
+        return Ensemble(self.spec, self.task, [self.kept[i] for i in quick], self.weights[quick], self.leaderboard)
 
     def members(self) -> list[tuple[float, Fitted]]:
         shares = self.weights / self.weights.sum()
-        return [(float(shares[i]), self.entrants[i].model) for i in np.argsort(-shares, kind="stable")]
+        return [(float(shares[i]), self.kept[i].model) for i in np.argsort(-shares, kind="stable")]
 
     def sharing(self, workspace: Workspace) -> Fitted:
-        return replace(self, entrants=[each._replace(model=each.model.sharing(workspace)) for each in self.entrants])
+        return replace(self, kept=[each._replace(model=each.model.sharing(workspace)) for each in self.kept])
 
     def _prediction(self, values: Floats) -> Prediction:
         levels = members_task(self.task).quantiles
@@ -83,7 +83,7 @@ class Ensemble(Fitted):
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         task = members_task(self.task)
-        forecasts = [each.complete(each.model.predict(panel, origins), panel, origins, task) for each in self.entrants]
+        forecasts = [each.complete(each.model.predict(panel, origins), panel, origins, task) for each in self.kept]
         return self._prediction(average(forecasts, self.weights))
 
     def judge(self, panel: Panel, origins: Origins) -> Judged:
@@ -92,22 +92,24 @@ class Ensemble(Fitted):
             values = self.validated[1]
         else:
             task = members_task(self.task)
-            forecasts = [spread(each, each.model.judge(panel, origins), panel, origins, task) for each in self.entrants]
+            forecasts = [
+                aligned_forecasts(each, each.model.judge(panel, origins), panel, origins, task) for each in self.kept
+            ]
             values = average(forecasts, self.weights)
         made = ~np.isnan(values[:, 0, 0])
         return Judged(origins[made], self._prediction(values[made]))
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         members = []
-        for i, member in enumerate(self.entrants):
-            share = (member.refresh_seconds + 1e-3) / sum(each.refresh_seconds + 1e-3 for each in self.entrants[i:])
+        for i, member in enumerate(self.kept):
+            share = (member.refresh_seconds + 1e-3) / sum(each.refresh_seconds + 1e-3 for each in self.kept[i:])
             members.append(member._replace(model=member.model.refresh(panel, context.share(share))))
         spec = self.spec.replace(members=[each.model.spec for each in members])
-        return replace(self, spec=spec, entrants=members, validated=None)
+        return replace(self, spec=spec, kept=members, validated=None)
 
     def state(self) -> State:
-        state = {"board": packed(self.board)}
-        for i, member in enumerate(self.entrants):
+        state = {"board": packed(self.leaderboard)}
+        for i, member in enumerate(self.kept):
             state |= nest(f"{i}/model", member.model.state()) | nest(f"{i}/intervals", member.intervals.state())
         return state
 
@@ -123,7 +125,7 @@ class Ensemble(Fitted):
         return cls(spec, task, members, np.array(weights), tuple(Standing(*each) for each in unpacked(state["board"])))
 
 
-def spread(member: Member, judged: Judged, panel: Panel, origins: Origins, task: Task) -> Floats:
+def aligned_forecasts(member: Member, judged: Judged, panel: Panel, origins: Origins, task: Task) -> Floats:
     """Return a member's (N, H, 1 + Q) held-out forecasts in their places among `origins`, with NaN at the others."""
     values = np.full((len(origins), task.horizon, 1 + len(task.quantiles)), np.nan)
     places = np.searchsorted(origins.rows, judged.origins.rows)

@@ -14,7 +14,7 @@ from foreloom.core.settings import CommaSeparated
 from foreloom.core.task import Task
 from foreloom.models.auto.ensemble import Ensemble
 from foreloom.models.auto.lineup import candidates
-from foreloom.models.auto.schedule import hold_tournament
+from foreloom.models.auto.schedule import fit_ensemble
 from foreloom.models.baselines import baselines
 from foreloom.models.registry import find, register
 
@@ -98,12 +98,12 @@ class Auto(Spec):
     def configured(self, changes: Mapping[str, Mapping[str, Any]]) -> Self:
         if not changes:
             return self
-        pool = [
+        configured = [
             each.configured({part: changes.get(_scope(each, part), {}) for part in each.scopes()})
             for each in self.children
         ]
         own = {name: value for name, value in changes.get(self.name, {}).items() if name != "members"}
-        return self.replace(**own, **{"members" if self.members else "candidates": pool})
+        return self.replace(**own, **{"members" if self.members else "candidates": configured})
 
     def settings(self, *, complete: bool = False) -> dict[str, Any]:
         settings: dict[str, Any] = {"members": [each.label for each in self.members]} if self.members else {}
@@ -113,7 +113,7 @@ class Auto(Spec):
         return settings
 
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
-        return hold_tournament(self, bool(self.members), self.weights, panel, task, context)
+        return fit_ensemble(self, bool(self.members), self.weights, panel, task, context)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
         assert self.weights

@@ -8,7 +8,7 @@ from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.models.auto.blending import pruned, steady_weights
-from foreloom.models.auto.ensemble import Member, average, spread
+from foreloom.models.auto.ensemble import Member, aligned_forecasts, average
 from foreloom.stats.intervals import Intervals, judged_origins, separate_windows
 from foreloom.stats.losses import aim, cell_losses, scored
 
@@ -18,7 +18,7 @@ _ENOUGH_ORIGINS = 400
 """A member judged on fewer is weighed against the blend of the others, so that they keep all their evidence."""
 
 
-class Contest:
+class Validation:
     """Scores forecasts on the validation origins, and chooses their weights.
 
     Each forecast is an (N, H, 1 + Q) array over the same origins, with NaN where a costly member made none.
@@ -29,13 +29,13 @@ class Contest:
         self.origins = judged_origins(panel, plan.validation(panel, task.horizon), task)
         self.actual, self.units = scored(panel, self.origins, task)
 
-    def enter(self, model: Fitted, refresh_seconds: float = 0.0) -> tuple[Member, Floats]:
+    def score(self, model: Fitted, refresh_seconds: float = 0.0) -> tuple[Member, Floats]:
         """Calibrate a fitted model on the validation origins, and return it as a member with its forecasts."""
         judged = model.judge(self.panel, self.origins)
         if not np.isfinite(judged.prediction.point).all():
             raise FloatingPointError("its forecasts are not finite")
         member = Member(model, Intervals.of(judged, model.centre, self.panel, self.task), refresh_seconds)
-        return member, spread(member, judged, self.panel, self.origins, self.task)
+        return member, aligned_forecasts(member, judged, self.panel, self.origins, self.task)
 
     def losses(self, forecast: Floats) -> Floats:
         """Return the (N, H) losses of a forecast, with NaN where it or the observation is missing."""
@@ -45,7 +45,7 @@ class Contest:
         prediction = Prediction(forecast[..., 0], forecast[..., 1:])
         return cell_losses(aim(self.task), prediction, actual, units, self.task.quantiles)
 
-    def share_of(self, forecast: Floats, reference: Floats) -> float:
+    def loss_ratio(self, forecast: Floats, reference: Floats) -> float:
         """Return the ratio of one forecast's loss to another's, where both were made. It is 1 if they are equal."""
         own, other = self.losses(forecast), self.losses(reference)
         both = ~np.isnan(own + other)

@@ -133,15 +133,15 @@ def _dataset(sample: _Sample, design: TreeDesign, **more: Any) -> lightgbm.Datas
     )
 
 
-def _grow(booster: lightgbm.Booster, most: int, replay: int | None, context: Context, judged: bool = False) -> int:
+def _grow(booster: lightgbm.Booster, most: int, replay: int | None, context: Context, validated: bool = False) -> int:
     """Add trees until validation stops gaining or time is up, and return how many are worth keeping."""
     best, best_loss, most = 1, np.inf, replay or most
     for count in range(1, most + 1):
         booster.update()
-        loss = booster.eval_valid()[0][2] if judged else -count
+        loss = booster.eval_valid()[0][2] if validated else -count
         if loss < best_loss:
             best, best_loss = count, loss
-        context.progress(Progress("lightgbm", count / most, best_loss if judged else None))
+        context.progress(Progress("lightgbm", count / most, best_loss if validated else None))
         if not replay and (count - best >= _PATIENCE or context.seconds_left() <= 0):
             break
     return best
@@ -177,9 +177,9 @@ def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -
     data = _dataset(sample, design, params=parameters)
     booster, held = lightgbm.Booster(parameters, data), context.plan.validation(panel, task.horizon)
     check = replace(table, windows=Windows.of(panel, framing)).sample(held, most // 8 + 1, 0, _power(task))
-    if judged := bool(len(check.targets)) and not spec.trees_taken:
+    if validated := bool(len(check.targets)) and not spec.trees_taken:
         booster.add_valid(_dataset(check, design, params=parameters, reference=data), "validation")
-    spec = spec.replace(trees_taken=_grow(booster, spec.max_trees, spec.trees_taken, boosting, judged))
+    spec = spec.replace(trees_taken=_grow(booster, spec.max_trees, spec.trees_taken, boosting, validated))
     assert spec.trees_taken
     centre = _kept(booster, spec.trees_taken)
 

@@ -92,7 +92,7 @@ def _choose_inputs(spec: Chronos2Settings, training: Panel, framing: Framing) ->
     return chosen, best(known, spec.known_inputs)
 
 
-def _tell_unread_inputs(model: "FittedChronos", context: Context) -> None:
+def _note_unread_inputs(model: "FittedChronos", context: Context) -> None:
     """Add notes on the inputs that the model leaves out. Their names are listed in the order of `_inputs`."""
     framing, name = model.framing, model.spec.name
     known, once = framing.channels("known"), framing.seasonal_channels + len(framing.absolute("known"))
@@ -122,7 +122,7 @@ def fit_chronos(given: Chronos2Settings, folder: Path, panel: Panel, task: Task,
     spec = given.replace(lookback=min(given.choose_lookback(training, task), limits.context_length))
     framing = spec.framing(task, Statistics.of(training, task))
     model = FittedChronos(spec, framing, network, *_choose_inputs(spec, training, framing))
-    _tell_unread_inputs(model, context)
+    _note_unread_inputs(model, context)
     if spec.judged or context.deadline is None:
         return model
     probe = panel.last_observed().sample(model.chunk_size)

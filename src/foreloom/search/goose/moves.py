@@ -52,11 +52,11 @@ class Draw:
 
     def heavy_offset(self) -> Floats:
         """Return rule A's (D,) offset from the best point."""
-        return self._reach() - GRAVITY * math.sqrt(self.weight) * self.fall
+        return self._distance() - GRAVITY * math.sqrt(self.weight) * self.fall
 
     def light_offset(self) -> Floats:
         """Return rule B's (D,) offset from the best point."""
-        return GRAVITY * self.coefficient * self.weight * self.fall * self._reach()
+        return GRAVITY * self.coefficient * self.weight * self.fall * self._distance()
 
-    def _reach(self) -> Floats:
+    def _distance(self) -> Floats:
         return SPEED_OF_SOUND / 2 * self.sound * (self.total_time / 2) ** 2

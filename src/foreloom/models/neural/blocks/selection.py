@@ -52,7 +52,7 @@ class Variables(nn.Module):
 
 
 class _Selection(nn.Module):
-    """Variable selection, with the weights v = softmax(GRN(all embeddings, c)) and the result Σ vⱼ·GRNⱼ(embedding j)."""
+    """Variable selection, with weights v = softmax(GRN(all embeddings, c)) and the result Σ vⱼ·GRNⱼ(embedding j)."""
 
     def __init__(self, count: int, width: int, dropout: float, own_dropout: float) -> None:
         super().__init__()

@@ -65,7 +65,7 @@ class Training:
         elif (losses := self._steps(history, planned)) is None:
             history.outcome = "out of time"
         else:
-            self._judge(history, len(losses) if math.isfinite(losses[-1]) else planned, float(np.mean(losses)))
+            self._validate(history, len(losses) if math.isfinite(losses[-1]) else planned, float(np.mean(losses)))
 
     def _steps(self, history: History, planned: int) -> list[float] | None:
         """Train for a round, and return each step's loss up to the first non-finite one, or None if time ran out."""
@@ -92,7 +92,7 @@ class Training:
         self.pacer.step_seconds = float(durations.mean() if index else np.median(durations))
         return losses
 
-    def _judge(self, history: History, steps: int, training_loss: float) -> None:
+    def _validate(self, history: History, steps: int, training_loss: float) -> None:
         """Validate a round and record it. A non-finite loss sends training back to the best weights."""
         started = time.monotonic()
         loss = self.learner.validate(self.validation) if self.validation and math.isfinite(training_loss) else None
