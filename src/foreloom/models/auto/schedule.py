@@ -14,7 +14,7 @@ from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.models.auto import skip_reasons
 from foreloom.models.auto.ensemble import Ensemble, Member, average, members_task
-from foreloom.models.auto.weights import Validation
+from foreloom.models.auto.validation import Validation
 from foreloom.models.baselines import baselines
 from foreloom.models.failures import cause_of
 
