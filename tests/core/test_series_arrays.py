@@ -82,5 +82,5 @@ def test_training_and_validation_share_no_target(horizon, extra):
 
 
 def test_too_little_history_gives_the_rows_found_and_needed():
-    with pytest.raises(DataError, match=r"has 10 rows.*horizon of 24 needs 27; add 17 more, or use --horizon 7"):
+    with pytest.raises(DataError, match=r"has 10 rows.*horizon of 24 needs 27; add 17 more, or use horizon=7"):
         Plan.default(panel_of(np.arange(10)), 24)

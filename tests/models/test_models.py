@@ -134,7 +134,7 @@ def test_settings_reach_the_models_that_have_them_and_scoped_ones_win():
         ({"model": "tft", "set": {"dropout": 2}}, "'dropout' cannot be 2: it should be less than 1"),
         ({"model": "tft", "set": {"width": 31}}, "width=32"),
         ({"model": "lstm", "set": {"loss": "mae"}, "point": "mean"}, "loss=mse"),
-        ({"model": "tft", "set": {"batch_size": 60_000}, "lookback": 20_000}, "over 8 GB; use --set batch_size=3"),
+        ({"model": "tft", "set": {"batch_size": 60_000}, "lookback": 20_000}, "over 8 GB; use set={'batch_size': 3"),
         ({"model": "lstm", "set": {"width": 4096, "layers": 40}}, "too many weights"),
         ({"model": fl.models.TFT}, "is not a model"),
         ({"horizon": None}, "'horizon' is required"),
