@@ -17,7 +17,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from foreloom.core.model import Progress, Spec
 from foreloom.models.registry import configure
-from foreloom.runtime.executor import Pool
+from foreloom.runtime.pool import Pool
 from foreloom.search.spaces import Space, apply, default_values
 from foreloom.search.trial import Outcome, Problem, TrialRequest, run_trial
 

@@ -10,7 +10,7 @@ from foreloom.core.arrays import Floats
 from foreloom.core.model import Fitted
 from foreloom.core.panel import Origins, Panel
 from foreloom.tables.rows.rows import Rows
-from foreloom.tables.write.results import join_columns
+from foreloom.tables.write.results import KeyColumns, join_columns
 
 _MOST_WEIGHTS, _FEWEST_WINDOWS = 20_000_000, 16
 _REGIME_SERIES, _REGIME_WINDOWS = 8, 100
@@ -83,6 +83,6 @@ def read_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTRe
         attention=attention.mean(axis=0, dtype=np.float64),
         lags=join_columns({"lag": np.arange(1, lookback + 1)}, lags),
         period=period_of(lags["mean"]),
-        regimes=join_columns({f"({name})" if name in found else name: each for name, each in ids.items()}, found),
+        regimes=join_columns(KeyColumns(ids), found),
         traced=traced,
     )
