@@ -37,8 +37,8 @@ def test_every_network_learns_from_known_inputs_and_beats_seasonal_naive(name):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_network_learns_from_past_only_inputs(name):
-    lead = np.random.default_rng(0).normal(size=3000)
-    table = pd.DataFrame({"lead": lead, "y": np.roll(lead, 1)})
+    lead, noise = np.random.default_rng(0).normal(size=(2, 3000))
+    table = pd.DataFrame({"lead": lead, "y": np.roll(lead, 1) + 0.2 * noise})  # An exact copy would be left out.
     settings = quick(name, max_steps=250, width=16, batch_size=32, learning_rate=0.01)
     assert fl.backtest(table, horizon=1, models=name, set=settings).scores.r2[0] > 0.75
 
