@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from foreloom.api.options.command_line import as_flag
 from foreloom.core.errors import CautionWarning, ForeloomError, ForeloomWarning
 from foreloom.core.notice import worded
+from foreloom.report.command_line import as_flag
 from foreloom.report.text import cell, printable
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def session(*, prints_notes: bool = True) -> Iterator["Callable[[Progress], None
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {_worded(message)}")
             yield progress
     except ForeloomError as error:
-        tell(f"Error: {error}")
+        tell(f"Error: {_worded(error)}")
         raise typer.Exit(2) from None
     except KeyboardInterrupt as stop:
         tell(f"Interrupted. {stop}".strip())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from foreloom.core.errors import FileError
+from foreloom.core.notice import Notice
 from foreloom.core.storage import container_kind, scratch_beside
 
 
@@ -25,18 +26,20 @@ class FileKind:
     def check(self, path: str | os.PathLike[str], option: str = "") -> Path:
         """Return the path if a file of this kind can be written there, and otherwise raise a `FileError`."""
         path = Path(path).expanduser()
-        said = _cannot(option, path)
         if self.suffixes and not path.name.lower().endswith(self.suffixes):
-            raise FileError(f"{said}, because its ending names no format; end it in {' or '.join(self.suffixes)}.")
-        require_writable(path, path.resolve().parent, option)
+            reason = ", because its ending names no format; end it in {endings}."
+            raise _cannot_write("unknown-ending", option, path, reason, endings=" or ".join(self.suffixes))
+        _require_writable(path, path.resolve().parent, option)
         if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-            reason = "read-only" if path.is_file() else "not a file"
-            raise FileError(f"{said}, because it is {reason}; choose another path.")
-        if path.exists() and path.stat().st_size and not self._holds(path):
-            raise FileError(
-                f"{said}, because the file there is not {self.description}, and would be lost; "
-                "choose another path, or delete that file."
+            state = "read-only" if path.is_file() else "not a file"
+            raise _cannot_write(
+                "unwritable", option, path, ", because it is {state}; choose another path.", state=state
             )
+        if path.exists() and path.stat().st_size and not self._holds(path):
+            reason = (
+                ", because the file there is not {kind}, and would be lost; choose another path, or delete that file."
+            )
+            raise _cannot_write("foreign-file", option, path, reason, kind=self.description)
         return path
 
     def _holds(self, path: Path) -> bool:
@@ -46,17 +49,28 @@ class FileKind:
             return False
 
 
-def require_writable(path: Path, folder: Path, option: str) -> None:
+class _Folder(FileKind):
+    """A folder that files are written into. It is made if it does not exist."""
+
+    def check(self, path: str | os.PathLike[str], option: str = "") -> Path:
+        folder = Path(path).expanduser()
+        if folder.exists() and not self.recognises(folder):
+            raise _cannot_write("not-a-folder", option, folder, ", because it is not a folder; choose another path.")
+        _require_writable(folder, folder if folder.exists() else folder.parent, option)
+        return folder
+
+
+def _require_writable(path: Path, folder: Path, option: str) -> None:
     """Refuse a path if no file can be made in this folder, which only an attempt shows on every system."""
     if not folder.is_dir():
-        raise FileError(
-            f"{_cannot(option, path)}, because the folder {str(path.parent)!r} does not exist; create it first."
-        )
+        reason = ", because the folder {folder!r} does not exist; create it first."
+        raise _cannot_write("no-folder", option, path, reason, folder=str(path.parent))
     try:  # The module tempfile would go on trying new names in a folder that Windows does not let it write to.
         (probe := scratch_beside(folder / "probe")).touch(exist_ok=False)
         probe.unlink()
     except OSError as error:
-        raise FileError(f"{_cannot(option, path)} ({error.strerror}); choose another folder.") from None
+        reason = " ({cause}); choose another folder."
+        raise _cannot_write("unwritable", option, path, reason, cause=error.strerror) from None
 
 
 def marked_by(mark: bytes) -> Callable[[Path], bool]:
@@ -69,9 +83,10 @@ def marked_by(mark: bytes) -> Callable[[Path], bool]:
     return holds
 
 
-def _cannot(option: str, path: Path) -> str:
-    flag = f"--{option.replace('_', '-')} " if option else ""
-    return f"Cannot write {flag}{str(path)!r}"
+def _cannot_write(code: str, option: str, path: Path, reason: str, /, **fields: Any) -> FileError:
+    """Return an error that names the path and its option, if it has one, and goes on with the template `reason`."""
+    start = "Cannot write {path!r} for `{option}`" if option else "Cannot write {path!r}"
+    return FileError(code, start + reason, option=option, path=str(path), **fields)
 
 
 def refuse_replacing(outputs: Mapping[str, Path | None], inputs: Iterable[Any]) -> None:
@@ -82,10 +97,13 @@ def refuse_replacing(outputs: Mapping[str, Path | None], inputs: Iterable[Any]) 
             continue
         for other, what in taken.items():
             if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-                raise FileError(f"{_cannot(option, path)}, because it is {what}; choose another path.")
-        taken[path] = f"also given as --{option.replace('_', '-')}"
+                raise _cannot_write(
+                    "path-taken", option, path, ", because it is {what}; choose another path.", what=what
+                )
+        taken[path] = Notice("other-output", "also given as `{option}`", option=option)
 
 
+FOLDER = _Folder("a folder", Path.is_dir)
 MODEL = FileKind("a foreloom model", lambda path: container_kind(path) == "model")
 CHECKPOINT = FileKind("a foreloom checkpoint", lambda path: container_kind(path) == "checkpoint")
 STUDY = FileKind("a foreloom study", lambda path: True)  # It is only appended to, and opening it shows what it is.

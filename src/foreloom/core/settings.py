@@ -35,24 +35,32 @@ class Settings(BaseModel):
             raise self._explain(error) from None
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy with some values changed."""
+        """Return a validated copy with some values changed."""
         return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 
     @classmethod
     def _title(cls) -> str:
-        """What a message calls one of this class's fields."""
+        """Return what a message calls one of this class's fields."""
         return "setting"
 
     @classmethod
+    def _mention(cls, name: str) -> str:
+        """Return a field's name as a message gives it. An option's is a notice, which each front end spells."""
+        return repr(name)
+
+    @classmethod
     def _explain(cls, error: ValidationError) -> ForeloomError:
+        """Return one of pydantic's complaints as foreloom's error. A misspelt name goes first, as it causes others."""
         faults = error.errors()
         fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
         if isinstance(cause := fault.get("ctx", {}).get("error"), ForeloomError):
             return cause
-        name = str(fault["loc"][0])
+        name, title = str(fault["loc"][0]), cls._title()
         if fault["type"] == "extra_forbidden":
-            return SettingError(f"There is no {cls._title()} {name!r}; {suggest(name, cls.model_fields)}")
+            fix = suggest(name, cls.model_fields)
+            return SettingError("unknown-name", "There is no {title} {name!r}; {fix}", title=title, name=name, fix=fix)
+        fields = {"title": title, "name": cls._mention(name)}
         if fault["type"] == "missing":
-            return SettingError(f"The {cls._title()} {name!r} is required; give it a value.")
-        reason = fault["msg"].replace("Input should", "it should")
-        return SettingError(f"The {cls._title()} {name!r} cannot be {fault['input']!r}: {reason}.")
+            return SettingError("required", "The {title} {name} is required; give it a value.", **fields)
+        fields |= {"value": repr(fault["input"]), "reason": fault["msg"].replace("Input should", "it should")}
+        return SettingError("bad-value", "The {title} {name} cannot be {value}: {reason}.", **fields)

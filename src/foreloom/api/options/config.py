@@ -19,9 +19,10 @@ CONFIG = FileKind("a config that foreloom wrote", _holds_config)
 
 
 def flattened(settings: object, scope: str = "") -> dict[str, Any]:
-    """TOML reads `tft.width = 64` as a table inside a table."""
+    """Return nested settings under dotted names. TOML reads `tft.width = 64` as a table inside a table."""
     if not isinstance(settings, Mapping):
-        raise SettingError(f"The option 'set' cannot be {settings!r}; pass names and values, such as {{'width': 64}}.")
+        template = "The option `set` cannot be {value!r}; give names and values, such as `set=width=64`."
+        raise SettingError("bad-settings", template, value=settings)
     flat: dict[str, Any] = {}
     for name, value in settings.items():
         flat |= flattened(value, f"{scope}{name}.") if isinstance(value, Mapping) else {f"{scope}{name}": value}
@@ -29,6 +30,7 @@ def flattened(settings: object, scope: str = "") -> dict[str, Any]:
 
 
 def write_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write options as a TOML file."""
     import tomli_w
 
     with replacing(CONFIG.check(path)) as scratch:
@@ -36,10 +38,12 @@ def write_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> Non
 
 
 def read_config(config: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the options in a TOML file, or a copy of those in a mapping."""
     if isinstance(config, Mapping):
         return dict(config)
     try:
         return tomllib.loads(Path(config).expanduser().read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise FileError(f"Cannot read the config {str(config)!r} ({reason}); check the path and the TOML.") from None
+        reason = getattr(error, "strerror", None) or str(error)
+        template = "Cannot read the config {path!r} ({reason}); check the path and the TOML."
+        raise FileError("unreadable-config", template, path=str(config), reason=reason) from None

@@ -1,0 +1,84 @@
+"""Small groups of options that unlike verbs share."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from foreloom.api.options.base import Keywords, Option
+from foreloom.api.options.values import Accepts, Age, Moment, OutputPath
+from foreloom.core.model import Progress
+from foreloom.core.settings import Names
+from foreloom.tables.source import FrameKind
+from foreloom.tables.write.table_kinds import FORECASTS
+
+
+class ConfigOption(Keywords):
+    """The option `config`. Its value is always None, because `gather` replaces it with the options that it holds."""
+
+    config: Annotated[
+        Any,
+        Accepts("str | PathLike[str] | Mapping[str, Any]"),
+        Option("A TOML file of options. Those given here win.", "FILE", reads=True, saved=False),
+    ] = None
+
+
+class FrameOption(Keywords):
+    """The option `frame`."""
+
+    frame: Annotated[
+        FrameKind | None,
+        Option("The kind of frame to return. Default: the data's.", flag="none", saved=False, reported=False),
+    ] = None
+
+
+class ProgressOption(Keywords):
+    """The option `progress`."""
+
+    progress: Annotated[
+        Callable[[Progress], None] | None,
+        Accepts("Callable[[Progress], object]"),
+        Option("A function that is called as the work goes on.", flag="none", saved=False, reported=False),
+    ] = None
+
+
+class SeedOption(Keywords):
+    """The option `seed`."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**63), Option("The seed of every random choice.", "N")] = 0
+
+
+class DeviceOption(Keywords):
+    """The option `device`."""
+
+    device: Annotated[str, Option("auto (a CUDA GPU if there is one), cpu, cuda:1, ...", "NAME", saved=False)] = "auto"
+
+
+class OriginOption(Keywords):
+    """The option `origin`."""
+
+    origin: Annotated[
+        Moment | None,
+        Option("When the forecast is issued: a time, a time of day, or now. It sees earlier rows.", "TIME"),
+    ] = None
+
+
+class IssuingOptions(OriginOption):
+    """How a forecast is issued. A model keeps these options, and each later forecast may restate them."""
+
+    max_age: Annotated[
+        Age | None, Option("Refuse data that ends more steps, or longer (2h), before the origin or now.", "N")
+    ] = None
+    total: Annotated[Names, Option("Give sums: by day, week, month, quarter or year; by a column; or all.", "BY")] = ()
+
+
+class ForecastFileOptions(Keywords):
+    """The tables that a forecast reads and writes, beside the data."""
+
+    future: Annotated[
+        Any, Option("Times and known columns of the steps to forecast; ids and scenario if wanted.", "FILE", reads=True)
+    ] = None
+    out: Annotated[
+        OutputPath | None,
+        Option("Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx.", "FILE", writes=FORECASTS),
+    ] = None
