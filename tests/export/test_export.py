@@ -18,8 +18,9 @@ from typer.testing import CliRunner
 
 import foreloom as fl
 from foreloom.cli import app
-from foreloom.export import calendar, graph
+from foreloom.export import graph
 from foreloom.models.neural.spec import NeuralSpec
+from foreloom.tables.calendar import features_graph as calendar
 from foreloom.tables.calendar.features import FEATURES
 
 ROOT = Path(__file__).parents[2]

@@ -9,17 +9,19 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreloom.core.quantiles import mean_of
+from foreloom.core.windows import batches_graph as windows
+from foreloom.core.windows.arrays_graph import blank, carried, constant, places
 from foreloom.core.windows.batches import Batch
-from foreloom.export import calendar, cleaning, windows
-from foreloom.export.intervals import calibrated, rows_calibrating
 from foreloom.export.operations import Traceable
 from foreloom.export.ports import Port, ports_of
-from foreloom.export.rows import blank, carried, constant, places
 from foreloom.models.linear import features as ridge_features
 from foreloom.models.linear.ridge import FittedRidge
 from foreloom.models.neural.fitted import FittedNetwork, output_levels
+from foreloom.pipeline import cleaning_graph as cleaning
+from foreloom.pipeline.calibration_graph import calibrated, rows_calibrating
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.pipeline.signs import SIGN_SPAN, goes_negative
+from foreloom.tables.calendar import features_graph as calendar
 from foreloom.tables.calendar.features import COUNTED_FEATURES
 from foreloom.tables.parse.columns import LARGEST
 from foreloom.tables.schema.schema import Schema

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
-from foreloom.export.rows import constant
+from foreloom.core.windows.arrays_graph import constant
 
 
 @dataclass(frozen=True)

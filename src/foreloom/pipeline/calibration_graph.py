@@ -5,8 +5,8 @@ from torch import Tensor
 
 from foreloom.core.quantiles import sides
 from foreloom.core.task import Task
-from foreloom.export.rows import constant
-from foreloom.export.windows import background_rows, volatility
+from foreloom.core.windows.arrays_graph import constant
+from foreloom.core.windows.batches_graph import background_rows, volatility
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.stats.intervals import movement_span
 

@@ -12,9 +12,9 @@ from torch.nn import functional as F
 from foreloom.core.task import Role
 from foreloom.core.windows import batches as windows
 from foreloom.core.windows import scaling
+from foreloom.core.windows.arrays_graph import bridged, carried, constant, moments, newest, ratio, shifted, zeroed
 from foreloom.core.windows.batches import Batch
 from foreloom.core.windows.framing import CYCLES, Framing
-from foreloom.export.rows import bridged, carried, constant, moments, newest, ratio, shifted, zeroed
 
 
 class Scale(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from foreloom.core.errors import SettingError
-from foreloom.export.rows import constant
+from foreloom.core.windows.arrays_graph import constant
 from foreloom.tables.calendar.features import COUNTED_FEATURES, FEATURES, counted_features
 from foreloom.tables.calendar.instants import DAY, HOUR, MONDAY, month_start, months_of
 from foreloom.tables.schema.schema import Schema

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from foreloom.core import cleaning
-from foreloom.export.rows import at, blank, constant, neighbours, places, ratio, shifted, zeroed
+from foreloom.core.windows.arrays_graph import at, blank, constant, neighbours, places, ratio, shifted, zeroed
 from foreloom.pipeline import cleaning as cleaned
 from foreloom.pipeline.cleaning import Cleaner
 
