@@ -1,0 +1,57 @@
+"""What the order of the forecaster's steps promises, whatever the model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import QUANTILES, quick, series
+from tensors import mixed_panel, task_with
+
+import foreloom as fl
+from foreloom.core.model import Context, Prediction
+from foreloom.core.plan import Plan
+from foreloom.core.totals import Totals
+from foreloom.models.registry import find
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.pipeline.step import Forecasts, Limits
+from foreloom.pipeline.totals import add_up
+from foreloom.stats.dependence import Dependence
+
+
+def test_a_total_is_held_within_the_sum_of_its_parts_limits():
+    levels, point = (0.1, 0.5, 0.9), np.full((2, 2), 5.0)
+    layout = Totals(np.zeros(2, dtype=np.int64)).layout(np.arange(2), np.zeros(2, dtype=np.int64), 2)
+    prediction = Prediction(point, point[..., None] + [-4.0, 0.0, 4.0])
+    limits = Limits(np.array([[4.0], [3.0]]), np.array([[6.0, 5.0], [7.0, 6.0]]))
+    total = add_up(prediction, limits, layout, Dependence.complete(levels), levels)
+    np.testing.assert_allclose(total.quantiles[0], [[7, 10, 13], [7, 10, 11]])
+
+
+@pytest.mark.filterwarnings("ignore::foreloom.ForeloomWarning")
+@pytest.mark.parametrize("verb", ["predict", "backtest"])
+def test_totals_stay_within_the_summed_bounds(verb):
+    """Three series all but move together, and often rest on a bound, so their sum's intervals would pass it."""
+    rng = np.random.default_rng(0)
+    shared = 50 + rng.normal(0, 3, 300).cumsum() % 30 - 15
+    parts = (series(300).assign(unique_id=i, y=(shared + rng.normal(0, 0.3, 300)).clip(45, 55)) for i in "abc")
+    table, options = pd.concat(parts), {"horizon": 14, "model": "naive", "min": 45, "max": 55, "total": "all"}
+    if verb == "predict":
+        model = fl.fit(table, **options)
+        totals = pd.concat(model.predict(table[table.ds <= end]) for end in table.ds.unique()[-100::10])
+    else:
+        totals = fl.backtest(table, windows=10, **options).forecasts
+    values = totals[["forecast", *QUANTILES]].to_numpy()
+    assert (values.min(), values.max()) == (3 * 45, 3 * 55)
+
+
+@pytest.mark.parametrize("name", ["ridge", "dlinear", "mean"])
+@pytest.mark.parametrize("clean", [(), ("log",)])
+def test_a_regressions_steps_never_see_its_target(name, clean):
+    (panel, origins), task = mixed_panel(1), task_with(horizon=1, regression=True, lookback=4, clean=clean)
+    forecaster = Forecaster.fit(find(name).replace(**quick(name)), panel, task, Context(Plan(120), device="cpu"))
+    forecasts = Forecasts.at(panel, origins)
+    for step in forecaster.steps:
+        forecasts = step.apply(forecasts)
+        for handed_on in (forecasts.panel, forecasts.levels, forecasts.inputs):
+            assert np.isnan(handed_on.target).all()
+            assert np.isnan(handed_on.filled).all()
+    assert np.isfinite(forecasts.prediction.quantiles).all()
