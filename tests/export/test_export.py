@@ -6,7 +6,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import onnxruntime
@@ -18,10 +20,16 @@ from typer.testing import CliRunner
 
 import foreloom as fl
 from foreloom.cli import app
-from foreloom.export import graph
+from foreloom.core.model import Fitted, Prediction
+from foreloom.core.windows.batches import Windows
+from foreloom.core.windows.batches_graph import ModelGraph
+from foreloom.core.windows.framing import Framing
+from foreloom.core.windows.scaling import Statistics
 from foreloom.models.neural.spec import NeuralSpec
-from foreloom.tables.calendar import features_graph as calendar
+from foreloom.models.windowed import WindowedSpec
+from foreloom.pipeline import calibration_graph
 from foreloom.tables.calendar.features import FEATURES
+from foreloom.tables.calendar.features_graph import formula_feature
 
 ROOT = Path(__file__).parents[2]
 NETWORKS = [name for name, spec in MODELS.items() if issubclass(spec, NeuralSpec)]
@@ -130,7 +138,7 @@ def test_the_calendar_is_worked_out_from_times(freq, length, options, tmp_path):
 def test_calendar_features_over_four_centuries(name):
     days = np.arange("1801-01-01", "2203-01-01", dtype="datetime64[D]").astype("datetime64[us]").astype(np.int64)
     wall = days + np.random.default_rng(0).integers(86_400_000_000, size=len(days))
-    found = calendar.feature(name, torch.from_numpy(wall), None, range(0))
+    found = formula_feature(name, torch.from_numpy(wall))
     np.testing.assert_allclose(found, FEATURES[name].compute(wall), atol=1e-12)
 
 
@@ -185,6 +193,11 @@ def test_a_regression_needs_no_target(name, tmp_path):
     model, ends = Deployed(fitted, tmp_path), [1, 2, 9, 120]
     found = model.run(model.feed([table[:end].drop(columns="y") for end in ends]))[:, 0]
     np.testing.assert_allclose(found, fitted.predict(table).iloc[np.subtract(ends, 1), 1:], atol=1e-4 * table.y.std())
+    assert model.about["history"] == model.about["lookback"]
+    no_history = {
+        key: values[:, -1:][:1, : int(key != "mask")] for key, values in model.feed([table[:1], table]).items()
+    }
+    np.testing.assert_allclose(model.run(no_history)[:, 0], found[:1], rtol=1e-6)
 
 
 class Flattening(torch.nn.Module):
@@ -203,6 +216,44 @@ def test_a_custom_network_exports_unless_it_fixes_the_batch_size(tmp_path):
     with pytest.raises(fl.SettingError, match=r"x\.shape\[0\] rather than len"):
         fitted(len).export(tmp_path / "m.onnx")
     Deployed(fitted(lambda rows: rows.shape[0]), tmp_path).check(series())
+
+
+class Repeat(WindowedSpec):
+    """A model from another package, which repeats the values of a horizon ago."""
+
+    name: ClassVar[str] = "repeat"
+
+    def export_refusal(self):
+        return None
+
+    def fit(self, panel, task, context):
+        spec = self.replace(lookback=task.horizon)
+        return FittedRepeat(spec, spec.framing(task, Statistics.of(panel, task)))
+
+    def restore(self, state, task, device):
+        return FittedRepeat(self, self.restore_framing(state, task))
+
+
+class FirstChannel(torch.nn.Module):
+    def forward(self, batch):
+        return batch.past[..., :1]
+
+
+@dataclass
+class FittedRepeat(Fitted):
+    spec: Repeat
+    framing: Framing
+
+    def predict(self, panel, origins):
+        batch, scale = Windows.of(panel, self.framing).gather(origins)
+        return Prediction(scale.level[:, None] + scale.scale[:, None] * batch.past[..., 0])
+
+    def graph(self):
+        return ModelGraph(self.framing, FirstChannel())
+
+
+def test_another_packages_model_exports_through_its_own_graph(tmp_path):
+    Deployed(fl.fit(series(), horizon=7, model=Repeat(), clean="log"), tmp_path).check(series())
 
 
 def test_columns_keep_their_names_whatever_they_are(tmp_path):
@@ -239,18 +290,19 @@ def test_several_targets_are_told_apart_by_an_input(tmp_path):
 )
 def test_a_refusal_names_the_nearest_model_that_exports(name, settings, nearest, tmp_path):
     fitted = fl.fit(series(), horizon=2, lookback=14, model=name, set=settings or quick(name))
-    with pytest.raises(fl.SettingError, match=f"^{name} is .* cannot be exported; fit --model {nearest}"):
+    with pytest.raises(fl.SettingError, match=f"^{name} is .* cannot be exported; fit model='{nearest}'"):
         fitted.export(tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())
 
 
 def test_a_graph_that_disagrees_with_predict_is_not_written(tmp_path, monkeypatch):
-    (tmp_path / "m.onnx").write_text("the last one")
-    sound = graph.calibrated
-    monkeypatch.setattr(graph, "calibrated", lambda *arguments: sound(*arguments) + 0.01)
+    fitted = fl.fit(series(), horizon=2, model="ridge")
+    earlier = fitted.export(tmp_path / "m.onnx").path.read_bytes()
+    sound = calibration_graph.volatility
+    monkeypatch.setattr(calibration_graph, "volatility", lambda *arguments: sound(*arguments) + 0.05)
     with pytest.raises(fl.SettingError, match="differs from predict"):
-        fl.fit(series(), horizon=2, model="ridge").export(tmp_path / "m.onnx")
-    assert (tmp_path / "m.onnx").read_text() == "the last one"
+        fitted.export(tmp_path / "m.onnx")
+    assert (tmp_path / "m.onnx").read_bytes() == earlier
 
 
 def test_the_command_refuses_to_replace_its_model(tmp_path):

@@ -2,17 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints, latest, offsets_of, ranges, ratio
 from foreloom.core.panel import Panel, Revision
+from foreloom.core.task import Task
 
 BRIEF = 3
-"""The longest run of zeros that counts as a fault."""
+"""A run of zeros counts as a fault if it is no longer than this."""
 NEIGHBOURS = 2
-"""On each side of a drop, whose mean repairs it."""
-SIGMAS, FEWEST = 3.0, 12
+"""The mean of this many values on each side of a drop to zero repairs it."""
+MARGIN = BRIEF + 2 * NEIGHBOURS + 1
+"""Repairing zeros and differencing read at most this many rows before those that a model does."""
+SIGMAS, FEWEST, ROUNDING = 3.0, 12, 1e-12
+"""Outliers are clipped at so many deviations, given so many values and a variance over this share of the mean²."""
+LARGEST_LOG = 230.0
+"""This is about the logarithm of the largest value that a table may hold."""
+
+
+def clip_span(task: Task) -> int:
+    """Return how many earlier steps an outlier is judged against, or 0 where none is clipped."""
+    return min(max(100, 4 * task.season), 2016) if "clip" in task.clean else 0
+
+
+def is_flag(values: Any) -> Any:
+    """Return where an array or a tensor is 0 or 1. A rare flag is far from its mean by nature, and is not clipped."""
+    return (values == 0) | (values == 1)
 
 
 def interpolated(values: Floats, first: Ints) -> Revision | None:
@@ -104,8 +121,8 @@ def clip_outliers(values: Floats, panel: Panel, span: int) -> Floats:
     count, total, squares = (_trailing_sums(each, panel, span) for each in (seen * 1.0, shifted, shifted**2))
     mean = ratio(total, count, 0.0)
     variance = ratio(squares, count, 0.0) - mean**2
-    reach = np.where((count >= FEWEST) & (variance > 1e-12 * mean**2), SIGMAS * np.sqrt(np.abs(variance)), np.inf)
-    return np.clip(values, np.nan_to_num(anchor + mean) - reach, np.nan_to_num(anchor + mean) + reach)
+    width = np.where((count >= FEWEST) & (variance > ROUNDING * mean**2), SIGMAS * np.sqrt(np.abs(variance)), np.inf)
+    return np.clip(values, np.nan_to_num(anchor + mean) - width, np.nan_to_num(anchor + mean) + width)
 
 
 def _trailing_sums(values: Floats, panel: Panel, span: int) -> Floats:

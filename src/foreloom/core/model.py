@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from foreloom.core.plan import Plan
 from foreloom.core.settings import Settings
 from foreloom.core.task import Task
 from foreloom.core.training_history import History
+
+if TYPE_CHECKING:
+    from foreloom.core.windows.batches_graph import ModelGraph
 
 
 class Prediction(NamedTuple):
@@ -242,9 +245,10 @@ class Spec(Settings, ABC):
         return None
 
     def export_refusal(self) -> Notice | None:
-        """Return why this model cannot be exported, with the nearest one that can; or None if it can."""
+        """Return why this model cannot be exported, with the nearest one that can; or None if `Fitted.graph` works."""
         template = (
-            "{model} has no form that can be exported; fit `model=ridge`, which reads earlier values and seasons."
+            "{model} is a model that cannot be exported; fit `model=ridge`, which reads the last values and earlier "
+            "seasons."
         )
         return Notice("not-exportable", template, model=self.label)
 
@@ -324,6 +328,11 @@ class Fitted(ABC):
         """Return the weights behind the forecasts from these origins, if the spec says that it `has_attention`."""
         template = "Only a TFT has selection and attention weights, and this is {model}; fit `model=tft`."
         raise SettingError("no-attention", template, model=self.spec.label)
+
+    def graph(self) -> "ModelGraph":
+        """Return the exportable form of this model. Its spec must say that it has one, with no `export_refusal`."""
+        template = "{model} has no exportable form; fit `model=ridge`, or give its fitted class a method graph()."
+        raise SettingError("not-exportable", template, model=self.spec.label)
 
     def judge(self, panel: Panel, origins: Origins) -> Judged:
         """Forecasts from as many of these held-out origins as are worth their cost."""

@@ -1,5 +1,7 @@
 """Quantile levels, and other figures from a forecast's quantiles, which run along the last axis."""
 
+from typing import Any
+
 import numpy as np
 
 from foreloom.core.arrays import Floats
@@ -13,6 +15,11 @@ def sides(levels: tuple[float, ...]) -> Floats:
 def tails(levels: tuple[float, ...]) -> Floats:
     """The probability beyond each level, on its own side. The two ends of a central interval have equal ones."""
     return np.round(np.minimum(levels, 1 - np.array(levels)), 9)
+
+
+def centre_of(point: Any, quantiles: Any, levels: tuple[float, ...]) -> Any:
+    """Return the (N, H, 1) median, or the point forecast if that is not a level. Arrays and tensors both serve."""
+    return (quantiles[..., levels.index(0.5)] if 0.5 in levels else point)[..., None]
 
 
 def mean_of(values: Floats, levels: Floats) -> Floats:

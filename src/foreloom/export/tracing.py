@@ -76,9 +76,9 @@ def _name_ends(model: onnx.ModelProto, graph: Graph, outputs: list[str]) -> None
 
 def describe(graph: Graph) -> dict[str, Any]:
     """What a program needs to know to feed the file."""
-    task, schema = graph.task, graph.schema
+    task, schema, years = graph.task, graph.schema, graph.calendar.years
     outputs = {"forecast": ["batch", task.delivered], "quantiles": ["batch", task.delivered, len(task.quantiles)]}
-    holidays = {"place": schema.holidays, "years": [graph.years[0], graph.years[-1]]} if graph.years else None
+    holidays = {"place": schema.holidays, "years": [years[0], years[-1]]} if years else None
     return {
         "model": graph.forecaster.spec.label,
         "step": schema.calendar.describe(),

@@ -1,7 +1,7 @@
 """The step that keeps forecasts within their bounds, and at zero on closed rows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.pipeline.signs import signed_at, signed_series
 from foreloom.pipeline.step import Forecasts, Limits, Step
+
+if TYPE_CHECKING:
+    from foreloom.pipeline.step_graph import StepGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,11 @@ class Bound(Step):
     def apply(self, forecasts: Forecasts) -> Forecasts:
         limits = self.limits(forecasts.panel, forecasts.origins)
         return replace(forecasts, prediction=limits.clip(forecasts.prediction), limits=limits)
+
+    def graph(self) -> "StepGraph":
+        from foreloom.pipeline.bounds_graph import bound_graph
+
+        return bound_graph(self.signed, self.task)
 
     def state(self) -> State:
         return {"signed": self.signed}

@@ -1,11 +1,15 @@
 """The step that gives forecasts their intervals."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from foreloom.core.arrays import State, nest
 from foreloom.core.task import Task
 from foreloom.pipeline.step import Forecasts, Step
 from foreloom.stats.intervals import Intervals
+
+if TYPE_CHECKING:
+    from foreloom.pipeline.step_graph import StepGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,11 @@ class Calibrate(Step):
     def apply(self, forecasts: Forecasts) -> Forecasts:
         calibrated = self.intervals.apply(forecasts.prediction, forecasts.panel, forecasts.origins, self.task)
         return replace(forecasts, prediction=calibrated)
+
+    def graph(self) -> "StepGraph":
+        from foreloom.pipeline.calibration_graph import calibrate_graph
+
+        return calibrate_graph(self.intervals, self.task)
 
     def state(self) -> State:
         return nest("intervals", self.intervals.state())

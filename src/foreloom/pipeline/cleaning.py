@@ -1,20 +1,20 @@
 """The step that cleans a model's inputs, and the step that takes its forecasts back to the user's units."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, State
-from foreloom.core.cleaning import clip_outliers, differences, repair_zeros
+from foreloom.core.cleaning import LARGEST_LOG, clip_outliers, clip_span, differences, is_flag, repair_zeros
 from foreloom.core.errors import DataError
 from foreloom.core.model import Fitted, Judged, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.pipeline.step import Forecasts, Predict, Step
 
-LARGEST_LOG = 230.0
-"""About that of the largest value that a table may hold."""
+if TYPE_CHECKING:
+    from foreloom.pipeline.step_graph import StepGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,21 +41,15 @@ class Cleaner(Step):
         """Changes are added up, and only their means add up to anything."""
         return self.task.replace(point="mean") if "difference" in self.task.clean else self.task
 
-    @property
-    def clip_span(self) -> int:
-        """How many earlier steps an outlier is judged against; 0 where none is clipped."""
-        return min(max(100, 4 * self.task.season), 2016) if "clip" in self.task.clean else 0
-
     def levels(self, panel: Panel) -> Panel:
         """The panel after every step but differencing."""
         task = self.task
         if "zeros" in task.clean:
             panel = repair_zeros(panel)
         if "clip" in task.clean:
-            span, columns = self.clip_span, list(panel.columns)
+            span, columns = clip_span(task), list(panel.columns)
             for i in task.select("past", categorical=False):
-                flag = (columns[i] == 0) | (columns[i] == 1)  # A rare flag is far from its mean by nature.
-                columns[i] = np.where(flag, columns[i], clip_outliers(columns[i], panel, span))
+                columns[i] = np.where(is_flag(columns[i]), columns[i], clip_outliers(columns[i], panel, span))
             panel = replace(panel, target=clip_outliers(panel.target, panel, span), columns=tuple(columns))
         if "log" in task.clean:
             revision = panel.revision and panel.revision._replace(values=self._log(panel.revision.values))
@@ -72,6 +66,11 @@ class Cleaner(Step):
     def apply(self, forecasts: Forecasts) -> Forecasts:
         levels = self.levels(forecasts.panel)
         return replace(forecasts, levels=levels, inputs=self._inputs(levels))
+
+    def graph(self) -> "StepGraph":
+        from foreloom.pipeline.cleaning_graph import clean_graph
+
+        return clean_graph(self.task, self.logarithm)
 
     def state(self) -> State:
         return {"model/logarithm": self.logarithm} if self.task.clean else {}
@@ -113,3 +112,8 @@ class Undo(Step):
         if "log" in self.cleaner.task.clean:
             point, quantiles = self.cleaner.exp(point), None if quantiles is None else self.cleaner.exp(quantiles)
         return replace(forecasts, prediction=Prediction(point, quantiles))
+
+    def graph(self) -> "StepGraph":
+        from foreloom.pipeline.cleaning_graph import undo_graph
+
+        return undo_graph(self.cleaner.task, self.cleaner.logarithm)

@@ -1,4 +1,4 @@
-"""`Cleaner`, for series whose last row is the origin."""
+"""The exportable forms of cleaning and of its undoing."""
 
 import math
 
@@ -7,13 +7,57 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from foreloom.core import cleaning
-from foreloom.core.windows.arrays_graph import at, blank, constant, neighbours, places, ratio, shifted, zeroed
-from foreloom.pipeline import cleaning as cleaned
-from foreloom.pipeline.cleaning import Cleaner
+from foreloom.core.arrays import Floats
+from foreloom.core.task import Task
+from foreloom.core.windows.arrays_graph import at, blank, carried, constant, neighbours, places, ratio, shifted, zeroed
+from foreloom.pipeline.step_graph import ForecastTensors, StepGraph
+
+
+def clean_graph(task: Task, logarithm: Floats) -> StepGraph:
+    """Return the form of `Cleaner`."""
+    span = cleaning.clip_span(task)
+
+    def log(values: Tensor) -> Tensor:
+        moved = values + constant(logarithm[0])
+        return torch.where(moved <= 0, constant(logarithm[1]), moved).log()
+
+    def apply(forecasts: ForecastTensors) -> ForecastTensors:
+        target, revised, columns = forecasts.panel.target, None, dict(forecasts.panel.columns)
+        if "zeros" in task.clean:
+            target, revised = _repair_zeros(target)
+        if "clip" in task.clean:
+            target = _clip(target, span)
+            for i in task.select("past", categorical=False):
+                columns[i] = torch.where(cleaning.is_flag(columns[i]), columns[i], _clip(columns[i], span))
+        if "log" in task.clean:
+            target, revised = log(target), None if revised is None else log(revised)
+        levels = inputs = forecasts.panel._replace(target=target, revised=revised, columns=columns)
+        if "difference" in task.clean:
+            inputs = levels._replace(target=_differences(target), revised=None)
+        return forecasts._replace(levels=levels, inputs=inputs)
+
+    return StepGraph(apply, lambda later: later + span + cleaning.MARGIN if task.clean else later)
+
+
+def undo_graph(task: Task, logarithm: Floats) -> StepGraph:
+    """Return the form of `Undo`."""
+
+    def exp(values: Tensor) -> Tensor:
+        return values.clamp(max=cleaning.LARGEST_LOG).exp() - constant(logarithm[0])
+
+    def apply(forecasts: ForecastTensors) -> ForecastTensors:
+        point, quantiles = forecasts.point, forecasts.quantiles
+        if "difference" in task.clean:
+            point, quantiles = carried(forecasts.levels.target)[:, -1:] + point.cumsum(-1), None
+        if "log" in task.clean:
+            point, quantiles = exp(point), None if quantiles is None else exp(quantiles)
+        return forecasts._replace(point=point, quantiles=quantiles)
+
+    return StepGraph(apply)
 
 
 def _repair_zeros(target: Tensor) -> tuple[Tensor, Tensor]:
-    """The repaired target, and the revisions of it that have been made by the origin, blank elsewhere."""
+    """Return the repaired target, and the revisions of it that have been made by the origin, blank elsewhere."""
     padded = F.pad(target, (0, cleaning.BRIEF + cleaning.NEIGHBOURS), value=math.nan)
     before, after = neighbours(~(padded == 0))
     sides = [
@@ -35,7 +79,7 @@ def _clip(values: Tensor, span: int) -> Tensor:
     seen = ~values.isnan()
     anchor = zeroed(blank(values, seen & (seen.long().cumsum(-1) == 1))).sum(-1, keepdim=True)
     moved = zeroed(values - anchor)
-    # Sums over spans that double in length. Nothing is subtracted, so a wild value leaves no error behind it.
+    # The sums are over spans that double in length. Nothing is subtracted, so a wild value leaves no error behind it.
     block, done = torch.stack([seen.double(), moved, moved * moved]), 0
     totals = torch.zeros_like(block)
     for bit in range(span.bit_length()):
@@ -44,38 +88,12 @@ def _clip(values: Tensor, span: int) -> Tensor:
         block = block + zeroed(shifted(block, 2**bit))
     count, mean = totals[0], ratio(totals[1], totals[0], 0.0)
     variance = ratio(totals[2], count, 0.0) - mean * mean
-    spread = (count >= cleaning.FEWEST) & (variance > constant(1e-12) * mean * mean)
-    reach = cleaning.SIGMAS * variance.abs().sqrt()
-    return torch.where(spread & seen, values.maximum(anchor + mean - reach).minimum(anchor + mean + reach), values)
+    spread = (count >= cleaning.FEWEST) & (variance > constant(cleaning.ROUNDING) * mean * mean)
+    width = cleaning.SIGMAS * variance.abs().sqrt()
+    return torch.where(spread & seen, values.maximum(anchor + mean - width).minimum(anchor + mean + width), values)
 
 
-def levels(cleaner: Cleaner, target: Tensor) -> tuple[Tensor, Tensor | None]:
-    """The target after every step but differencing, and its revisions."""
-    steps, revised = cleaner.task.clean, None
-    if "zeros" in steps:
-        target, revised = _repair_zeros(target)
-    if "clip" in steps:
-        target = _clip(target, cleaner.clip_span)
-    if "log" in steps:
-        added, least = constant(cleaner.logarithm[0]), constant(cleaner.logarithm[1])
-        target = torch.where(target + added <= 0, least, target + added).log()
-        revised = None if revised is None else torch.where(revised + added <= 0, least, revised + added).log()
-    return target, revised
-
-
-def past_numbers(cleaner: Cleaner, values: Tensor) -> Tensor:
-    if "clip" not in cleaner.task.clean:
-        return values
-    return torch.where((values == 0) | (values == 1), values, _clip(values, cleaner.clip_span))
-
-
-def differences(target: Tensor) -> Tensor:
+def _differences(target: Tensor) -> Tensor:
     previous = F.pad(neighbours(~target.isnan())[0], (1, 0), value=-1)[..., :-1]
     change = (target - at(target, previous)) / (places(target) - previous).double()
     return torch.where(previous >= 0, change, target * 0)
-
-
-def undo_log(cleaner: Cleaner, values: Tensor) -> Tensor:
-    if "log" not in cleaner.task.clean:
-        return values
-    return values.clamp(max=cleaned.LARGEST_LOG).exp() - constant(cleaner.logarithm[0])

@@ -80,7 +80,7 @@ class Forecaster:
             context = replace(context, deadline=time.monotonic() + spec.default_budget)
         context, hide = context.share(_FITTING_SHARE), None
         if task.regression:
-            spec, hide = spec.for_regression(), HideTarget.of(panel)
+            spec, hide = spec.for_regression(), HideTarget.of(panel, task)
             panel = hide.measured(panel)
         tell_of_inputs(context, spec, task, panel)
         cleaner, held = Cleaner.of(panel, task), context.plan.validation(panel, task.horizon)
@@ -151,7 +151,7 @@ class Forecaster:
     def restore(cls, spec: Spec, state: State, task: Task, device: str) -> "Forecaster":
         own = unnest("model", state)
         cleaner = Cleaner(task, own.pop("logarithm") if task.clean else np.zeros(2))
-        hide = HideTarget(state["spreads"]) if task.regression else None
+        hide = HideTarget(state["spreads"], task) if task.regression else None
         model, intervals = spec.restore(own, cleaner.inner_task, device), Intervals.restore(unnest("intervals", state))
         dependence = Dependence(*state["dependence"]) if "dependence" in state else None
         until, values = state["seen"].tolist()

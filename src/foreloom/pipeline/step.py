@@ -3,13 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, State, nest
+from foreloom.core.errors import SettingError
 from foreloom.core.model import Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
+
+if TYPE_CHECKING:
+    from foreloom.pipeline.step_graph import StepGraph
 
 
 class Limits(NamedTuple):
@@ -63,6 +67,11 @@ class Step(ABC):
     @abstractmethod
     def apply(self, forecasts: Forecasts) -> Forecasts: ...
 
+    def graph(self) -> "StepGraph":
+        """Return the exportable form of this step, which lives in a `_graph` file beside it and needs PyTorch."""
+        template = "This model's forecasts pass through the step {step}, which cannot be exported; fit `model=ridge`."
+        raise SettingError("not-exportable", template, step=type(self).__name__)
+
     def state(self) -> State:
         """Return the arrays that a model's file keeps for this step, under the names that they have there."""
         return {}
@@ -76,6 +85,11 @@ class Predict(Step):
 
     def apply(self, forecasts: Forecasts) -> Forecasts:
         return replace(forecasts, prediction=self.model.predict(forecasts.inputs, forecasts.origins))
+
+    def graph(self) -> "StepGraph":
+        from foreloom.pipeline.step_graph import predict_graph
+
+        return predict_graph(self.model.graph())
 
     def state(self) -> State:
         return nest("model", self.model.state())

@@ -9,7 +9,7 @@ import numpy as np
 from foreloom.core.arrays import Bools, Floats, State, ratio
 from foreloom.core.model import Judged, Prediction
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.quantiles import sides, tails
+from foreloom.core.quantiles import centre_of, sides, tails
 from foreloom.core.task import Task
 from foreloom.core.windows.scaling import volatility
 from foreloom.stats.metrics import pinball
@@ -64,7 +64,7 @@ def error_quantiles(errors: Floats, levels: tuple[float, ...]) -> Floats:
 
 def reaches(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> tuple[Floats, Floats]:
     """The (N, H, 1) centre of some quantiles, and (N, H, Q) how far each lies out on its side of it."""
-    centre = (quantiles[..., levels.index(0.5)] if 0.5 in levels else point)[..., None]
+    centre = centre_of(point, quantiles, levels)
     return centre, np.maximum((quantiles - centre) * sides(levels), 0.0)
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from foreloom.core.cleaning import Recall, interpolated
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Role
 from foreloom.core.windows.framing import CYCLES, ROLES, Framing
-from foreloom.core.windows.scaling import Scale, window_scale
+from foreloom.core.windows.scaling import Array, Scale, window_scale
 from foreloom.core.windows.seasons import at_same_phase, phase_mean
 
-Array = TypeVar("Array")
 Issued = dict[int, Floats]
 """For each column that is issued afresh, its (B, H) values as each origin knew them."""
 
@@ -44,32 +43,26 @@ class _Source:
 
     def __init__(self, panel: Panel, framing: Framing, role: Role) -> None:
         statistics, count = framing.statistics, len(panel.target)
-        absolute, relative = framing.absolute(role), [] if role == "static" else framing.relative(role)
-        categorical = framing.columns(role, categorical=True)
-        self._statistics, self._absolute, self._relative, self._categorical = (
-            statistics,
-            absolute,
-            relative,
-            categorical,
-        )
+        self._statistics, self._categorical = statistics, framing.columns(role, categorical=True)
+        self._absolute, self._relative = framing.absolute(role), framing.relative(role)
 
         def numbers(chosen: list[int], kind: type, limit: float) -> Recall:
             live: np.ndarray = np.empty((count, len(chosen)), dtype=kind)
             revisions = []
             for j, i in enumerate(chosen):
                 live[:, j] = statistics.standardise(i, carry(panel.columns[i], panel.first)).clip(-limit, limit)
-                bridged = role == "past" and framing.task.interpolate and statistics.continuous[i]
-                if bridged and (line := interpolated(panel.columns[i], panel.first)):
+                if framing.interpolates(i) and (line := interpolated(panel.columns[i], panel.first)):
                     revisions.append(
                         (j, line._replace(values=statistics.standardise(i, line.values).clip(-limit, limit)))
                     )
             return Recall(live, revisions)
 
-        self.absolute, self.relative = numbers(absolute, np.float32, LIMIT), numbers(relative, np.float64, np.inf)
-        self.codes = np.empty((count, len(categorical)), dtype=np.int32)
-        for j, i in enumerate(categorical):
+        self.absolute = numbers(self._absolute, np.float32, LIMIT)
+        self.relative = numbers(self._relative, np.float64, np.inf)
+        self.codes = np.empty((count, len(self._categorical)), dtype=np.int32)
+        for j, i in enumerate(self._categorical):
             self.codes[:, j] = panel.columns[i]
-        self.floor = (0.5 * statistics.inner_spread[relative] / statistics.spread[relative]) ** 2
+        self.floor = statistics.variance_floor(self._relative)
 
     def labels(self, rows: Ints, issued: Issued) -> Ints:
         """(B, steps, ·) The codes at `rows`."""
@@ -150,21 +143,15 @@ class Windows(ABC):
         target, seasonal = self._of_target(origins, steps, behind, scale)
         past = _join([*target, *self._past.reals(behind, present, {})])
         known = _join([*seasonal, *self._known.reals(rows, present, issued)])
-        static = _join([*self._context(scale), self._static.absolute.live[origins.rows]])
+        static = _join(
+            [*(each[:, None] for each in framing.context(scale, ratio)), self._static.absolute.live[origins.rows]]
+        )
         past_codes, known_codes = self._past.labels(behind, {}), self._known.labels(rows, issued)
         if not present.all():
             for array in (past, known, past_codes, known_codes):
                 array[:, :lookback][~present] = 0
         static_codes = self._static.codes[origins.rows].astype(np.int64)
         return Batch(past, known, static, past_codes, known_codes, static_codes, present), scale
-
-    def _context(self, scale: Scale) -> list[Floats]:
-        """(B, 1) each: how the window stands against the time before it, which its own scaling hides."""
-        if self.framing.scaling != "window":
-            return []
-        level = ratio(scale.level - scale.background_level, scale.background_scale, 0.0)
-        spread = ratio(scale.scale, scale.background_scale, 1.0) - 1
-        return [level[:, None], spread[:, None]]
 
 
 class ForecastWindows(Windows):

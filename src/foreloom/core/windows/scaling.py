@@ -1,13 +1,15 @@
 """Levels and scales, taken only from what an origin has seen."""
 
 from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, Ints, State, group_moments, ratio
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
+
+Array = TypeVar("Array")
 
 STRIDE = 13
 """The background is sampled at this spacing, which shares no factor with the common seasons."""
@@ -19,15 +21,30 @@ LONE_SPREAD = 0.25
 """The scale, as a share of the level, of a series too new to show its own."""
 
 
-class Scale(NamedTuple):
-    """(N,) each. A scale of zero means that the series has been constant."""
+class Scale(NamedTuple, Generic[Array]):
+    """The level and scale of N windows and of the time before them, as (N,) arrays. A constant series' scale is 0."""
 
-    level: Floats
-    scale: Floats
-    background_level: Floats
-    background_scale: Floats
-    measured: Bools
-    """False where one value was all there was, so that the scale is a guess and not fit to learn from."""
+    level: Array
+    scale: Array
+    background_level: Array
+    background_scale: Array
+    measured: Array
+    """This is false where one value was all there was, so that the scale is a guess and not fit to learn from."""
+
+
+def recent_steps(span: int) -> Ints:
+    """Return how far before an origin lie the `span` rows up to it, newest first, and then the background's."""
+    return np.concatenate([np.arange(span), span + STRIDE * np.arange(BACKGROUND_SAMPLES)])
+
+
+def blend_movement(recent: Any, background: Any) -> Any:
+    """Return the recent movement, leaning a little on the background's. Arrays and tensors both serve."""
+    return 0.75 * recent + 0.25 * background
+
+
+def is_scarce(count: Any, lookback: int) -> Any:
+    """Return whether windows with so many observed values are too empty to show a spread of their own."""
+    return count < min(3, lookback + 1)
 
 
 def _moments(values: Floats, weights: Bools) -> tuple[Floats, Floats]:
@@ -37,9 +54,8 @@ def _moments(values: Floats, weights: Bools) -> tuple[Floats, Floats]:
 
 
 def _recent_rows(panel: Panel, origins: Origins, span: int) -> tuple[Ints, Bools]:
-    """The `span` rows up to each origin, newest first, then the background's; and which were observed."""
-    steps = np.concatenate([np.arange(span), span + STRIDE * np.arange(BACKGROUND_SAMPLES)])
-    rows, inside = panel.around(origins, -steps)
+    """Return the rows at the `recent_steps` before each origin, and which of them were observed."""
+    rows, inside = panel.around(origins, -recent_steps(span))
     return rows, inside & panel.observed[rows]
 
 
@@ -53,7 +69,7 @@ def volatility(panel: Panel, origins: Origins, span: int) -> tuple[Floats, Bools
     background, measured = _moments(changes, seen)[0], seen.sum(axis=1) > 0
     recent = np.where(seen[:, :span].any(axis=1), _moments(changes[:, :span], seen[:, :span])[0], background)
     guess = LONE_SPREAD * np.abs(panel.filled[origins.rows])
-    return np.where(measured, 0.75 * recent + 0.25 * background, guess), measured
+    return np.where(measured, blend_movement(recent, background), guess), measured
 
 
 def window_scale(panel: Panel, origins: Origins, lookback: int) -> Scale:
@@ -63,7 +79,7 @@ def window_scale(panel: Panel, origins: Origins, lookback: int) -> Scale:
     values = panel.filled[rows] - last[:, None]  # Measured from the last value, a constant is exactly zero.
     mean, variance = _moments(values[:, :lookback], seen[:, :lookback])
     background_mean, background_variance = _moments(values, seen)
-    scarce = seen[:, :lookback].sum(axis=1) < min(3, lookback + 1)
+    scarce = is_scarce(seen[:, :lookback].sum(axis=1), lookback)
     scale = np.sqrt(variance + np.where(scarce, 1.0, BACKGROUND_SHARE) * background_variance)
     measured = seen.sum(axis=1) > 1
     scale = np.where(measured, scale, LONE_SPREAD * np.abs(last))
@@ -107,10 +123,17 @@ class Statistics:
         """Z-scores. Blanks, and a column that never varied in training, become zero."""
         return np.nan_to_num(ratio(values - self.mean[column], self.spread[column], 0.0))
 
+    def variance_floor(self, columns: list[int]) -> Floats:
+        """Return what is added to the variance of these columns' z-scores in a window, lest a calm one be blown up."""
+        return (0.5 * self.inner_spread[columns] / self.spread[columns]) ** 2
+
+    def rows_of(self, identities: Any) -> Any:
+        """Return where `series_mean` has these series, which is 0 for a new one. Arrays and tensors both serve."""
+        return identities - identities * ((identities >= len(self.series_mean)) * 1)
+
     def series_scale(self, panel: Panel, origins: Origins, fallback: Scale) -> Scale:
-        """Each series' training mean and deviation; `fallback` for a series that training did not measure."""
-        identities = panel.identities[origins.series]
-        identities = np.where(identities < len(self.series_mean), identities, 0)
+        """Return each series' training mean and deviation, or `fallback` for one that training did not measure."""
+        identities = self.rows_of(panel.identities[origins.series])
         measured = self.series_spread[identities] > 0
         return fallback._replace(
             level=np.where(measured, self.series_mean[identities], fallback.level),
@@ -118,14 +141,13 @@ class Statistics:
             measured=measured | fallback.measured,
         )
 
+    def fixed_moments(self) -> list[Floats]:
+        """Return `series_mean` and `series_spread`, in which a series that training did not meet has the average."""
+        return [np.nan_to_num(each, nan=float(np.nanmean(each))) for each in (self.series_mean, self.series_spread)]
+
     def fixed_scale(self, panel: Panel, origins: Origins) -> Scale:
-        """The same without a look at the target: a series that training did not meet gets the others' average."""
-        identities = panel.identities[origins.series]
-        identities = np.where(identities < len(self.series_mean), identities, 0)
-        level, scale = (
-            np.nan_to_num(each[identities], nan=float(np.nanmean(each)))
-            for each in (self.series_mean, self.series_spread)
-        )
+        """Return each series' scale from the `fixed_moments`, without a look at the target."""
+        level, scale = (each[self.rows_of(panel.identities[origins.series])] for each in self.fixed_moments())
         return Scale(level, scale, level, scale, np.ones(len(origins), dtype=np.bool_))
 
     def state(self) -> State:

@@ -20,8 +20,12 @@ def phase_mean(panel: Panel, period: int, cycles: int = 1) -> Floats:
     return carry(ratio(total, seen), panel.first, period)
 
 
+def same_phase_steps(steps: Ints, period: int) -> Ints:
+    """Return, for steps counted from an origin, the latest step up to the origin that is whole periods before each."""
+    return steps - period * np.maximum(1, -(-steps // period))
+
+
 def at_same_phase(values: Floats, panel: Panel, origins: Origins, steps: Ints, period: int) -> Floats:
-    """(N, steps) `values` at least one whole period before each step and no later than the origin, or NaN."""
-    back = period * np.maximum(1, -(-steps // period))
-    rows, inside = panel.around(origins, steps - back)
+    """Return the (N, steps) `values` at the `same_phase_steps`, with NaN before the start of a series."""
+    rows, inside = panel.around(origins, same_phase_steps(steps, period))
     return np.where(inside, values[rows], np.nan)

@@ -30,8 +30,13 @@ def _recent_means(lookback: int) -> Floats:
     return members / members.sum(axis=0)
 
 
+def flagged_codes(levels: tuple[int, ...]) -> dict[int, Ints]:
+    """Return the codes that get a feature each, by the position of their category among those with these `levels`."""
+    return {j: np.arange(1, count) for j, count in enumerate(levels) if 1 < count <= MOST_LEVELS}
+
+
 def _one_hot(codes: np.ndarray, levels: tuple[int, ...]) -> list[np.ndarray]:
-    return [codes[..., j, None] == np.arange(1, count) for j, count in enumerate(levels) if count <= MOST_LEVELS]
+    return [codes[..., j, None] == flagged for j, flagged in flagged_codes(levels).items()]
 
 
 class Design:
@@ -52,7 +57,7 @@ class Design:
         ]
 
         def flags(levels: tuple[int, ...]) -> int:
-            return sum(count - 1 for count in levels if count <= MOST_LEVELS)
+            return sum(map(len, flagged_codes(levels).values()))
 
         own = 1 + self.blocks.shape[1] + len(_SPANS) * len(self.known.reals)
         covariates = (

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,9 @@ from foreloom.models.linear.label_effects import Effects, shrunken_means, total_
 from foreloom.models.registry import register
 from foreloom.models.unread_inputs import tell_unread
 from foreloom.models.windowed import WindowedSpec
+
+if TYPE_CHECKING:
+    from foreloom.core.windows.batches_graph import ModelGraph
 
 _PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 _COVARIATE_FACTORS = (1.0, 30.0, 1000.0)
@@ -116,6 +119,12 @@ class FittedRidge(Fitted):
             batch, scale = windows.gather(chunk)
             parts.append(scale.level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights, self.effects))
         return Prediction(np.concatenate(parts))
+
+    def graph(self) -> "ModelGraph":
+        from foreloom.core.windows.batches_graph import ModelGraph
+        from foreloom.models.linear.features_graph import DesignGraph
+
+        return ModelGraph(self.framing, DesignGraph(Design(self.framing), self.weights, self.effects))
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         assert self.spec.penalty and self.spec.covariate_penalty

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import torch
@@ -35,6 +35,9 @@ from foreloom.models.neural.training.loop import Training
 from foreloom.models.neural.training.schedule import Pacer
 from foreloom.runtime.devices import exact_cudnn, find_device, seeded
 from foreloom.runtime.heap import keeping_heap
+
+if TYPE_CHECKING:
+    from foreloom.core.windows.batches_graph import ModelGraph
 
 _REFRESH_RATE, _REFRESH_ROUNDS = 0.3, 4
 _MEAN_LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
@@ -158,7 +161,6 @@ class FittedNetwork(Fitted):
             yield to_device(batch, self.device), scale
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
-        task = self.framing.task
         with torch.inference_mode(), keeping_heap(), exact_cudnn(self.device):
             values = np.concatenate([
                 scale.level[:, None, None] + scale.scale[:, None, None] * self.network(batch).cpu().numpy()
@@ -166,10 +168,22 @@ class FittedNetwork(Fitted):
             ])  # fmt: skip
         if self.spec.loss != "quantile":
             return Prediction(values[..., 0])
-        levels = np.array(output_levels(self.spec, task))
         values = np.maximum.accumulate(values, axis=-1)  # Rounding can cross two quantiles that all but touch.
+        return Prediction(*self._read(values))
+
+    def _read(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the point forecast and the task's quantiles, from the quantiles at the `output_levels`."""
+        task, levels = self.framing.task, np.array(output_levels(self.spec, self.framing.task))
         point = mean_of(values, levels) if task.point == "mean" else values[..., np.searchsorted(levels, 0.5)]
-        return Prediction(point, values[..., np.searchsorted(levels, task.quantiles)])
+        return point, values[..., np.searchsorted(levels, task.quantiles)]
+
+    def graph(self) -> "ModelGraph":
+        from foreloom.models.neural.fitted_graph import network_graph
+
+        if self.spec.loss != "quantile":
+            return network_graph(self.framing, self.network)
+        identity = np.eye(len(output_levels(self.spec, self.framing.task)))
+        return network_graph(self.framing, self.network, self._read(identity))  # Reading is linear.
 
     def attention(self, panel: Panel, origins: Origins) -> Attention:
         if not self.spec.has_attention:
