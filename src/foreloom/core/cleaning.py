@@ -33,7 +33,7 @@ def is_flag(values: Any) -> Any:
 
 
 def interpolated(values: Floats, first: Ints) -> Revision | None:
-    """A line across each gap, known from the row that closes it. None where no gap is closed."""
+    """Return a line across each gap, known from the row that closes it; or None if no gap is closed."""
     seen = ~np.isnan(values)
     if seen.all():
         return None
@@ -52,7 +52,7 @@ def interpolated(values: Floats, first: Ints) -> Revision | None:
 
 
 class Recall:
-    """(rows, columns) Numbers as each origin knew them: with the revisions made by then, and no others."""
+    """This gives a (rows, columns) matrix as each origin knew it: with the revisions made by then, and no others."""
 
     def __init__(self, live: np.ndarray, revisions: Sequence[tuple[int, Revision]]) -> None:
         """`live` holds no later knowledge. Each revision comes with the position of its column."""
@@ -67,7 +67,7 @@ class Recall:
             self.pending = np.maximum.accumulate(rows + self.delays.max(axis=1)) > rows
 
     def take(self, rows: Ints) -> np.ndarray:
-        """(N, steps, columns) Where there are revisions, each origin is the last of its `rows`."""
+        """Return the (N, steps, columns) values at `rows`, as they were known at the last of each window's rows."""
         values = self.final.take(rows, axis=0)
         if self.delays is not None and len(early := np.flatnonzero(self.pending[rows[:, -1]])):
             rows = rows[early]
@@ -77,7 +77,7 @@ class Recall:
 
 
 def _zero_runs(panel: Panel) -> tuple[Ints, Ints]:
-    """The first row and the length of each run of zeros that follows another value."""
+    """Return the first row and the length of each run of zeros that follows another value."""
     zero = panel.target == 0
     continues = np.r_[False, zero[1:] & zero[:-1]] & (panel.first != np.arange(len(zero)))
     starts, ends = np.flatnonzero(zero & ~continues), np.flatnonzero(zero & ~np.r_[continues[1:], False])
@@ -86,11 +86,12 @@ def _zero_runs(panel: Panel) -> tuple[Ints, Ints]:
 
 
 def brief_zeros(panel: Panel) -> int:
+    """Return how many drops to zero are brief enough to count as faults."""
     return int((_zero_runs(panel)[1] <= BRIEF).sum())
 
 
 def repair_zeros(panel: Panel) -> Panel:
-    """A drop to zero becomes the mean of the values before it, and later of those on both sides.
+    """Return the panel with each drop to zero replaced by the mean of the values before it, and later of both sides.
 
     One that goes on for more than `BRIEF` steps was real, and from then on its zeros are seen again.
     """
@@ -101,18 +102,15 @@ def repair_zeros(panel: Panel) -> Panel:
     early, late = (each.sum(axis=1) / np.count_nonzero(each, axis=1) for each in (values[:, :NEIGHBOURS], values))
     brief, counts = lengths <= BRIEF, np.minimum(lengths, BRIEF)
     rows, settled = ranges(starts, counts), starts + np.where(brief, lengths - 1 + NEIGHBOURS, BRIEF)
-    target, revised, delays = (
-        panel.target.copy(),
-        np.full(len(panel.target), np.nan),
-        np.zeros(len(panel.target), np.int32),
-    )
+    target = panel.target.copy()
+    revised, delays = np.full(len(target), np.nan), np.zeros(len(target), np.int32)
     target[rows], revised[rows] = early.repeat(counts), np.where(brief, late, 0.0).repeat(counts)
     delays[rows] = settled.repeat(counts) - rows
     return replace(panel, target=target, revision=Revision(revised, delays))
 
 
 def clip_outliers(values: Floats, panel: Panel, span: int) -> Floats:
-    """Each value held within 3σ of the mean of the `span` steps before it, once these show a spread."""
+    """Return each value held within 3σ of the mean of the `span` steps before it, once these show a spread."""
     seen = ~np.isnan(values)
     firsts = np.full(panel.count, np.nan)
     firsts[panel.series[seen][::-1]] = values[seen][::-1]
@@ -126,7 +124,7 @@ def clip_outliers(values: Floats, panel: Panel, span: int) -> Floats:
 
 
 def _trailing_sums(values: Floats, panel: Panel, span: int) -> Floats:
-    """Over the `span` rows before each. Nothing is subtracted, so a wild value leaves no error once it has passed."""
+    """Return the sum of the `span` rows before each. Nothing is subtracted, so a wild value leaves no error behind."""
     blocks = offsets_of(panel.lengths // span + 2)
     places = ranges((blocks[:-1] + 1) * span, panel.lengths)
     padded = np.zeros((blocks[-1], span))
@@ -137,7 +135,7 @@ def _trailing_sums(values: Floats, panel: Panel, span: int) -> Floats:
 
 
 def differences(panel: Panel) -> Floats:
-    """Each value's change per step since the one before it. A series' first is zero."""
+    """Return each value's change per step since the one before it. A series' first is zero."""
     rows = np.arange(len(panel.target))
     previous = np.where(rows > panel.first, np.roll(latest(panel.observed, panel.first), 1), rows)
     return (panel.target - panel.target[previous]) / np.maximum(rows - previous, 1)

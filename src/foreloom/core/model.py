@@ -1,4 +1,4 @@
-"""What every model is: a spec that fits, a fitted form that predicts, and what a run lends them."""
+"""What every model is: a spec that fits, a fitted form that predicts, and the context of a run."""
 
 import math
 import time
@@ -24,24 +24,25 @@ if TYPE_CHECKING:
 
 
 class Prediction(NamedTuple):
-    """Forecasts in the target's units."""
+    """A prediction holds the forecasts of H steps from N origins, in the target's units."""
 
     point: Floats
-    """(N, H)"""
+    """The (N, H) point forecasts."""
     quantiles: Floats | None = None
-    """(N, H, Q) at the task's levels; None from a model that leaves its intervals to calibration."""
+    """The (N, H, Q) quantiles at the task's levels, or None from a model that leaves its intervals to calibration."""
 
     @classmethod
     def mean(cls, several: Sequence["Prediction"]) -> "Prediction":
-        """Of predictions that all have quantiles."""
+        """Return the mean of several predictions, which must all have quantiles."""
         return cls(*(np.mean(parts, axis=0) for parts in zip(*several, strict=True)))
 
     def steps(self, start: int, stop: int | None = None) -> "Prediction":
+        """Return the forecasts of this slice of the steps."""
         return Prediction(self.point[:, start:stop], None if self.quantiles is None else self.quantiles[:, start:stop])
 
 
 class Progress(NamedTuple):
-    """One report from a long job."""
+    """A long job reports how far it has come with one of these."""
 
     label: str
     fraction: float
@@ -52,14 +53,14 @@ class Progress(NamedTuple):
 
 
 class Judged(NamedTuple):
-    """Forecasts of rows that the model had not learned from."""
+    """These are validation forecasts: those of rows that the model had not learned from."""
 
     origins: Origins
     prediction: Prediction
 
 
 class Standing(NamedTuple):
-    """One line of an ensemble's leaderboard. The figures of a member that was not fitted are None."""
+    """This is one row of an ensemble's leaderboard. The figures of a member that was not fitted are None."""
 
     model: str
     weight: float | None = None
@@ -74,43 +75,43 @@ INTERRUPTED = Notice("interrupted", "The fit was interrupted, so this is the bes
 
 
 class Attention(NamedTuple):
-    """What a model selected and attended to, in N windows of L past and H future steps."""
+    """These weights show what a model selected and attended to, in N windows of L past and H future steps."""
 
     selection: dict[str, dict[str, np.ndarray]]
-    """For "static", "past" and "future", each input's (N,), (N, L) or (N, H) weights."""
+    """Each input's weights are (N,) under "static", (N, L) under "past" and (N, H) under "future"."""
     attention: np.ndarray
-    """(N, H, L + H) How much each forecast step attended to each position."""
+    """These (N, H, L + H) weights say how much each forecast step attended to each position."""
     present: np.ndarray
-    """(N, L) False on the padding before a short series."""
+    """This (N, L) mask is false on the padding before a short series."""
 
 
 def _silent(report: Progress) -> None:
-    """The default for progress reports."""
+    """Ignore a report of progress."""
 
 
 @dataclass(eq=False)
 class Workspace:
-    """Results that the fits of one run share. It goes when the run does."""
+    """A workspace holds the results that the fits of one run share, and lasts as long as that run."""
 
     shelves: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Context:
-    """What one run lends a fit."""
+    """A context gives a fit its plan, seed, device and time, and takes its progress and notes."""
 
     plan: Plan
     seed: int = 0
     device: str = "auto"
     deadline: float | None = None
-    """On the clock of `time.monotonic`."""
+    """The time by which the fit must end, in seconds on the clock of `time.monotonic`."""
     checkpoint: Path | None = None
     keep_interrupted: bool = False
     """Whether Ctrl-C ends training with the best model so far, and a note of it, rather than ending the run."""
     progress: Callable[[Progress], None] = _silent
     workspace: Workspace = field(default_factory=Workspace)
     notes: list[str] = field(default_factory=list)
-    """Things a model found worth telling the user."""
+    """The notices that the models have for the user."""
 
     @property
     def interrupted(self) -> bool:
@@ -121,12 +122,12 @@ class Context:
         return math.inf if self.deadline is None else self.deadline - time.monotonic()
 
     def rough_seconds(self) -> float:
-        """The time left, rounded to a power of √2, so that what is sized from it seldom changes from run to run."""
+        """Return the seconds left, rounded to a power of √2 so that what is sized from them seldom changes."""
         left = max(self.seconds_left(), 1e-3)
         return left if math.isinf(left) else 2 ** (round(2 * math.log2(left)) / 2)
 
     def share(self, fraction: float) -> Self:
-        """The same context with only a part of the remaining time."""
+        """Return the same context with only a part of the remaining time."""
         if self.deadline is None:
             return self
         now = time.monotonic()
@@ -134,7 +135,7 @@ class Context:
 
 
 class Cost(NamedTuple):
-    """What a model asks of the time that `auto` shares among its members."""
+    """A cost is what a model asks of the time that `auto` shares among its members."""
 
     share: float = 1.0
     """Its claim on the time, against the other members' claims. It is 0 for a model that takes next to none."""
@@ -147,7 +148,7 @@ class Cost(NamedTuple):
 
 
 class Spec(Settings, ABC):
-    """A frozen value that says what to fit, and describes that model to the rest of foreloom.
+    """A spec is a frozen value that says what to fit, and describes that model to the rest of foreloom.
 
     A model needs only `name`, `fit` and `restore`. Everything else has a default that suits a simple one.
     """
@@ -257,19 +258,19 @@ class Spec(Settings, ABC):
         return f"{cls.name} setting"
 
     def scopes(self) -> dict[str, tuple[str, ...]]:
-        """The names of the settings of each part, under the name that addresses that part in `--set`."""
+        """Return the names of each part's settings, under the name that addresses that part in the option `set`."""
         return {self.name: tuple(type(self).model_fields)}
 
     def assembled(self, settings: Mapping[str, Any]) -> Self:
-        """A copy with those of the `--set` settings applied that decide which parts there are."""
+        """Return a copy with those of the user's settings applied that decide which parts there are."""
         return self
 
     def configured(self, changes: Mapping[str, Mapping[str, Any]]) -> Self:
-        """A copy with some settings changed, given by scope."""
+        """Return a copy with some settings changed, given by scope."""
         return self.replace(**changes.get(self.name, {}))
 
     def settings(self, *, complete: bool = False) -> dict[str, Any]:
-        """The settings that were given, or with `complete` all that have a value, as `--set` takes them."""
+        """Return the settings that were given, or with `complete` all that have a value, as `set` takes them."""
         return self.model_dump(mode="json", exclude_none=True, exclude_unset=not complete)
 
     @abstractmethod
@@ -282,10 +283,10 @@ class Spec(Settings, ABC):
 
 
 class Fitted(ABC):
-    """A model that can forecast. It is never changed, so threads may share it."""
+    """A fitted model can forecast. It is never changed, so threads may share it."""
 
     spec: Spec
-    """With every choice that fitting made written in, so that fitting it again repeats this model."""
+    """The spec has every choice of the fit written in, so that fitting it again repeats this model."""
 
     @property
     def centre(self) -> str:
@@ -294,12 +295,12 @@ class Fitted(ABC):
 
     @property
     def most_judged(self) -> int:
-        """How many held-out forecasts are worth making to calibrate it: fewer where each is costly."""
+        """The number of held-out forecasts that are worth making to calibrate it, which is fewer if each is costly."""
         return 2048
 
     @property
     def quick_form(self) -> "Fitted | None":
-        """A cheap stand-in whose latest errors steer this model's intervals; None if they stay as calibrated."""
+        """The cheap stand-in whose latest errors steer this model's intervals, or None if they stay as calibrated."""
         return None
 
     @property
@@ -309,7 +310,7 @@ class Fitted(ABC):
 
     @property
     def standings(self) -> tuple[Standing, ...]:
-        """How the members of an ensemble did, itself first."""
+        """The leaderboard of an ensemble, with its own row first and then those of its members."""
         return ()
 
     @abstractmethod
@@ -330,12 +331,12 @@ class Fitted(ABC):
         raise SettingError("no-attention", template, model=self.spec.label)
 
     def graph(self) -> "ModelGraph":
-        """Return the exportable form of this model. Its spec must say that it has one, with no `export_refusal`."""
+        """Return the exportable form of this model. The spec of a model that has one gives no `export_refusal`."""
         template = "{model} has no exportable form; fit `model=ridge`, or give its fitted class a method graph()."
         raise SettingError("not-exportable", template, model=self.spec.label)
 
     def judge(self, panel: Panel, origins: Origins) -> Judged:
-        """Forecasts from as many of these held-out origins as are worth their cost."""
+        """Return forecasts from as many of these held-out origins as are worth their cost."""
         origins = origins.sample(self.most_judged)
         return Judged(origins, self.predict(panel, origins))
 
@@ -344,8 +345,9 @@ class Fitted(ABC):
         return self, panel
 
     def refresh(self, panel: Panel, context: Context) -> "Fitted":
-        """A model that has also learned from the plan's validation rows."""
+        """Return a model that has also learned from the plan's validation rows."""
         return self
 
     def state(self) -> State:
+        """Return the arrays from which the spec's `restore` rebuilds this model."""
         return {}

@@ -1,1 +1,1 @@
-"""A fitted network or ridge as one ONNX file: the same steps as `predict`, in operations that can be traced."""
+"""A fitted model as one ONNX file: the same steps as `predict`, in operations that can be traced."""

@@ -12,19 +12,21 @@ from foreloom.export.ports import Port
 from foreloom.tables.calendar.features import compute_features
 
 TOLERANCE = 1e-4
-"""Of the target's scale."""
+"""An exported model may differ from `predict` by this share of the target's scale."""
 _UNSEEN = "a label that training never met"
 
 
 class Sample(NamedTuple):
+    """A sample is some series in the two forms that are compared."""
+
     arrays: list[np.ndarray]
-    """One for each port, with categories as codes."""
+    """The array for each port, with categories as codes."""
     panel: Panel
     """The same series as `predict` takes them."""
 
 
 def generate(graph: Graph, lengths: list[int]) -> Sample:
-    """Series of these lengths in the training data's units, with gaps, zeros and unknown categories.
+    """Return series of these lengths in the training data's units, with gaps, zeros and unknown categories.
 
     The second is a series that training never met. Rows outside the mask hold values that must be ignored.
     """
@@ -54,13 +56,15 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
         if column.role == "static":
             values[:] = values[:, :1]
         elif i == task.open:
-            values = 1.0 * ((rng.random(shape) < 0.8) | ~later)
+            values = ((rng.random(shape) < 0.8) | ~later).astype(np.float64)
             target[values == 0] = np.nan
         elif not column.levels:
             values[(rng.random(shape) < 0.05) & (steps < history)] = np.nan
         columns.append(values)
     # In a regression, `predict` is given each series' first row twice, and the graph once.
-    rows = np.maximum(steps, starts[:, None] + 1) if task.regression else np.broadcast_to(steps, shape)
+    inside = steps >= starts[:, None]
+    mask = later if task.regression else inside
+    rows = steps + (inside & ~mask)
     columns = [np.take_along_axis(column, rows, axis=1) for column in columns]
     given = [column.copy() for column in columns]
     for i, column in enumerate(task.columns[: len(columns)] if task.open is not None else ()):
@@ -71,14 +75,13 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
     phases = np.zeros(ticks.size, dtype=np.int64)
     features = compute_features(schema.features, schema.calendar, ticks.ravel(), phases, schema.holidays)
     columns += [each.reshape(shape) for each in features]
-    inside = steps >= starts[:, None]
 
     def array(port: Port) -> np.ndarray:
         match port.role:
             case "target":
                 return target[:, :history]
             case "mask":
-                return (later if task.regression else inside)[:, :history]
+                return mask[:, :history]
             case "time":
                 return schema.calendar.wall(schema.calendar.instants(ticks.ravel(), phases)).reshape(shape)
             case "id":
@@ -87,7 +90,7 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
 
     panel = Panel(
         offsets_of(inside.sum(axis=1)),
-        ticks[np.arange(count), starts] - task.regression,
+        ticks[:, -1] + 1 - inside.sum(axis=1),
         identities,
         np.where(steps < history, target, np.nan)[inside],
         tuple(column[inside] for column in columns),
@@ -96,7 +99,7 @@ def generate(graph: Graph, lengths: list[int]) -> Sample:
 
 
 def _target(graph: Graph, identities: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
-    """The statistics are those of the cleaned target, so cleaning is undone."""
+    """Return a noisy wave in each series' units. The statistics are of the cleaned target, so cleaning is undone."""
     task, statistics = graph.task, graph.framing.statistics
     means, spreads = (
         np.nan_to_num(np.resize(each, len(graph.schema.series) + 1)[identities, None], nan=1.0)
@@ -109,7 +112,7 @@ def _target(graph: Graph, identities: np.ndarray, shape: tuple[int, int], rng: n
 
 
 def disagreement(graph: Graph, content: bytes) -> float:
-    """The largest difference from `predict` as a share of each series' scale, at several batch sizes and lengths."""
+    """Return the largest difference from `predict` as a share of a series' scale, over several sizes of input."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # type: ignore[import-untyped]
 

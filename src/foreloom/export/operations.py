@@ -15,7 +15,7 @@ from foreloom.core.windows.arrays_graph import constant
 
 @dataclass(frozen=True)
 class Complex:
-    """A complex tensor as two real ones. Any method that is not defined here is applied to each."""
+    """A complex tensor is held as two real ones. The methods that only rearrange or add are applied to each."""
 
     real: Tensor
     imag: Tensor
@@ -27,7 +27,7 @@ class Complex:
 
     @classmethod
     def __torch_function__(cls, *_: Any) -> Any:
-        """Lets PyTorch's functions take one of these as far as `Traceable`."""
+        """Let PyTorch's functions take one of these as far as `Traceable`."""
         return NotImplemented
 
     def _each(self, change: Callable[[Tensor], Tensor]) -> "Complex":
@@ -120,5 +120,7 @@ _STAND_INS: dict[Any, Callable[..., Any]] = {
 
 
 class Traceable(TorchFunctionMode):
+    """Within this context, PyTorch calls the stand-ins."""
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         return _STAND_INS.get(func, func)(*args, **kwargs or {})

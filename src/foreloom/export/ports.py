@@ -7,12 +7,14 @@ from foreloom.tables.schema.schema import Schema
 
 
 class Port(NamedTuple):
+    """A port is one input of an exported model."""
+
     name: str
     role: Literal["target", "mask", "time", "past", "known", "static", "id"]
     position: int = -1
-    """Among the task's columns, or for an id among the ids."""
+    """The position of its column among the task's, or of an id among the ids."""
     labels: tuple[str, ...] | None = None
-    """Of a category: those with codes 1, 2, ..."""
+    """The labels of a category, in the order of their codes from 1. A number has None."""
 
     @property
     def type(self) -> str:
@@ -30,7 +32,7 @@ class Port(NamedTuple):
 
 
 def free_name(name: str, schema: Schema) -> str:
-    """A name of the graph's own gives way to a column of that name."""
+    """Return a name for an input or output of the graph's own, with underscores added until no column has it."""
     taken = {*schema.keys.names, *(covariate.name for covariate in schema.covariates)}
     while name in taken:
         name += "_"
@@ -38,10 +40,11 @@ def free_name(name: str, schema: Schema) -> str:
 
 
 def ports_of(schema: Schema, framing: Framing) -> list[Port]:
-    keys, columns = schema.keys, framing.task.columns
-    several = len(keys.targets) > 1
-    target = Port(free_name("value", schema) if several else keys.targets[0], "target")
-    ports = [*([] if framing.task.regression else [target]), Port(free_name("mask", schema), "mask")]
+    """Return the inputs of a model with this framing, in the order in which its graph takes them."""
+    keys, columns, several = schema.keys, framing.task.columns, len(schema.keys.targets) > 1
+    ports = [Port(free_name("mask", schema), "mask")]
+    if not framing.task.regression:
+        ports.insert(0, Port(free_name("value", schema) if several else keys.targets[0], "target"))
     if framing.calendar and schema.features:
         ports.append(Port(keys.time or free_name("time", schema), "time"))
     for i, name in enumerate([*keys.ids, free_name("target", schema)] if several else keys.ids):

@@ -1,4 +1,4 @@
-"""From a `Graph` to an ONNX model with the user's names, text for categories, and a description of itself."""
+"""The tracing of a `Graph` into an ONNX model with the user's names, text for categories, and its own description."""
 
 import io
 import json
@@ -25,7 +25,7 @@ _TYPES = {
 
 
 def trace(graph: Graph, example: Sequence[np.ndarray], description: dict[str, Any]) -> bytes:
-    """`example` has an array for each port, with categories as codes."""
+    """Return the content of the ONNX file. `example` has an array for each port, with categories as codes."""
     inputs, buffer = [f"in{i}" for i in range(len(example))], io.BytesIO()
     axes = {name: dict(enumerate(port.shape)) for name, port in zip(inputs, graph.ports, strict=True)}
     # The tracing exporter takes a fraction of a second where the default one takes many. It warns of every Python
@@ -37,17 +37,17 @@ def trace(graph: Graph, example: Sequence[np.ndarray], description: dict[str, An
             dynamic_axes=axes, opset_version=OPSET, dynamo=False,
         )  # fmt: skip
     model = onnx.load_from_string(buffer.getvalue())
-    _name_ends(model, graph, [each["name"] for each in description["outputs"]])
+    _name_ends(model, graph, description["outputs"])
     model.producer_name, model.producer_version = "foreloom", foreloom.__version__
     helper.set_model_props(model, {"foreloom": json.dumps(description)})
     onnx.checker.check_model(model)
     return model.SerializeToString()
 
 
-def _name_ends(model: onnx.ModelProto, graph: Graph, outputs: list[str]) -> None:
-    """Inner names get a prefix that no column has, so that a column may be called anything."""
-    prefix = "_"
-    while any(name.startswith(prefix) for name in (*outputs, *(port.name for port in graph.ports))):
+def _name_ends(model: onnx.ModelProto, graph: Graph, outputs: list[dict[str, Any]]) -> None:
+    """Give the inputs and outputs the user's names. Inner names get a prefix that none of those has."""
+    inputs, prefix = [port.describe() for port in graph.ports], "_"
+    while any(each["name"].startswith(prefix) for each in (*inputs, *outputs)):
         prefix += "_"
     inner = onnx.compose.add_prefix_graph(model.graph, prefix, inplace=True)
     entries = []
@@ -56,26 +56,24 @@ def _name_ends(model: onnx.ModelProto, graph: Graph, outputs: list[str]) -> None
         if port.labels is None:
             entries.append(helper.make_node("Identity", *ends))
         else:
-            labels = port.labels or ("",)
-            codes = [code * bool(port.labels) for code in range(1, len(labels) + 1)]
-            table = {"keys_strings": labels, "values_int64s": codes, "default_int64": 0}
+            # The table may not be empty, so a category with no labels gets an entry that changes nothing.
+            labels, codes = (port.labels, range(1, len(port.labels) + 1)) if port.labels else ([""], [0])
+            table = {"keys_strings": labels, "values_int64s": list(codes), "default_int64": 0}
             entries.append(helper.make_node("LabelEncoder", *ends, domain="ai.onnx.ml", **table))  # type: ignore[arg-type]
-    exits = [helper.make_node("Identity", [f"{prefix}out{i}"], [name]) for i, name in enumerate(outputs)]
-    shapes: list[Any] = [["batch", graph.task.delivered], ["batch", graph.task.delivered, len(graph.task.quantiles)]]
-    named = helper.make_graph(
-        [*entries, *inner.node, *exits],
-        "foreloom",
-        [helper.make_tensor_value_info(port.name, _TYPES[port.type], port.shape) for port in graph.ports],
-        [helper.make_tensor_value_info(name, _TYPES["float64"], shapes[i]) for i, name in enumerate(outputs)],
-        inner.initializer,
+    exits = [helper.make_node("Identity", [f"{prefix}out{i}"], [each["name"]]) for i, each in enumerate(outputs)]
+    taken, given = (
+        [helper.make_tensor_value_info(each["name"], _TYPES[each["type"]], each["shape"]) for each in side]
+        for side in (inputs, outputs)
     )
-    model.graph.CopyFrom(named)
+    model.graph.CopyFrom(
+        helper.make_graph([*entries, *inner.node, *exits], "foreloom", taken, given, inner.initializer)
+    )
     if any(port.labels is not None for port in graph.ports):
         model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 2))
 
 
 def describe(graph: Graph) -> dict[str, Any]:
-    """What a program needs to know to feed the file."""
+    """Return the file's metadata, which is what a program needs to know to feed it."""
     task, schema, years = graph.task, graph.schema, graph.calendar.years
     outputs = {"forecast": ["batch", task.delivered], "quantiles": ["batch", task.delivered, len(task.quantiles)]}
     holidays = {"place": schema.holidays, "years": [years[0], years[-1]]} if years else None

@@ -20,7 +20,7 @@ class Bound(Step):
     """Hold forecasts within the task's bounds. With no lower one, a series that stays above zero has a floor there."""
 
     signed: Bools
-    """(identities,) Whether each series went below zero in training, stray returns aside."""
+    """Whether the series of each identity went below zero in training, stray returns aside."""
     task: Task
 
     @classmethod
@@ -35,6 +35,7 @@ class Bound(Step):
         return replace(self, signed=signed)
 
     def limits(self, panel: Panel, origins: Origins) -> Limits:
+        """Return the lowest and highest value that each forecast from these origins may take."""
         task, signed = self.task, signed_at(panel, origins) | self.signed[panel.identities[origins.series]]
         low = np.where(signed, -np.inf, 0.0)[:, None]
         high = np.full_like(low, np.inf if task.max is None else task.max)

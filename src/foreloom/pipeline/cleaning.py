@@ -23,14 +23,18 @@ class Cleaner(Step):
 
     task: Task
     logarithm: Floats
-    """What is added before the log, and what stands in for a sum that is not positive."""
+    """The number that is added before the log is taken, and the one that stands in for a sum that is not positive."""
 
     @classmethod
     def of(cls, panel: Panel, task: Task) -> Self:
         if "log" not in task.clean:
             return cls(task, np.zeros(2))
         if (low := np.nanmin(panel.target)) < 0:
-            raise DataError(f"The target goes down to {low:g}, which has no logarithm; leave log out of --clean.")
+            raise DataError(
+                "negative-log",
+                "The target goes down to {low:g}, which has no logarithm; leave log out of `clean`.",
+                low=float(low),
+            )
         positive = panel.target[panel.target > 0]
         small = max(positive.min(), np.median(positive) / 100) if len(positive) else 1.0
         has_zeros = (repair_zeros(panel) if "zeros" in task.clean else panel).target == 0
@@ -38,11 +42,11 @@ class Cleaner(Step):
 
     @property
     def inner_task(self) -> Task:
-        """Changes are added up, and only their means add up to anything."""
+        """The task that the model is given. A model of changes forecasts their means, as medians do not add up."""
         return self.task.replace(point="mean") if "difference" in self.task.clean else self.task
 
     def levels(self, panel: Panel) -> Panel:
-        """The panel after every step but differencing."""
+        """Return the panel after every step but differencing."""
         task = self.task
         if "zeros" in task.clean:
             panel = repair_zeros(panel)
@@ -80,7 +84,7 @@ class Cleaner(Step):
         return self, Predict(model), Undo(self)
 
     def judge(self, model: Fitted, panel: Panel, origins: Origins) -> Judged:
-        """Return such forecasts from as many of these held-out origins as the model finds worth their cost."""
+        """Return uncalibrated forecasts from as many of these held-out origins as the model finds worth their cost."""
         cleaned = self.apply(Forecasts.at(panel, origins))
         origins, prediction = model.judge(cleaned.inputs, origins)
         return Judged(origins, Undo(self).apply(replace(cleaned, origins=origins, prediction=prediction)).prediction)
@@ -96,6 +100,7 @@ class Cleaner(Step):
         return np.log(np.where(shifted <= 0, self.logarithm[1], shifted))
 
     def exp(self, values: Floats) -> Floats:
+        """Return logarithms in the user's units."""
         return np.exp(np.minimum(values, LARGEST_LOG)) - self.logarithm[0]
 
 

@@ -34,7 +34,7 @@ _SMALLEST_UPDATE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
-    """What was learned for each step. Forecasts, backtests, explanations and reports all run the one list `steps`."""
+    """A forecaster holds what was learned for each step. Forecasts, backtests and exports all run its `steps`."""
 
     task: Task
     hide: HideTarget | None
@@ -46,11 +46,11 @@ class Forecaster:
     seen_until: int
     """The last tick that it has learned from."""
     seen_values: int
-    """How many targets the fit had."""
+    """The number of observed targets that the fit had."""
     dependence: Dependence | None = None
-    """How the errors move together within the totals that the fit was given."""
+    """The dependence among the errors within the totals that the fit was given."""
     judged: Judged | None = field(default=None, repr=False)
-    """What the model said of the validation rows before it learned from them, uncalibrated. It is not saved."""
+    """The uncalibrated forecasts of the validation rows, made before learning from them. They are not saved."""
     tracking: bool = True
     """Whether the intervals follow the model's latest errors, if it has a quick form to remake them with."""
 
@@ -60,11 +60,12 @@ class Forecaster:
 
     @property
     def centre(self) -> str:
-        """What the model's point forecast estimates once the cleaning is undone: "median" or "mean"."""
+        """The statistic that the point forecast estimates once the cleaning is undone: "median" or "mean"."""
         return self.cleaner.centre(self.model)
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
+        """The steps in their order: hide the target, clean, predict, undo, calibrate, track and bound."""
         calibrate = Calibrate(self.intervals, self.task)
         steps = [*self.cleaner.around(self.model), calibrate]
         if self.hide:
@@ -118,10 +119,10 @@ class Forecaster:
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         return self.forecast(panel, origins).prediction
 
-    def finish(self, made: Judged, panel: Panel) -> Prediction:
+    def finish(self, earlier: Judged, panel: Panel) -> Prediction:
         """Return uncalibrated forecasts that were made earlier, after the steps that follow the model's own."""
         later = (step for step in self.steps if not isinstance(step, Cleaner | Predict | Undo))
-        return Forecasts.at(panel, *made).through(later).prediction
+        return Forecasts.at(panel, *earlier).through(later).prediction
 
     def measured(self, panel: Panel) -> Panel:
         """Return a panel as calibration must read it, which in a regression is with the unit of each series' errors."""
@@ -136,10 +137,10 @@ class Forecaster:
         if not len(origins):
             return None
         task = self.task
-        made = self.cleaner.judge(self.model, self.measured(panel), totals.sample(panel, origins))
-        layout = totals.layout(made.origins.series, panel.ticks_at(made.origins) + 1 + task.gap, task.delivered)
-        actual = panel.actuals(made.origins, task.horizon)[:, task.gap :]
-        return Dependence.of(layout, self.finish(made, panel).steps(task.gap), actual, task.quantiles)
+        held = self.cleaner.judge(self.model, self.measured(panel), totals.sample(panel, origins))
+        layout = totals.layout(held.origins.series, panel.ticks_at(held.origins) + 1 + task.gap, task.delivered)
+        actual = panel.actuals(held.origins, task.horizon)[:, task.gap :]
+        return Dependence.of(layout, self.finish(held, panel).steps(task.gap), actual, task.quantiles)
 
     def state(self) -> State:
         state = {name: array for step in self.steps for name, array in step.state().items()}

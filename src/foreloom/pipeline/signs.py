@@ -8,7 +8,7 @@ from foreloom.core.arrays import Bools, ranges
 from foreloom.core.panel import Origins, Panel
 
 SIGN_SPAN = 400
-"""How many steps up to an origin are judged together."""
+"""The sign of a series at an origin is decided from this many steps up to it."""
 _ONE_IN = 10
 """Negative values are a part of a series if more than one value in this many is one."""
 _NEAR_ZERO = 5

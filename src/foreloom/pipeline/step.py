@@ -17,15 +17,17 @@ if TYPE_CHECKING:
 
 
 class Limits(NamedTuple):
-    """The lowest and highest value that each forecast may take. Each broadcasts to (N, H)."""
+    """The limits are the lowest and highest value that each forecast may take. Each broadcasts to (N, H)."""
 
     low: Floats
     high: Floats
 
     def steps(self, start: int, stop: int | None = None) -> "Limits":
+        """Return the limits of this slice of the steps."""
         return Limits(*(each if each.shape[1] == 1 else each[:, start:stop] for each in self))
 
     def clip(self, prediction: Prediction) -> Prediction:
+        """Return the prediction with its point forecasts and quantiles held within the limits."""
         point, quantiles = prediction
         if quantiles is not None:
             quantiles = quantiles.clip(self.low[..., None], self.high[..., None])
@@ -38,7 +40,7 @@ _NOT_MADE = Prediction(np.empty((0, 0)))
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """The forecasts from some origins, as far as the steps have taken them."""
+    """These are the forecasts from some origins, as far as the steps have taken them."""
 
     panel: Panel
     """The data in the user's units."""
@@ -56,16 +58,18 @@ class Forecasts:
         return cls(panel, origins, panel, panel, prediction)
 
     def through(self, steps: Iterable["Step"]) -> "Forecasts":
+        """Return the forecasts after each of these steps in turn."""
         for step in steps:
             self = step.apply(self)
         return self
 
 
 class Step(ABC):
-    """One stage on the way from a panel to finished forecasts."""
+    """A step is one stage on the way from a panel to finished forecasts."""
 
     @abstractmethod
-    def apply(self, forecasts: Forecasts) -> Forecasts: ...
+    def apply(self, forecasts: Forecasts) -> Forecasts:
+        """Return the forecasts as this step leaves them."""
 
     def graph(self) -> "StepGraph":
         """Return the exportable form of this step, which lives in a `_graph` file beside it and needs PyTorch."""

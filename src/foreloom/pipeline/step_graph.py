@@ -9,7 +9,7 @@ from foreloom.core.windows.batches_graph import ModelGraph, PanelTensors
 
 
 class ForecastTensors(NamedTuple):
-    """The forecasts from the last row of B series are held here, as `Forecasts` holds them for any origins."""
+    """The exportable form of `Forecasts` has the last row of each of B series as its origins."""
 
     panel: PanelTensors
     levels: PanelTensors
@@ -21,11 +21,11 @@ class ForecastTensors(NamedTuple):
 
 
 class StepGraph(NamedTuple):
-    """The exportable form of a step, which `Step.graph` returns."""
+    """`Step.graph` returns this exportable form of a step."""
 
     apply: Callable[[ForecastTensors], ForecastTensors]
     target_rows: Callable[[int], int] = lambda later: later
-    """How many rows of the target this step and the later ones need, given how many the later ones do."""
+    """The function from the rows of the target that the later steps need to those that are needed with this one."""
     model: ModelGraph | None = None
     """The model that this step runs, if it runs one."""
 

@@ -10,7 +10,7 @@ from foreloom.pipeline.step import Forecasts, Step
 from foreloom.stats.intervals import conformity, stretched
 
 _EVIDENCE, _PRIOR = 48, 12
-"""In separate errors: how many are looked back on, and how many the calibrated width counts for."""
+"""So many separate errors are looked back on, and the calibrated width counts for as much as so many."""
 _WIDEST_TAIL, _NARROWEST_TAIL = 0.3, 0.02
 _LIMITS = (0.4, 4.0)
 _CHUNK_CELLS = 2_000_000

@@ -15,7 +15,7 @@ from foreloom.core.windows.scaling import Array, Scale, window_scale
 from foreloom.core.windows.seasons import at_same_phase, phase_mean
 
 Issued = dict[int, Floats]
-"""For each column that is issued afresh, its (B, H) values as each origin knew them."""
+"""This maps each column that is issued afresh to its (B, H) values as each origin knew them."""
 
 LIMIT = 12.0
 """Scaled inputs are held within this, so that one wild reading cannot throw a model far."""
@@ -23,23 +23,23 @@ _CHUNK_CELLS = 1_000_000
 
 
 class Batch(NamedTuple, Generic[Array]):
-    """B windows of L past and H future steps. Numbers are float32 and codes int64."""
+    """A batch holds B windows of L past and H future steps. Numbers are float32 and codes int64."""
 
     past: Array
-    """(B, L, ·) The target first, then the other numbers known only up to the origin."""
+    """The (B, L, ·) numbers that are known only up to the origin, with the target first."""
     known: Array
-    """(B, L + H, ·)"""
+    """The (B, L + H, ·) numbers that are known ahead."""
     static: Array
-    """(B, ·)"""
+    """The (B, ·) numbers that are the same at every step of a window."""
     past_codes: Array
     known_codes: Array
     static_codes: Array
     present: Array
-    """(B, L) False on the padding before a short series."""
+    """This (B, L) mask is false on the padding before a short series."""
 
 
 class _Source:
-    """One role's columns as matrices, so that a batch is one gather from each."""
+    """A source holds one role's columns as matrices, so that a batch is one gather from each."""
 
     def __init__(self, panel: Panel, framing: Framing, role: Role) -> None:
         statistics, count = framing.statistics, len(panel.target)
@@ -65,7 +65,7 @@ class _Source:
         self.floor = statistics.variance_floor(self._relative)
 
     def labels(self, rows: Ints, issued: Issued) -> Ints:
-        """(B, steps, ·) The codes at `rows`."""
+        """Return the (B, steps, ·) codes at `rows`."""
         codes = self.codes.take(rows, axis=0).astype(np.int64)
         for j, i in enumerate(self._categorical):
             if i in issued:
@@ -79,12 +79,12 @@ class _Source:
                 horizon = issued[i].shape[1]
                 path = values[:, -horizon - 1 :, j]
                 path[:, 1:] = self._statistics.standardise(i, issued[i]).clip(-limit, limit)
-                latest = np.maximum.accumulate(np.arange(1, horizon + 1) * ~np.isnan(issued[i]), axis=1)
+                latest = np.maximum.accumulate(np.where(np.isnan(issued[i]), 0, np.arange(1, horizon + 1)), axis=1)
                 path[:, 1:] = np.take_along_axis(path, latest, axis=1)
         return values
 
     def reals(self, rows: Ints, present: Bools, issued: Issued) -> list[np.ndarray]:
-        """(B, steps, ·) The numbers at `rows`, whose first steps are the look-back that `present` describes."""
+        """Return the (B, steps, ·) numbers at `rows`, whose first steps are the look-back that `present` describes."""
         parts = [self._reissue(self.absolute.take(rows), self._absolute, issued, LIMIT)]
         if len(self.floor):
             lookback = present.shape[1]
@@ -97,12 +97,12 @@ class _Source:
 
 
 class Windows(ABC):
-    """A panel made ready for gathering. No window is stored: each batch is cut when it is asked for."""
+    """The windows of a panel are never stored: each batch is cut from it when it is asked for."""
 
     def __init__(self, panel: Panel, framing: Framing) -> None:
         self._past, self._known, self._static = (_Source(panel, framing, role) for role in ROLES)
-        panel = replace(panel, columns=())  # The sources hold them now, so the caller's copy can be freed.
-        self.panel, self.framing = panel, framing
+        # The sources hold the columns, so the caller's copy can be freed.
+        self.panel, self.framing = replace(panel, columns=()), framing
 
     @staticmethod
     def of(panel: Panel, framing: Framing) -> "Windows":
@@ -117,23 +117,24 @@ class Windows(ABC):
         """Return the past and the known inputs that come from the target. `behind` is the look-back's rows."""
 
     def prepare(self, origins: Origins) -> None:
-        """A hint that all these origins will be gathered."""
+        """Let the panel's components know that all these origins will be gathered."""
         if self.panel.components:
             self.panel.components.prepare(self.panel, origins, self.framing.lookback)
 
     def chunks(self, origins: Origins, most: int) -> list[Origins]:
-        """Origins that will all be gathered, in groups of at most `most` that take modest memory."""
+        """Prepare these origins, and return them in groups of at most `most` that take modest memory."""
         self.prepare(origins)
         return origins.chunks(max(1, min(most, self.most_at_once)))
 
     @property
     def most_at_once(self) -> int:
+        """The number of windows that one batch can hold in modest memory."""
         return max(1, _CHUNK_CELLS // self.framing.cells)
 
     def gather(
         self, origins: Origins, lookback: int | None = None, horizon: int | None = None
     ) -> tuple[Batch[np.ndarray], Scale]:
-        """The inputs at `origins`, and the scale that takes a model's output back to the target's units."""
+        """Return the inputs at `origins`, and the scale that takes a model's output back to the target's units."""
         panel, framing = self.panel, self.framing
         lookback, horizon = lookback or framing.lookback, horizon or framing.task.horizon
         steps = np.arange(1 - lookback, horizon + 1)
@@ -155,7 +156,7 @@ class Windows(ABC):
 
 
 class ForecastWindows(Windows):
-    """Windows that show the target's past, and are scaled by it."""
+    """A forecast's windows show the target's past, and are scaled by it."""
 
     def __init__(self, panel: Panel, framing: Framing) -> None:
         super().__init__(panel, framing)
@@ -167,9 +168,8 @@ class ForecastWindows(Windows):
         ]
 
     def _scale(self, origins: Origins, lookback: int) -> Scale:
-        panel, framing = self.panel, self.framing
-        scale = window_scale(panel, origins, lookback)
-        return framing.statistics.series_scale(panel, origins, scale) if framing.scaling == "series" else scale
+        scale, framing = window_scale(self.panel, origins, lookback), self.framing
+        return framing.statistics.series_scale(self.panel, origins, scale) if framing.scaling == "series" else scale
 
     def _of_target(self, origins: Origins, steps: Ints, behind: Ints, scale: Scale) -> tuple[list[Any], list[Any]]:
         panel, level, gain = self.panel, scale.level[:, None], ratio(np.ones(1), scale.scale, 0.0)[:, None]
@@ -186,7 +186,7 @@ class ForecastWindows(Windows):
 
 
 class RegressionWindows(Windows):
-    """Windows that never read the target. Its two channels are zero, and its scale is that of the training rows."""
+    """A regression's windows never read the target. Its two channels are zero, and its scale is that of training."""
 
     def _scale(self, origins: Origins, lookback: int) -> Scale:
         return self.framing.statistics.fixed_scale(self.panel, origins)

@@ -22,7 +22,7 @@ from foreloom.core.windows.seasons import same_phase_steps
 
 
 class PanelTensors(NamedTuple):
-    """A panel holds B series of one length here, padded in front. NaN is a blank."""
+    """The exportable form of a panel holds B series of one length, padded in front. NaN is a blank."""
 
     target: Tensor
     """The (B, T) target."""
@@ -39,7 +39,7 @@ class PanelTensors(NamedTuple):
 
 
 class ModelGraph(NamedTuple):
-    """The exportable form of a model that reads windows, which `Fitted.graph` returns."""
+    """`Fitted.graph` returns this exportable form of a model that reads windows."""
 
     framing: Framing
     network: nn.Module

@@ -12,11 +12,11 @@ from foreloom.core.windows.tails import recent
 
 ROLES: tuple[Role, ...] = ("past", "known", "static")
 CYCLES = (1, 4)
-"""How many cycles each seasonal input averages."""
+"""Each season gives an input that averages each of these numbers of cycles."""
 
 
 class Channels(NamedTuple):
-    """The inputs of one role: the name of each number, and the name and code count of each category."""
+    """The channels of one role are the name of each number, and the name and number of codes of each category."""
 
     reals: tuple[str, ...]
     categories: tuple[str, ...]
@@ -29,7 +29,7 @@ class Channels(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Framing:
-    """How a model sees a panel. Fixed at fitting, and applied alike in training and forecasting."""
+    """A framing says how a model sees a panel. It is fixed by the fit, and is the same in training and forecasting."""
 
     task: Task
     statistics: Statistics
@@ -41,12 +41,12 @@ class Framing:
 
     @cached_property
     def cells(self) -> int:
-        """At most how many numbers one window holds."""
+        """The most numbers that one window holds."""
         return sum(len(self.channels(role).names) for role in ROLES) * (self.lookback + self.task.horizon)
 
     @property
     def seasonal_channels(self) -> int:
-        """How many of the known numbers, from the first, are earlier cycles of the target."""
+        """The number of known channels, from the first, that are earlier cycles of the target."""
         return len(self.periods) * len(CYCLES)
 
     @property
@@ -56,23 +56,23 @@ class Framing:
         return max(int(recent_steps(self.lookback)[-1]) + 1, self.lookback + cycles)
 
     def near(self, panel: Panel, origins: Origins) -> tuple[Panel, Origins]:
-        """Only as much of a long panel as the windows at these origins depend on."""
-        reach = self.lookback + max(BACKGROUND_STEPS, max(self.periods, default=0))
-        return recent(panel, origins, reach, self.periods, max(CYCLES))
+        """Return only as much of a long panel as the windows at these origins depend on, and the origins in it."""
+        span = self.lookback + max(BACKGROUND_STEPS, max(self.periods, default=0))
+        return recent(panel, origins, span, self.periods, max(CYCLES))
 
     def columns(self, role: Role, *, categorical: bool) -> list[int]:
-        """The positions in the task's columns of one kind of input."""
+        """Return the positions in the task's columns of one kind of input."""
         chosen = self.task.select(role, categorical=categorical)
         return [i for i in chosen if self.calendar or self.task.columns[i].source != "calendar"]
 
     def relative(self, role: Role) -> list[int]:
-        """The columns that are scaled by their own window, as the target is."""
+        """Return the columns that are scaled by their own window, as the target is."""
         if role == "static" or self.scaling != "window":
             return []
         return [i for i in self.columns(role, categorical=False) if self.statistics.continuous[i]]
 
     def absolute(self, role: Role) -> list[int]:
-        """The columns scaled by the training rows. A known number is given both ways: frost is frost at any level."""
+        """Return the columns scaled by the training rows. A known number is given both ways, as its level matters."""
         dropped = self.relative(role) if role == "past" else []
         return [i for i in self.columns(role, categorical=False) if i not in dropped]
 
@@ -91,7 +91,7 @@ class Framing:
         return [ratio(level - background_level, background_spread, 0.0), ratio(spread, background_spread, 1.0) - 1]
 
     def channels(self, role: Role) -> Channels:
-        """What `Windows.gather` returns for a role, in order. One column may fill several channels."""
+        """Return the channels that `Windows.gather` fills for a role, in order. One column may fill several."""
         columns = self.task.columns
         leading = {
             "past": ["(target)", "(observed)", *self.task.components],

@@ -16,13 +16,13 @@ STRIDE = 13
 BACKGROUND_SAMPLES = 96
 BACKGROUND_STEPS = STRIDE * BACKGROUND_SAMPLES
 BACKGROUND_SHARE = 0.05
-"""The part of the background's variance added to a window's, so that a calm window is not blown up."""
+"""This share of the background's variance is added to a window's, so that a calm window is not blown up."""
 LONE_SPREAD = 0.25
-"""The scale, as a share of the level, of a series too new to show its own."""
+"""A series that is too new to show its own scale gets this share of its level."""
 
 
 class Scale(NamedTuple, Generic[Array]):
-    """The level and scale of N windows and of the time before them, as (N,) arrays. A constant series' scale is 0."""
+    """These (N,) arrays are the level and scale of N windows and of the time before. A constant series has scale 0."""
 
     level: Array
     scale: Array
@@ -60,7 +60,7 @@ def _recent_rows(panel: Panel, origins: Origins, span: int) -> tuple[Ints, Bools
 
 
 def volatility(panel: Panel, origins: Origins, span: int) -> tuple[Floats, Bools]:
-    """(N,) The mean absolute one-step change lately, leaning a little on the background; and whether any was seen."""
+    """Return the (N,) mean absolute one-step change over `span` steps and before, and whether any change was seen."""
     if panel.movement is not None:
         return panel.movement[origins.series], np.ones(len(origins), dtype=np.bool_)
     rows, seen = _recent_rows(panel, origins, span)
@@ -73,7 +73,7 @@ def volatility(panel: Panel, origins: Origins, span: int) -> tuple[Floats, Bools
 
 
 def window_scale(panel: Panel, origins: Origins, lookback: int) -> Scale:
-    """The level and scale of the `lookback` steps up to each origin, and of a sparse sample of the time before."""
+    """Return the level and scale of the `lookback` steps up to each origin, and of a sample of the time before."""
     rows, seen = _recent_rows(panel, origins, lookback)
     last = panel.filled[origins.rows]
     values = panel.filled[rows] - last[:, None]  # Measured from the last value, a constant is exactly zero.
@@ -88,19 +88,20 @@ def window_scale(panel: Panel, origins: Origins, lookback: int) -> Scale:
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """What the training rows say about each input's units."""
+    """The statistics of the training rows give each input's units."""
 
     mean: Floats
-    """(columns,) Over all series."""
+    """The mean of each column over all series."""
     spread: Floats
-    """(columns,) The standard deviation over all series; 0 for a column that never varied."""
+    """The standard deviation of each column over all series, which is 0 for one that never varied."""
     inner_spread: Floats
-    """(columns,) The typical standard deviation inside one series."""
+    """The typical standard deviation of each column inside one series."""
     continuous: Bools
-    """(columns,) Whether it is a measured number, rather than a flag, a category or a calendar feature."""
+    """Whether each column is a measured number, rather than a flag, a category or a calendar feature."""
     series_mean: Floats
-    """(identities,) Of each series' target; NaN for the unknown series."""
+    """The mean of the target for each identity, which is NaN for the unknown series."""
     series_spread: Floats
+    """The standard deviation of the target for each identity, likewise."""
 
     @classmethod
     def of(cls, panel: Panel, task: Task) -> Self:
@@ -120,7 +121,7 @@ class Statistics:
         return cls(mean, spread, inner, continuous, series[0], series[1])
 
     def standardise(self, column: int, values: Floats) -> Floats:
-        """Z-scores. Blanks, and a column that never varied in training, become zero."""
+        """Return a column's values as z-scores. Blanks, and a column that never varied in training, become zero."""
         return np.nan_to_num(ratio(values - self.mean[column], self.spread[column], 0.0))
 
     def variance_floor(self, columns: list[int]) -> Floats:
@@ -129,7 +130,7 @@ class Statistics:
 
     def rows_of(self, identities: Any) -> Any:
         """Return where `series_mean` has these series, which is 0 for a new one. Arrays and tensors both serve."""
-        return identities - identities * ((identities >= len(self.series_mean)) * 1)
+        return identities * ((identities < len(self.series_mean)) * 1)
 
     def series_scale(self, panel: Panel, origins: Origins, fallback: Scale) -> Scale:
         """Return each series' training mean and deviation, or `fallback` for one that training did not measure."""
@@ -155,6 +156,6 @@ class Statistics:
 
 
 def error_units(panel: Panel) -> Floats:
-    """(series,) The unit that makes different series' errors comparable; infinite for a constant series."""
+    """Return, for each series, the unit that makes its errors comparable with others'. A constant one's is infinite."""
     spread = panel.moments()[1]
     return np.where(spread > 0, spread, np.inf)

@@ -7,9 +7,9 @@ from foreloom.core.panel import Origins, Panel
 
 
 def phase_mean(panel: Panel, period: int, cycles: int = 1) -> Floats:
-    """(rows,) The mean of the values observed at each row's phase in the latest `cycles` cycles, its own included.
+    """Return, for each row, the mean of the values at its phase in the latest `cycles` cycles, its own included.
 
-    Where there are none, an earlier cycle's result is carried forward; where the phase was never seen, NaN.
+    Where none was observed, an earlier cycle's result is carried forward. A phase that was never seen is NaN.
     """
     total, seen = np.where(panel.observed, panel.target, 0.0), panel.observed.astype(np.float64)
     values, age = total.copy(), np.arange(len(total)) - panel.first

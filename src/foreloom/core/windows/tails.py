@@ -6,18 +6,18 @@ from foreloom.core.arrays import ranges
 from foreloom.core.panel import Origins, Panel
 
 
-def recent(panel: Panel, origins: Origins, reach: int, periods: tuple[int, ...], cycles: int) -> tuple[Panel, Origins]:
-    """The panel without the rows that lie far more than `reach` before every origin, and the origins in that panel.
+def recent(panel: Panel, origins: Origins, span: int, periods: tuple[int, ...], cycles: int) -> tuple[Panel, Origins]:
+    """Return the panel without the rows that lie far more than `span` before every origin, and the origins in it.
 
     Gaps are filled from earlier rows, so a series is cut only where the margin left has a value of each number column
-    and the target at each phase of each period. Every input within reach is then just what the whole panel gives.
+    and the target at each phase of each period. Every input within the span is then just what the whole panel gives.
     """
     margin, count = cycles * max(periods, default=16), len(panel.target)
-    if panel.components or count < 2 * (reach + 2 * margin) * panel.count:
+    if panel.components or count < 2 * (span + 2 * margin) * panel.count:
         return panel, origins
     first, earliest = panel.offsets[:-1], panel.offsets[1:].copy()
     np.minimum.at(earliest, origins.series, origins.rows)
-    cuts = np.maximum(earliest - reach - 2 * margin, first)
+    cuts = np.maximum(earliest - span - 2 * margin, first)
     rows = np.minimum(cuts[:, None] + np.arange(margin), count - 1)
     seen = ~np.isnan(panel.target[rows])
     cuts += seen.argmax(axis=1)  # A series starts with a value.

@@ -16,7 +16,7 @@ MOST_LEVELS = 64
 
 
 def _block_means(lookback: int) -> Floats:
-    """(L, blocks) The matrix that averages the look-back in blocks."""
+    """Return the (L, blocks) matrix that averages the look-back in blocks."""
     older = max(lookback - _RECENT, 0)
     block = np.concatenate([np.arange(older) * min(_BLOCKS, older) // max(older, 1), np.arange(lookback - older)])
     block[older:] += min(_BLOCKS, older)
@@ -25,7 +25,7 @@ def _block_means(lookback: int) -> Floats:
 
 
 def _recent_means(lookback: int) -> Floats:
-    """(L, spans) The matrix that gives the mean of the last few values, for each span."""
+    """Return the (L, spans) matrix that gives the mean of the last few values, for each span."""
     members = np.arange(lookback)[::-1, None] < np.array(_SPANS)
     return members / members.sum(axis=0)
 
@@ -40,7 +40,7 @@ def _one_hot(codes: np.ndarray, levels: tuple[int, ...]) -> list[np.ndarray]:
 
 
 class Design:
-    """The model is of the change from the last value, so with no evidence it is the naive forecast."""
+    """A design lays out the features. They predict the change from the last value, so zero weights are naive."""
 
     def __init__(self, framing: Framing) -> None:
         self.lookback, self.horizon = framing.lookback, framing.task.horizon
@@ -69,13 +69,13 @@ class Design:
         self.size = self.shared + len(self.known.reals) + flags(self.known.levels)
         self.is_covariate = (np.arange(self.size) >= own) & (np.arange(self.size) < self.shared)
         self.is_anchor = np.arange(self.size) == self.blocks.shape[1]
-        """The last value and the level against the background, which say how far a series reverts."""
+        """The last value and the level against the background say how far a series reverts, and are not penalised."""
         if framing.scaling == "window":
             self.is_anchor[own + len(_SPANS) * (len(self.past.reals) - 1)] = True
         self.chunk_size = max(1, 2_000_000 // (self.shared + self.horizon * (self.size - self.shared + 1)))
 
     def features(self, batch: Batch[np.ndarray]) -> tuple[Floats, Floats]:
-        """The (N, ·) shared features and the (N, H, ·) features of each step."""
+        """Return the (N, ·) shared features and the (N, H, ·) features of each step."""
         count, lookback = batch.present.shape
         last = slice(max(lookback - max(_SPANS), 0), lookback)
         shared = [
@@ -91,7 +91,7 @@ class Design:
         return np.concatenate(shared, axis=-1), np.concatenate(each, axis=-1, dtype=np.float64)
 
     def apply(self, batch: Batch[np.ndarray], weights: Floats, effects: Effects) -> Floats:
-        """(N, H) The forecast in scaled units."""
+        """Return the (N, H) forecast in scaled units."""
         shared, each = self.features(batch)
         change = shared @ weights[:, : self.shared].T + np.einsum("nhf,hf->nh", each, weights[:, self.shared :])
         return batch.past[:, -1, :1] + change + total_effect(effects, batch.known_codes[:, self.lookback :])

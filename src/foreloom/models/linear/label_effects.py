@@ -5,7 +5,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints, ratio
 
 Effects = dict[int, Floats]
-"""For each such category, by its position among the known ones, what each code adds to a forecast in scaled units."""
+"""This maps such a category's position among the known ones to what each code adds to a forecast, in scaled units."""
 
 
 def total_effect(effects: Effects, codes: np.ndarray) -> Floats:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from foreloom.core.arrays import Floats, Ints, State, nest, unnest
 from foreloom.core.model import Context, Cost, Fitted, Prediction
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
 from foreloom.core.task import Task
@@ -31,7 +32,7 @@ _CHANCE = 3.0
 _MOST_TARGETS = 600_000
 _MOST_WINDOWS, _FEWEST_WINDOWS = 50_000, 3_000
 _FEWEST_IN_A_HURRY, _WORK_A_SECOND, _WORK_PER_CELL = 500, 3e9, 200
-"""A cautious pace, in products summed, that leaves time to solve three times: to fit, to judge and to refresh."""
+"""This cautious pace, in products summed, leaves time to solve three times: to fit, to validate and to refresh."""
 _CHOOSING_WORK, _FEWEST_STEPS = 4e9, 3
 """Penalties are compared on as many steps as this many products allow, which is all unless the table is wide."""
 _GRAM_CELLS = 10_000_000
@@ -40,7 +41,7 @@ _GRAM_CELLS = 10_000_000
 
 @register
 class Ridge(WindowedSpec):
-    """Least squares on the look-back, earlier cycles, the calendar and the covariates."""
+    """Fit penalised least squares to the look-back, earlier cycles, the calendar and the covariates."""
 
     name: ClassVar[str] = "ridge"
     ranges: ClassVar[Mapping[str, Any]] = {
@@ -50,11 +51,11 @@ class Ridge(WindowedSpec):
     }
     sized_by_budget: ClassVar[tuple[str, ...]] = ("windows",)
     penalty: float | None = Field(None, gt=0)
-    """Per training window, on scaled inputs. By default chosen on the validation rows."""
+    """The penalty on scaled inputs for each training window. By default it is chosen on the validation rows."""
     covariate_penalty: float | None = Field(None, gt=0)
-    """The same, for past-only and static inputs, which are more often noise."""
+    """The penalty on past-only and static inputs, which are more often noise."""
     windows: int | None = Field(None, ge=1)
-    """How many windows it learns from, at most. By default sized from the horizon and any budget."""
+    """The most windows that it learns from. By default this is sized from the horizon and any budget."""
 
     def cost(self, task: Task) -> Cost:
         return Cost(share=0.7, refresh=0.7)
@@ -68,7 +69,7 @@ class Ridge(WindowedSpec):
         framing = spec.framing(task, Statistics.of(training, task))
         spec = spec.replace(windows=self.windows or _affordable_windows(framing, context))
         learning = _Problem(training, framing, training_origins(training, task.horizon), spec)
-        judging = _Problem(panel, framing, context.plan.validation(panel, task.horizon), spec)
+        validation = _Problem(panel, framing, context.plan.validation(panel, task.horizon), spec)
         candidates = [
             (penalty, self.covariate_penalty or penalty * factor)
             for penalty, factor in itertools.product([self.penalty] if self.penalty else _PENALTIES, _COVARIATE_FACTORS)
@@ -81,13 +82,15 @@ class Ridge(WindowedSpec):
         if (count := int(np.clip(affordable, 1, len(candidates)))) < len(candidates):
             candidates = [candidates[int((i + 0.5) * len(candidates) / count)] for i in range(count)]
         weights = learning.solve(candidates, steps)
-        losses = judging.losses(weights, steps)
+        losses = validation.losses(weights, steps)
         # The strongest penalty that is within chance of the best, as few validation rows would pick a lucky one.
-        best = int(np.argmax(losses <= losses.min() * (1 + _CHANCE / max(len(judging.origins), 50)) + 1e-12))
+        best = int(np.argmax(losses <= losses.min() * (1 + _CHANCE / max(len(validation.origins), 50)) + 1e-12))
         penalty, covariate_penalty = candidates[best]
         chosen = weights[best] if tried == task.horizon else learning.solve_all(penalty, covariate_penalty)
         chosen, effects = learning.with_label_effects(chosen, learning.design.with_effects, penalty, covariate_penalty)
-        reason = f"it reads a past-only or static category only up to {MOST_LEVELS - 1} labels"
+        reason = Notice(
+            "too-many-labels", "it reads a past-only or static category only up to {most} labels", most=MOST_LEVELS - 1
+        )
         tell_unread(context, self.name, task, learning.design.unread, reason)
         return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, chosen, effects)
 
@@ -105,7 +108,7 @@ class FittedRidge(Fitted):
     spec: Ridge
     framing: Framing
     weights: Floats
-    """(H, features)"""
+    """The (H, features) weights."""
     effects: Effects
 
     @property
@@ -148,7 +151,7 @@ def _affordable_windows(framing: Framing, context: Context) -> int:
 
 
 class _Problem:
-    """Least squares over a sample of origins, with each series' errors in its own units."""
+    """A problem is least squares over a sample of origins, with each series' errors in its own units."""
 
     def __init__(self, panel: Panel, framing: Framing, origins: Origins, spec: Ridge) -> None:
         assert spec.windows
@@ -157,7 +160,7 @@ class _Problem:
         self.origins = origins.sample(spec.windows)
         self.windows.prepare(self.origins)
         self.effects: Effects = {}
-        """What is taken out of the target before the weights are solved for."""
+        """These effects are taken out of the target before the weights are solved for."""
         known, levels = framing.columns("known", categorical=True), self.design.known.levels
         self._occurrences = {
             j: np.bincount(panel.columns[known[j]][panel.observed], minlength=levels[j])
@@ -183,17 +186,18 @@ class _Problem:
         codes, errors, gains = map(np.concatenate, zip(*parts, strict=True))
         effects = {}
         for j, own in zip(categories, codes.T, strict=True):
-            errors += gains * self.effects[j][own] if self.effects else 0.0
+            if self.effects:
+                errors += gains * self.effects[j][own]
             effects[j] = shrunken_means(own, errors, gains, self._occurrences[j])
             errors -= gains * effects[j][own]
         return effects
 
     def solve_all(self, penalty: float, covariate_penalty: float) -> Floats:
-        """(H, features)"""
+        """Return the (H, features) weights of every step."""
         return self.solve([(penalty, covariate_penalty)], np.arange(self.horizon))[0]
 
     def solve(self, candidates: list[tuple[float, float]], steps: Ints) -> Floats:
-        """(candidates, steps, features) The weights under each pair of penalties."""
+        """Return the (candidates, steps, features) weights under each pair of penalties."""
         size = self.design.size
         weights = np.empty((len(candidates), len(steps), size))
         for block, products in self._products(steps):
@@ -203,13 +207,15 @@ class _Problem:
             index = np.arange(size)
             mass, squares = gram[:, 0, :1].copy(), gram[:, index, index]
             for i, (penalty, covariate_penalty) in enumerate(candidates):
-                penalties = np.where(self.design.is_covariate, covariate_penalty, penalty) * ~self.design.is_anchor
+                penalties = np.select(
+                    [self.design.is_anchor, self.design.is_covariate], [0, covariate_penalty], penalty
+                )
                 gram[:, index, index] = squares + mass * penalties + 1
                 weights[i, block] = np.linalg.solve(gram, moments)[..., 0]
         return weights
 
     def losses(self, weights: Floats, steps: Ints) -> Floats:
-        """(candidates,) The sum of squared errors of each candidate's weights."""
+        """Return the sum of squared errors of each candidate's weights."""
         extended = np.concatenate([weights, np.full((*weights.shape[:2], 1), -1.0)], axis=-1).transpose(1, 0, 2)
         return sum(
             (((extended[at] @ products) * extended[at]).sum(axis=(0, 2)) for at, products in self._products(steps)),
@@ -217,7 +223,7 @@ class _Problem:
         )
 
     def _products(self, steps: Ints) -> Iterator[tuple[slice, Floats]]:
-        """For each block of steps, (steps, features + 1, features + 1) [X y]ᵀ[X y]."""
+        """Yield each block of steps with its (steps, features + 1, features + 1) products [X y]ᵀ[X y]."""
         size = self.design.size + 1
         for start in range(0, len(steps), most := max(1, _GRAM_CELLS // size**2)):
             block = slice(start, start + most)
@@ -228,16 +234,16 @@ class _Problem:
             yield block, products
 
     def _rows(self, origins: Origins) -> tuple[Floats, ...]:
-        """The features, the (N,) gains, and the (N, H) changes from the last value that are left for the weights."""
+        """Return the features, the (N,) gains, and the (N, H) changes that are left for the weights to explain."""
         batch, gains, change = self._gather(origins)
         if self.effects:
             change -= gains[:, None] * total_effect(self.effects, batch.known_codes[:, self.design.lookback :])
         return *self.design.features(batch), gains, change
 
     def _gather(self, origins: Origins) -> tuple[Batch[np.ndarray], Floats, Floats]:
-        """The windows, the (N,) gains from their units to their series', and the (N, H) changes from the last value."""
+        """Return the windows, the (N,) gains from their units to their series', and the (N, H) changes to predict."""
         (batch, scale), units = self.windows.gather(origins), self.units[origins.series]
         last = scale.level + scale.scale * batch.past[:, -1, 0]
         change = (self.windows.panel.actuals(origins, self.horizon) - last[:, None]) / units[:, None]
         change[~scale.measured] = np.nan
-        return batch, scale.scale * scale.measured / units, change
+        return batch, np.where(scale.measured, scale.scale / units, 0.0), change

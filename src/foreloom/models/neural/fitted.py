@@ -41,10 +41,11 @@ if TYPE_CHECKING:
 
 _REFRESH_RATE, _REFRESH_ROUNDS = 0.3, 4
 _MEAN_LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
-"""The quantiles that a mean is integrated from."""
+"""A mean is integrated from the quantiles at these levels."""
 
 
 def output_levels(spec: NetworkSettings, task: Task) -> tuple[float, ...]:
+    """Return the ascending levels of a network's outputs. One that learns no quantiles has a single output."""
     if spec.loss != "quantile":
         return (0.5,)
     return tuple(sorted({*task.quantiles, *(_MEAN_LEVELS if task.point == "mean" else (0.5,))}))
@@ -63,8 +64,11 @@ def _feed(spec: NetworkSettings, panel: Panel, framing: Framing, origins: Origin
 
 
 def fit_network(given: NetworkSettings, panel: Panel, task: Task, context: Context) -> "FittedNetwork":
+    """Train a new network on the plan's training rows, and keep the weights that did best on its validation rows."""
     if task.point == "mean" and given.loss == "mae":
-        raise SettingError("The loss 'mae' learns the median, not the mean; use loss=mse or drop --point mean.")
+        raise SettingError(
+            "loss-for-mean", "The loss 'mae' learns the median, not the mean; use loss=mse or drop `point=mean`."
+        )
     training, device = context.plan.training(panel), find_device(context.device)
     origins = training_origins(training, task.horizon)
     spec = sized(given, training, task, context, len(origins))
@@ -72,7 +76,7 @@ def fit_network(given: NetworkSettings, panel: Panel, task: Task, context: Conte
     framing = spec.framing(task, Statistics.of(training, task))
     refuse_oversize(spec, framing)
     network = _build(spec, framing, context.seed).to(device)
-    judged = context.plan.validation(panel, task.horizon).sample(judged_windows(spec, framing))
+    held_out = context.plan.validation(panel, task.horizon).sample(judged_windows(spec, framing))
     checkpoint = None
     if context.checkpoint:
         data = {"target": panel.target, "offsets": panel.offsets} | {str(i): c for i, c in enumerate(panel.columns)}
@@ -80,7 +84,7 @@ def fit_network(given: NetworkSettings, panel: Panel, task: Task, context: Conte
             data["components"] = panel.components.gather(panel, panel.last_observed()[:1], framing.lookback)
         checkpoint = Checkpoint(context.checkpoint, digest(f"{spec!r}{task!r}{context.plan}{context.seed}", data))
     refreshing = spec.refresh if context.plan.refresh else 0.0
-    validation = _feed(spec, panel, framing, judged, device).everything(chunk_size(spec, framing))
+    validation = _feed(spec, panel, framing, held_out, device).everything(chunk_size(spec, framing))
     feed = _feed(spec, training, framing, origins, device)
     del training
     run = Training(
@@ -106,7 +110,7 @@ def _describe(spec: NetworkSettings, history: History) -> Notice:
     if history.recoveries:
         template += "; a non-finite loss made it go back and lower the learning rate {recoveries} time(s)"
     return Notice(
-        "network_trained",
+        "network-trained",
         template + ".",
         model=spec.label,
         steps=sum(history.steps),
@@ -117,6 +121,7 @@ def _describe(spec: NetworkSettings, history: History) -> Notice:
 
 
 def restore_network(spec: NetworkSettings, state: State, task: Task, device: str) -> "FittedNetwork":
+    """Rebuild a fitted network from its saved arrays."""
     framing = spec.restore_framing(state, task)
     refuse_oversize(spec, framing)
     weights = {name: torch.from_numpy(array) for name, array in unnest("network", state).items()}
@@ -154,6 +159,7 @@ class FittedNetwork(Fitted):
         return next(self.network.parameters()).device
 
     def batches(self, panel: Panel, origins: Origins) -> Iterator[tuple[Batch[Tensor], Scale]]:
+        """Yield the windows at these origins in batches on the network's device, each with its scale."""
         panel, origins = self.framing.near(panel, origins)
         windows = Windows.of(panel, self.framing)
         for chunk in windows.chunks(origins, chunk_size(self.spec, self.framing)):
@@ -209,7 +215,7 @@ class FittedNetwork(Fitted):
         return Attention(selection, attention, present)
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
-        """A short, gentle second run in which half of the windows come from the validation rows."""
+        """Return the network after a short, gentle second run, in which half the windows are of validation rows."""
         spec, task = self.spec, self.framing.task
         steps = round(spec.refresh * self.history.steps_to_best)
         if not steps or not len(origins := recent_heavy(panel, context.plan, task.horizon)):
