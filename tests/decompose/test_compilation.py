@@ -36,7 +36,7 @@ def test_works_where_no_cache_can_be_written(tmp_path):
     copy = shutil.copytree(
         Path(foreloom.__file__).parent, tmp_path / "foreloom", ignore=shutil.ignore_patterns("__pycache__")
     )
-    blocked = copy / "decompose" / "__pycache__"
+    blocked = copy / "decompose" / "kernels" / "__pycache__"
     blocked.touch()  # A file where the folder would go stops even the superuser.
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(blocked))
     assert run(DECOMPOSE + "print(sifting.peel.stats.cache_path)", PYTHONPATH=str(tmp_path), **folders) == "None"

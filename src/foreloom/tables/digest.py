@@ -15,8 +15,7 @@ def digest(rows: Rows, schema: Schema, *, roles: bool = True) -> list[str]:
     """Return a line on the series, one on the columns' `roles`, and any on how the tables were read."""
     first, last = rows.extent(rows.observed)
     values = int(rows.observed.sum())
-    span = f"from {rows.when(first.argmin(), first.min())} to {rows.when(last.argmax(), last.max())}"
-    facts = [f"{values:,} values of {listing(rows.keys.targets)} in {len(first):,} series {span}"]
+    facts = [f"{values:,} values of {listing(rows.keys.targets)} in {len(first):,} series {rows.span()}"]
     facts.append(f"step {rows.calendar.describe()}" if rows.keys.time else "no time column, so time is the row number")
     if missing := int((last - first + 1).sum()) - values:
         facts.append(f"{missing:,} {'closed or missing' if rows.reading.open else 'missing'} steps masked")
@@ -38,7 +37,7 @@ def digest(rows: Rows, schema: Schema, *, roles: bool = True) -> list[str]:
 
 
 def reading_notes(rows: Rows) -> list[str]:
-    """What was out of the ordinary in the file, and in the columns that have been read so far."""
+    """Return what was out of the ordinary in the file, and in the columns that have been read so far."""
     notes, parts = list(rows.source.notes), rows.keys.parts
     if len(parts) > 1:
         notes.append(f"time from {listing(parts.values(), 6)}")

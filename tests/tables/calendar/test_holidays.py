@@ -57,7 +57,7 @@ def test_a_holiday_of_most_regions_counts_and_the_user_is_told():
     days = pd.date_range("2020-01-01", "2024-03-27")
     kept = holidays.country_holidays("GB", subdiv="ENG")
     table = table_of(days, np.where([each in kept for each in days], 20.0, 100.0))
-    with pytest.warns(fl.ForeloomWarning, match="give --holidays a region: 'GB-ENG'"):
+    with pytest.warns(fl.ForeloomWarning, match="give holidays= a region: 'GB-ENG'"):
         forecast = fl.forecast(table, horizon=8, model="ridge", holidays="GB").set_index("ds").forecast
     assert forecast["2024-04-01"] < 40 < 85 < forecast["2024-04-04"]
 
@@ -122,7 +122,7 @@ def test_the_advice_on_a_future_table_of_trading_days_works(exchange, horizon):
     options = {"future": future, "known": "rate", "model": "ridge", "freq": "1d", "horizon": horizon}
     with pytest.raises(fl.DataError, match=r"skips .* such as 2023-12-23") as caught:
         fl.forecast(table, **options)
-    advice = dict(re.findall(r"--(\w+) (\w+)", str(caught.value)))
+    advice = dict(re.findall(r"(\w+)='?(\w+)", str(caught.value)))
     assert advice.get("closed") == exchange
     assert fl.forecast(table, **options | advice).ds.tolist() == future.ds.tolist()
 
@@ -137,7 +137,7 @@ def test_resampled_trading_days_take_their_future_table():
 def test_both_fixes_work_for_holidays_that_no_exchange_explains(aggregate, span):
     table, future = trading(holidays.country_holidays("MX"))
     options = {"known": "rate", "model": "ridge", "freq": "1d", "aggregate": aggregate, "horizon": 10}
-    with pytest.raises(fl.DataError, match=f"add their rows and fit again with --horizon {span}, or .* --closed"):
+    with pytest.raises(fl.DataError, match=f"add their rows and fit again with horizon={span}, or .* closed="):
         fl.forecast(table, future=future, **options)
     named = options | {"closed": "MX", "freq": "1d" if aggregate else "B"}
     assert fl.forecast(table, future=future, **named).ds.tolist() == future.ds.tolist()
@@ -150,6 +150,6 @@ def test_a_future_row_on_a_holiday_is_named():
     table, _ = trading(holidays.financial_holidays("XNYS"))
     future = pd.DataFrame({"ds": pd.bdate_range("2023-12-20", periods=5), "rate": 1})
     options = {"future": future, "known": "rate", "model": "ridge", "horizon": 5}
-    with pytest.raises(fl.DataError, match=r"has 2023-12-25 in row 4.* --closed none"):
+    with pytest.raises(fl.DataError, match=r"has 2023-12-25 in row 4.* closed='none'"):
         fl.forecast(table, **options)
     assert fl.forecast(table, closed="none", **options).ds.tolist() == future.ds.tolist()

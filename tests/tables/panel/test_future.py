@@ -48,7 +48,7 @@ def test_a_future_table_without_times_follows_the_last_row():
 @pytest.mark.parametrize(
     ("future", "message"),
     [
-        (None, "known column 'event' is needed.*'007' at 2022-05-19.*--future"),
+        (None, "known column 'event' is needed.*'007' at 2022-05-19.*future="),
         (
             FUTURE.drop(index=FUTURE.index[[5, 8]]),
             "none for unique_id 'NA' at 2022-05-20, unique_id 'b' at 2022-05-19;",
@@ -58,9 +58,9 @@ def test_a_future_table_without_times_follows_the_last_row():
             FUTURE.assign(price=FUTURE.price.mask(FUTURE.index == FUTURE.index[-1])),
             "none for unique_id 'c' at 2022-05-22; 'price' is blank in row 16, so",
         ),
-        (FUTURE[FUTURE.ds < FUTURE.ds.max()], "has 3 steps, but the horizon is 4.*--horizon 3"),
-        (pd.concat([FUTURE, FUTURE.assign(ds=FUTURE.ds + 4 * DAY)]), "spans 8 steps.*fit again with --horizon 8"),
-        (FUTURE.assign(visitors=1.0), "'visitors', which the model treats as past-only.*--known 'visitors'"),
+        (FUTURE[FUTURE.ds < FUTURE.ds.max()], "has 3 steps, but the horizon is 4.*horizon=3"),
+        (pd.concat([FUTURE, FUTURE.assign(ds=FUTURE.ds + 4 * DAY)]), "spans 8 steps.*fit again with horizon=8"),
+        (FUTURE.assign(visitors=1.0), "'visitors', which the model treats as past-only.*known='visitors'"),
         (FUTURE.drop(columns="price"), "no column 'price' in the future table"),
         (FUTURE.assign(ds=FUTURE.ds - DAY), "starts at 2022-05-18.*observed up to 2022-05-18"),
         (FUTURE.assign(ds=FUTURE.ds + DAY / 2), "off the data's steps"),

@@ -19,7 +19,7 @@ def test_two_levels_are_refused_by_every_verb_and_each_works_alone():
         lambda total: fl.backtest(TABLE, models=["naive"], total=total, **JOB),
         lambda total: model.predict(TABLE, total=total),
     ):
-        with pytest.raises(fl.SettingError, match="once with --total all, and once with --total 'category'"):
+        with pytest.raises(fl.SettingError, match="once with total='all', and once with total='category'"):
             call(["category", "all"])
     assert model.predict(TABLE, total="all").forecast.tolist() == [10]
     assert model.predict(TABLE, total="category").forecast.tolist() == [3, 7]
@@ -31,7 +31,7 @@ def test_a_column_that_another_lies_within_is_said_to_have_no_sums():
     assert totals.forecast.tolist() == [1, 2, 3, 4]
 
 
-@pytest.mark.filterwarnings("error:--total")
+@pytest.mark.filterwarnings("error:total=")
 @pytest.mark.parametrize(("total", "sums"), [(["category", "colour"], [1, 2, 3, 4]), (["all", "week"], [10])])
 def test_totals_that_cross_each_other_are_combined(total, sums):
     assert fl.forecast(TABLE, model="naive", total=total, **JOB).forecast.tolist() == sums

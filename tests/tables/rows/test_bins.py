@@ -54,7 +54,7 @@ def test_an_origin_sees_nothing_of_the_anchored_bin_that_holds_it(freq, origin, 
 
 
 def test_an_anchor_that_cannot_apply_is_reported():
-    assert "anchor_unused" in notes(series(30, "W-MON"), freq="W-SAT")
+    assert "anchor-unused" in notes(series(30, "W-MON"), freq="W-SAT")
     assert not notes(series(30, "W-SAT"), freq="W-SAT")
     with pytest.raises(fl.SettingError, match="'W-JUN' is not a step"):
         read(DAILY, freq="W-JUN", aggregate="sum")
@@ -80,7 +80,7 @@ def test_sums_that_lack_rows_in_the_middle_are_missing_and_counted():
     table = series(24 * 30, "h").assign(y=10.0).drop(index=[*range(100, 115), 300])
     sums = read(table, freq="1d", aggregate="sum").y
     assert sums.index[sums.isna()].tolist() == [4, 12] and set(sums.dropna()) == {240}
-    assert notes(table, freq="1d", aggregate="sum")["short_bins"].fields == {"count": 2, "example": "2022-01-15"}
+    assert notes(table, freq="1d", aggregate="sum")["short-bins"].fields == {"count": 2, "example": "2022-01-15"}
     assert read(table, freq="1d", aggregate="sum", gaps="zero").y[[4, 12]].tolist() == [90, 230]
 
 

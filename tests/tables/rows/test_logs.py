@@ -44,10 +44,9 @@ def advised(table, **options):
         try:
             return read(table, **options)
         except fl.DataError as question:
-            words = shlex.split(re.search(r"use ((--\w+ ('[^']*'|\w+) ?)+)", str(question))[1])
-            pairs = list(zip(words[::2], words[1::2], strict=True))
-            options |= {flag[2:]: value for flag, value in pairs if flag != "--id"}
-            options["id"] = [value for flag, value in pairs if flag == "--id"] or options.get("id", [])
+            pairs = re.findall(r"(\w+)='([^']*)'", re.search(r"use ((\w+='[^']*' ?)+)", str(question))[1])
+            options |= {name: value for name, value in pairs if name != "id"}
+            options["id"] = [value for name, value in pairs if name == "id"] or options.get("id", [])
     raise AssertionError("The advice does not end.")
 
 
@@ -60,7 +59,7 @@ def cautions(table, **options):
 def test_identical_sales_all_count_in_a_sum(count, hours):
     till = pd.DataFrame({"ds": (DAYS[:40] + pd.Timedelta(hours=hours)).repeat(count), "y": 1})
     assert fl.forecast(till, horizon=1, model="naive", **DAILY_SUM).forecast.tolist() == [count]
-    assert "repeats_merged" in cautions(till, **DAILY_SUM)
+    assert "repeats-merged" in cautions(till, **DAILY_SUM)
 
 
 def test_many_identical_sales_count_though_their_size_varies_by_day():
@@ -71,7 +70,7 @@ def test_many_identical_sales_count_though_their_size_varies_by_day():
 
 def test_identical_sales_are_asked_about_when_nothing_says_to_add_them():
     till = pd.DataFrame({"ds": DAYS[:40].repeat(20), "y": 1})
-    with pytest.raises(fl.DataError, match=r"identical.*--duplicates sum.*--duplicates drop"):
+    with pytest.raises(fl.DataError, match=r"identical.*duplicates='sum'.*duplicates='drop'"):
         read(till)
     assert set(advised(till).y) == {20}
     assert set(read(till, duplicates="drop").y) == {1}
@@ -83,13 +82,13 @@ def test_a_meters_export_that_was_pasted_twice_counts_once(pasted):
     twice = pd.concat([meter, meter[pasted]])
     for table in (twice, twice.sort_values("ds")):
         np.testing.assert_allclose(read(table, **DAILY_SUM).y, meter.resample("D", on="ds").y.sum())
-        assert "copies_dropped" in cautions(table, **DAILY_SUM)
+        assert "copies-dropped" in cautions(table, **DAILY_SUM)
 
 
 def test_copies_that_could_be_sales_are_asked_about():
     meter, lines = series(24 * 20, "h").assign(y=10), log(0, "s").drop(columns="zu")
     for table, part in ((meter, meter[:100]), (lines, lines[500:700])):
-        with pytest.raises(fl.DataError, match="pasted in twice, use --duplicates drop"):
+        with pytest.raises(fl.DataError, match="pasted in twice, use duplicates='drop'"):
             read(pd.concat([table, part]), **DAILY_SUM)
         assert read(pd.concat([table, part]), duplicates="drop", **DAILY_SUM).y.equals(read(table, **DAILY_SUM).y)
 
@@ -113,7 +112,7 @@ def test_following_the_advice_gives_a_logs_daily_sales(seed, clock, ones, start)
 def test_daily_totals_without_their_zeros_are_asked_about(seed, items, size):
     table = log(seed, items=items, rate=0.3).groupby(["was", "wann"], as_index=False).wieviel.sum()
     table["wieviel"] *= size
-    with pytest.raises(fl.DataError, match=r"never zero.*--gaps zero.*--gaps interpolate"):
+    with pytest.raises(fl.DataError, match=r"never zero.*gaps='zero'.*gaps='interpolate'"):
         read(table, id="was")
     assert len(read(table, id="was", gaps="interpolate")) == len(table)
     weeks = read(table, id="was", freq="1w", aggregate="sum").dropna().set_index(["was", "ds"]).y
@@ -143,7 +142,7 @@ def test_a_sensors_absent_rows_stay_missing(seed, freq, kind, lost):
 
 def test_numbers_that_could_be_hours_or_shops_are_offered_as_both():
     table = pd.DataFrame({"ds": DAYS[:40].repeat(10), "godzina": np.tile(np.arange(8, 18), 40), "y": series(400).y})
-    with pytest.raises(fl.DataError, match=r"use --id 'godzina', .* use --time 'ds' --time 'godzina'"):
+    with pytest.raises(fl.DataError, match=r"use id='godzina', .* use time='ds' time='godzina'"):
         read(table)
     assert read(table, time=["ds", "godzina"]).ds[1] == pd.Timestamp("2023-01-02 09:00")
 

@@ -82,7 +82,7 @@ def test_an_extra_row_a_month_ahead_is_named_in_an_update():
 def test_a_later_table_is_checked_and_a_real_gap_can_be_confirmed():
     table = series(500)
     model, later = fl.fit(table[:300], horizon=1, model="naive"), table.drop(index=range(300, 498))
-    with pytest.raises(fl.DataError, match="add --resumed '2023-05-16' if the gap is real"):
+    with pytest.raises(fl.DataError, match="add resumed='2023-05-16' if the gap is real"):
         model.predict(later)
     assert model.predict(later, resumed="2023-05-16").forecast.tolist() == [table.y.iloc[-1]]
     assert len(read(later, resumed="2023-05-16")) == 302

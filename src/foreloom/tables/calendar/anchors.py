@@ -17,7 +17,10 @@ _ALIAS = re.compile(r"\s*(\d*)\s*(?:(W)|(B?)([MQYA])([SE]?))(?:-([A-Z]+))?\s*")
 
 
 class Anchor(Settings):
-    """By default, bins start on the hour, at midnight, on Monday or on the 1st, and are labelled by their start."""
+    """An anchor says where the bins of a step begin and how they are labelled.
+
+    By default, bins start on the hour, at midnight, on Monday or on the 1st, and are labelled by their start.
+    """
 
     shift: int = Field(0, ge=0, le=11)
     """How many days after Monday, or months after January, a bin begins."""
@@ -27,7 +30,7 @@ class Anchor(Settings):
     """Whether a label that falls on a weekend moves to the bin's nearest weekday."""
 
     def bounds(self, calendar: Calendar, wall: Ints) -> tuple[Ints, Ints]:
-        """The start of the bin that holds each time on the local clock, and the start of the next bin."""
+        """Return the start of the bin that holds each time on the local clock, and the start of the next bin."""
         if calendar.unit == "month":
             months = months_of(wall)
             months -= (months - self.shift) % calendar.step
@@ -36,7 +39,7 @@ class Anchor(Settings):
         return low, low + calendar.step
 
     def labels(self, low: Ints, high: Ints) -> Ints:
-        """The local time that stands for each bin with these bounds."""
+        """Return the local time that stands for each bin with these bounds."""
         wall = high - DAY if self.labelled_by_end else low
         if not self.on_weekday:
             return wall
@@ -45,7 +48,7 @@ class Anchor(Settings):
 
 
 def split_anchor(freq: str) -> tuple[str, Anchor | None]:
-    """The plain step and the anchor of one of the aliases of pandas, such as W-SAT, ME, QS-FEB or Y-JUN."""
+    """Return the plain step and the anchor of one of the aliases of pandas, such as W-SAT, ME, QS-FEB or Y-JUN."""
     if freq.strip().endswith("ms") or not (match := _ALIAS.fullmatch(freq.upper())):
         return freq, None
     count, week, business, unit, edge, name = match.groups()
@@ -53,7 +56,11 @@ def split_anchor(freq: str) -> tuple[str, Anchor | None]:
         return freq, None
     names = _WEEKDAYS if week else () if unit == "M" else _MONTHS
     if name and name not in names:
-        raise SettingError(f"{freq!r} is not a step; an anchored one is written like W-SAT, QE-NOV, QS-FEB or YE-JUN.")
+        raise SettingError(
+            "unknown-step",
+            "{text!r} is not a step; an anchored one is written like W-SAT, QE-NOV, QS-FEB or YE-JUN.",
+            text=freq,
+        )
     by_end = edge != "S"
     shift = (names.index(name) + int(by_end)) % len(names) if name else 0
     step = "w" if week else {"M": "mo", "Q": "q"}.get(unit, "y")
@@ -61,7 +68,7 @@ def split_anchor(freq: str) -> tuple[str, Anchor | None]:
 
 
 def ticks_holding(calendar: Calendar, anchor: Anchor | None, instants: Ints) -> Ints:
-    """The tick of the step that each time falls in. `anchor` is that of the reading that made the steps."""
+    """Return the tick of the step that each time falls in. `anchor` is that of the reading that made the steps."""
     if anchor is not None:
         instants = calendar.from_clock(anchor.labels(*anchor.bounds(calendar, calendar.wall(instants))))
     return calendar.locate(instants, np.zeros_like(instants))[0]

@@ -24,7 +24,7 @@ _MONTH = 30.4375 * DAY
 
 
 class Calendar(Settings):
-    """Numbers each step with a tick. A series' phase says where in the step its times fall.
+    """A calendar numbers each step with a tick. A series' phase says where in the step its times fall.
 
     So one calendar serves weeks that start on Monday and weeks that end on Friday, or month starts and ends.
     Where steps repeat in a pattern, such as opening hours, the 1st and 15th or 4-4-5 weeks, the calendar has a finer
@@ -33,7 +33,7 @@ class Calendar(Settings):
 
     unit: Literal["time", "month", "number"]
     step: int = Field(ge=1, lt=2**62)
-    """In microseconds, months or plain numbers."""
+    """The length of an even step, in microseconds, months or plain numbers."""
     zone: Zone | None = None
     on_wall: bool = False
     """Whether steps are even on the local clock, as days are, rather than in elapsed time."""
@@ -48,13 +48,13 @@ class Calendar(Settings):
     roll: Literal["forward", "backward"] | None = None
     """Which way a date of the month moves off a weekend."""
     closed: tuple[int, ...] = ()
-    """Holidays that have no steps, as ascending days since 1970."""
+    """The holidays that have no steps, as ascending days since 1970."""
     opened: tuple[int, ...] = ()
-    """Days that are worked though their weekday has no slots, as ascending days since 1970."""
+    """The days that are worked though their weekday has no slots, as ascending days since 1970."""
     closure: str | None = None
-    """Whose holidays they are."""
+    """The place or exchange whose holidays are closed."""
     decimals: int = Field(0, ge=0, le=9)
-    """Of plain numbers, which are held as whole ones."""
+    """The number of decimals that plain numbers have. They are held as whole numbers."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -62,11 +62,19 @@ class Calendar(Settings):
         weekly = self.slots if self.cycle == "week" else ()
         for values, low in ((weekly, -1), (self.closed, -_MOST_DAYS), (self.opened, -_MOST_DAYS)):
             if values and not (in_days and all(a < b for a, b in pairwise((low, *values)))):
-                raise SettingError("Closed hours and days need a step that divides a day; change --freq.")
+                raise SettingError(
+                    "impossible-calendar", "Closed hours and days need a step that divides a day; change `freq`."
+                )
         if not self._fits_cycle or max((0, *self.closed, *self.opened)) >= _MOST_DAYS:
-            raise SettingError("The steps of this calendar do not fit their cycle; change --freq.")
+            raise SettingError(
+                "impossible-calendar", "The steps of this calendar do not fit their cycle; change `freq`."
+            )
         if self.unit == "month" and self.step > _MOST_DAYS // 31:
-            raise SettingError(f"A step of {self.describe()} is too long for any calendar; change --freq.")
+            raise SettingError(
+                "impossible-calendar",
+                "A step of {step} is too long for any calendar; change `freq`.",
+                step=self.describe(),
+            )
         return self
 
     @property
@@ -90,10 +98,11 @@ class Calendar(Settings):
         return self if self.labels else self.replace(slots=(), cycle="week", closed=(), opened=(), closure=None)
 
     def wall(self, instants: Ints) -> Ints:
+        """Return what the local clock says at these instants."""
         return to_wall(instants, self.zone)
 
     def locate(self, instants: Ints, series: Ints) -> tuple[Ints, Ints]:
-        """Each time's tick, and each series' phase. `series` ascends from 0. `instants` tells whether they fit.
+        """Return each time's tick, and each series' phase. `series` ascends from 0. `strays` finds misfits.
 
         A time between two steps gets the tick of the period that holds it, or if it is closed, that of the next step.
         """
@@ -126,12 +135,12 @@ class Calendar(Settings):
         return steps, phases
 
     def strays(self, instants: Ints, series: Ints, ticks: Ints, phases: Ints) -> Ints:
-        """The rows whose times are not those of the ticks that `locate` gave them."""
+        """Return the rows whose times are not those of the ticks that `locate` gave them."""
         fits = map_blocks(lambda part: self.instants(ticks[part], phases[series[part]]) == instants[part], len(ticks))
         return np.flatnonzero(~np.concatenate(fits))
 
     def instants(self, ticks: Ints, phases: Ints) -> Ints:
-        """The times at these ticks, with a phase for each."""
+        """Return the times at these ticks, given a phase for each."""
         steps = self._steps(ticks)
         clock = self._month_times(steps, phases) if self.unit == "month" else steps * self.step + phases + self.origin
         if self.roll:
@@ -154,11 +163,12 @@ class Calendar(Settings):
         return (days, days + lengths) if self.labels == "start" else (days + 1 - lengths, days + 1)
 
     def from_clock(self, clock: Ints) -> Ints:
-        """The instants of times on the clock that the steps are even on."""
+        """Return the instants of times on the clock that the steps are even on."""
         return from_wall(clock, self.zone) if self.on_wall else clock
 
     @property
     def origin(self) -> int:
+        """The time from which steps are counted."""
         return MONDAY if self.unit == "time" else 0
 
     def _slot_ticks(self, steps: Ints) -> Ints:
@@ -213,7 +223,7 @@ class Calendar(Settings):
 
     @property
     def _closures(self) -> tuple[Ints, Ints]:
-        """The step after each holiday; and how many steps the holidays before each take out, then all of them."""
+        """The step after each holiday, and the running count of the steps that holidays take out, from 0."""
         midnights = (np.array(self.closed) * DAY - self.origin) // self.step
         first, after = self._slot_ticks(midnights), self._slot_ticks(midnights + DAY // self.step)
         return after, offsets_of(after - first)
@@ -238,7 +248,7 @@ class Calendar(Settings):
 
     @property
     def duration(self) -> float:
-        """A step's usual length in microseconds; NaN for plain numbers."""
+        """A step's usual length in microseconds, which is NaN for plain numbers."""
         return self.spacing if self.labels else self._even_length
 
     @property
@@ -267,7 +277,7 @@ class Calendar(Settings):
         return Fraction(52 * len(self.slots), length) if self.step == WEEK and not 52 % length else None
 
     def seasons(self) -> tuple[int, ...]:
-        """The periods, in steps, that data at this step tends to repeat in. The main one is first."""
+        """Return the periods, in steps, that data at this step tends to repeat in. The main one is first."""
         if self.unit == "number":
             return ()
         count = len(self.slots)
@@ -301,7 +311,7 @@ class Calendar(Settings):
         return gaps[: next(n for n in range(1, len(gaps) + 1) if np.array_equal(gaps, np.roll(gaps, n)))].tolist()
 
     def describe(self) -> str:
-        """Such as "10 minutes", "1 day (Mon, Tue, Wed, Thu, Fri)" or "1/2 month (days 1, 15)"."""
+        """Return the step in words, such as "10 minutes", "1 day (Mon, Tue)" or "1/2 month (days 1, 15)"."""
         if self.unit == "number":
             return f"{self.step / 10**self.decimals:g}" if self.decimals else str(self.step)
         units = _TIME_UNITS if self.unit == "time" else (("year", 12), ("month", 1))
@@ -346,7 +356,7 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 
 
 def _typical(values: Ints, series: Ints, last_resort: int | None = None) -> Ints:
-    """(series,) The median value of each series, so that a stray row is the one that is blamed.
+    """Return the median value of each series, so that a stray row is the one that is blamed.
 
     `last_resort`, which must be the largest value, is chosen only by a series that mostly has it.
     """

@@ -16,7 +16,7 @@ _FEWEST, _EXPLAINED = 3, 0.8
 
 
 def with_holidays(calendar: Calendar, instants: Ints, place: str | None) -> Calendar:
-    """The calendar without the holidays of `place`, or of the exchange whose trading days the rows keep."""
+    """Return the calendar without the holidays of `place`, or of the exchange whose trading days the rows keep."""
     if calendar.unit != "time" or DAY % calendar.step or calendar.labels or (place or "").lower() == "none":
         return calendar
     if place is None and _weekdays(calendar) != _WORKING_WEEK:
@@ -66,6 +66,7 @@ def _with_worked_days(calendar: Calendar, wall: Ints, days: Ints, worked: Ints) 
 
 
 def _exchange(days: Ints, years: range) -> str | None:
+    """Return the exchange whose holidays explain the weekdays that these ascending days lack, if one does."""
     span = np.arange(days[0], days[-1])
     absent = np.setdiff1d(span[np.is_busday(span.astype("datetime64[D]"))], days)
     if not _FEWEST <= len(absent) <= len(days) / 8 or len(years) > 150:

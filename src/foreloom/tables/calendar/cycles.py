@@ -12,7 +12,7 @@ _DAYS = {"month": (28, 31), "year": (365, 366)}
 
 
 class Cycle(NamedTuple):
-    """A division of even steps, which are counted from the first Monday of 1970, into runs that repeat."""
+    """A cycle divides even steps, which are counted from the first Monday of 1970, into runs that repeat."""
 
     length: int | Literal["month", "year"]
     """A number of steps, or a period of the civil calendar."""

@@ -1,13 +1,13 @@
 """Known inputs that the calendar gives for free."""
 
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints
-from foreloom.core.errors import ForeloomWarning, SettingError, listing
+from foreloom.core.errors import SettingError, listing, warn
+from foreloom.core.notice import Notice
 from foreloom.tables.calendar.calendar import Calendar
 from foreloom.tables.calendar.holiday_lists import (
     RECENT_YEARS,
@@ -24,11 +24,14 @@ _MANY = 2000
 
 
 class Feature(NamedTuple):
+    """A feature is an input that a formula gives from the local time."""
+
     levels: int
+    """The number of a category's codes, with 0 for unknown. A number has none."""
     compute: Callable[[Ints], np.ndarray]
-    """From local times to numbers, or to codes from 1."""
+    """The function that takes local times to numbers, or to codes from 1."""
     cycle: int = 0
-    """After how long it repeats; 0 if it does not."""
+    """The microseconds after which the feature repeats, or 0 if it does not."""
 
 
 def _wave(wave: Callable[[Floats], Floats], cycle: int) -> Feature:
@@ -55,12 +58,14 @@ COUNTED_FEATURES = (*HOLIDAY_FEATURES, STEP_LENGTH)
 
 
 def choose_features(calendar: Calendar, span_ticks: int, holidays: str | None) -> tuple[str, ...]:
-    """The features that vary at this step, and whose cycle the history has been round more than once."""
+    """Return the features that vary at this step, and whose cycle the history has been round more than once."""
     step = calendar.duration
     span = span_ticks * calendar.spacing
     in_months = calendar.cycle == "month" and bool(calendar.slots)
     if holidays and calendar.unit == "number":
-        raise SettingError("Holidays need dates, but this table's times are plain numbers; name a --time column.")
+        raise SettingError(
+            "needs-dates", "Holidays need dates, but this table's times are plain numbers; name a `time` column."
+        )
     wanted = {
         ("(minute sin)", "(minute cos)"): step <= MINUTE and span >= 3 * HOUR,
         ("(time of day sin)", "(time of day cos)"): step < DAY and span >= 2 * DAY,
@@ -84,18 +89,17 @@ def _report_regions(country: str) -> None:
     place = find_place(country)
     regions = listing((f"{place}-{region}" for region in place.listed().subdivisions), most=4)
     days = regional_days(country, RECENT_YEARS)[-3:].astype("datetime64[D]")
-    warnings.warn(
-        f"Holidays in {place} differ by region, so those that most regions keep are counted too, such as "
-        f"{', '.join(map(str, days))}; for an exact list, give --holidays a region: {regions}.",
-        ForeloomWarning,
-        stacklevel=2,
+    template = (
+        "Holidays in {place} differ by region, so those that most regions keep are counted too, such as "
+        "{days}; for an exact list, give `holidays` a region: {regions}."
     )
+    warn(Notice("regional-holidays", template, place=str(place), days=", ".join(map(str, days)), regions=regions))
 
 
 def compute_features(
     names: tuple[str, ...], calendar: Calendar, ticks: Ints, phases: Ints, holidays: str | None
 ) -> list[np.ndarray]:
-    """Each named feature at each tick."""
+    """Return each named feature at each tick."""
     if not names:
         return []
     rows: Ints | slice = slice(None)

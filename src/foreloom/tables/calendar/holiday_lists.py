@@ -19,6 +19,8 @@ _MOST_REGIONS = 2 / 3
 
 
 class Place(NamedTuple):
+    """A place is a country, one of its regions, or an exchange."""
+
     code: str
     """The code of a country or an exchange."""
     region: str | None = None
@@ -72,7 +74,7 @@ def find_place(name: str) -> Place:
     if len(found) == 1:
         return found.pop()
     fix = f"use {' or '.join(sorted(map(str, found)))}." if found else "use an ISO code such as US, DE or DE-BY."
-    raise SettingError(f"There are no holidays for {name!r}; {fix}")
+    raise SettingError("unknown-place", "There are no holidays for {name!r}; {fix}", name=name, fix=fix)
 
 
 def _region_of(country: str, region: str, name: str) -> Place:
@@ -83,7 +85,7 @@ def _region_of(country: str, region: str, name: str) -> Place:
         (place := Place(country, region.upper() or None)).listed()
     except NotImplementedError:
         fix = suggest(region, regions) if regions else f"use {country}, which has no regions."
-        raise SettingError(f"There are no holidays for {name!r}; {fix}") from None
+        raise SettingError("unknown-place", "There are no holidays for {name!r}; {fix}", name=name, fix=fix) from None
     return place
 
 

@@ -26,7 +26,7 @@ _CLOSED_WEEKS = 4
 
 
 def parse_step(text: str) -> Calendar:
-    """A step such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y, or a plain number."""
+    """Return the calendar of a step such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y, or a plain number."""
     if (match := re.fullmatch(r"\s*(\d{0,9})\.(\d{1,9})\s*", text)) and float(text):
         return Calendar(unit="number", step=int(match[1] + match[2]), decimals=len(match[2]))
     if match := re.fullmatch(r"\s*([1-9]\d{0,8})?\s*([A-Za-z-]*)\s*", text):
@@ -39,21 +39,30 @@ def parse_step(text: str) -> Calendar:
         for pattern, size in _DURATIONS.items():
             if re.fullmatch(f"(?:{pattern})s?", unit, re.IGNORECASE):
                 weekdays = unit.lower().startswith(("b", "weekday")) and count == 1
-                return Calendar(unit="time", step=count * size, slots=_WEEKDAYS * weekdays)
-    raise SettingError(f"{text!r} is not a step; write one such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y.")
+                return Calendar(unit="time", step=count * size, slots=_WEEKDAYS if weekdays else ())
+    raise SettingError(
+        "unknown-step",
+        "{text!r} is not a step; write one such as 15min, 1h, 1d, B (weekdays), 1w, 1mo, 1q or 1y.",
+        text=text,
+    )
 
 
 def stated_step(text: str, times: Times) -> Calendar:
-    """The user's step, in the units of the table's times."""
+    """Return the user's step, in the units of the table's times."""
     step = parse_step(text)
     if (step.unit == "number") != (times.kind == "number") or step.step * 10**times.decimals % 10**step.decimals:
         wanted = "a plain number as fine as they are" if times.kind == "number" else "a duration such as 1h"
-        raise SettingError(f"A step of {step.describe()} does not suit this table's times; give --freq {wanted}.")
+        raise SettingError(
+            "unsuited-step",
+            "A step of {step} does not suit this table's times; give `freq` {wanted}.",
+            step=step.describe(),
+            wanted=wanted,
+        )
     return step.replace(step=step.step * 10**times.decimals // 10**step.decimals, decimals=times.decimals)
 
 
 def suggest_step(times: Times, series: Ints) -> str:
-    """A round step, as --freq takes it, at which most bins would hold a row."""
+    """Return a round step, written as `freq` takes it, at which most bins would hold a row."""
     gaps = np.diff(times.instants)[series[1:] == series[:-1]]
     usual = float(np.median(gaps)) if len(gaps) else 1.0
     if times.kind == "number":
@@ -62,7 +71,7 @@ def suggest_step(times: Times, series: Ints) -> str:
 
 
 def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
-    """The even calendar or the pattern that fits the rows best. They come by series and time, with none repeated."""
+    """Return the even calendar or the pattern that fits best. Rows come by series and time, with none repeated."""
     best, fewest, rows = None, len(series) + 1, _sample(len(series))
     instants, judged = times.instants[rows], np.cumsum(np.sign(np.diff(series[rows], prepend=series[rows[0]])))
     for calendar in _candidates(times, series, stated_step(stated, times) if stated else None):
@@ -78,16 +87,19 @@ def infer_calendar(times: Times, series: Ints, stated: str | None) -> Calendar:
 
 
 def _sample(count: int) -> Ints:
-    """Every row, or of a long table always the same ones from all through it."""
+    """Return every row, or of a long table always the same ones from all through it."""
     if count <= _MOST_ROWS:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).integers(count, size=_MOST_ROWS))
 
 
 def _candidates(times: Times, series: Ints, stated: Calendar | None) -> Iterator[Calendar]:
+    """Yield the even calendars that the rows may be on, the likeliest first."""
     within = series[1:] == series[:-1]
     if not stated and not within.any():
-        raise DataError("No series has two different times, so the step is unknown; add history or check --id.")
+        raise DataError(
+            "no-step", "No series has two different times, so the step is unknown; add history or check `id`."
+        )
 
     def gaps(clock: Ints) -> Ints:
         rows = _sample(len(within))
@@ -113,7 +125,7 @@ def _candidates(times: Times, series: Ints, stated: Calendar | None) -> Iterator
 
 
 def _common_step(gaps: Ints) -> int:
-    """The step that divides every gap, unless it is so rare that a stray time must have made it."""
+    """Return the step that divides every gap, unless it is so rare that a stray time must have made it."""
     steps, counts = np.unique(gaps[gaps > 0], return_counts=True)
     if not len(steps):
         return 1
@@ -125,7 +137,7 @@ def _common_step(gaps: Ints) -> int:
 
 
 def open_slots(wall: Ints, step: int) -> tuple[int, ...]:
-    """The steps of the week that exist, if some weekdays, some hours of the day or some of a weekday never appear."""
+    """Return the steps of the week that exist, if some weekdays or some hours never appear, and otherwise none."""
     if DAY % step or step < MINUTE:
         return ()
     sample = wall[_sample(len(wall))]  # It is usually enough to show that nothing is closed.

@@ -33,6 +33,8 @@ _NEW_YEAR = 306
 
 
 class _Candidate(NamedTuple):
+    """A candidate is a pattern that the times may keep."""
+
     calendar: Calendar
     cost: float
     """The nats that it takes to state the pattern."""

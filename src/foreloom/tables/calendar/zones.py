@@ -3,13 +3,14 @@
 import re
 import zoneinfo
 from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
 from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator
 
 from foreloom.core.arrays import Bools, Ints
-from foreloom.core.errors import DataError, SettingError, suggest
+from foreloom.core.errors import DataError, SettingError
 from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE
 
 _COMMON = ("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "America/Chicago",
@@ -19,6 +20,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_wall(instants: Ints, zone: str | None) -> Ints:
+    """Return what a zone's clocks say at these instants."""
     if zone in (None, "UTC"):
         return instants
     import pandas as pd
@@ -28,9 +30,10 @@ def to_wall(instants: Ints, zone: str | None) -> Ints:
 
 
 def from_wall(wall: Ints, zone: str | None, first: np.ndarray | None = None) -> Ints:
-    """A time that the clocks repeat is its first passing, or its second where `first` is False.
+    """Return the instants of a zone's local times.
 
-    A time that they skip becomes the moment of the change.
+    A time that the clocks repeat is its first passing, or its second where `first` is False. A time that they skip
+    becomes the moment of the change.
     """
     if zone in (None, "UTC"):
         return wall
@@ -44,11 +47,13 @@ def from_wall(wall: Ints, zone: str | None, first: np.ndarray | None = None) -> 
 
 
 def usable_zone(name: str) -> str:
-    """The zone that a file or a frame gives, as it is spelled there, if this machine knows it."""
+    """Return the zone that a file or a frame gives, as it is spelled there, if this machine knows it."""
     try:
         to_wall(np.zeros(1, dtype=np.int64), name)
     except (LookupError, ValueError, OSError):
-        raise DataError(f"There is no time zone {name!r} on this machine; convert the times to UTC.") from None
+        raise DataError(
+            "unknown-zone", "There is no time zone {name!r} on this machine; convert the times to UTC.", name=name
+        ) from None
     return name
 
 
@@ -56,27 +61,28 @@ Zone = Annotated[str, AfterValidator(usable_zone)]
 
 
 def check_zone(name: str) -> str:
-    """A zone's proper name, from one in any letter case, or an offset such as +05:30."""
+    """Return a zone's proper name, given one in any letter case or an offset such as +05:30."""
     if re.fullmatch(r"[+-](0\d|1[0-4]):[0-5]\d", name):
         return name
     known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
     if (zone := known.get(name.strip().lower())) is None:
-        fix = suggest(name, sorted(known.values()))
-        raise SettingError(
-            f"There is no time zone {name!r}; {fix if fix.endswith('?') else 'name one as Europe/Berlin.'}"
-        )
+        nearest = get_close_matches(name.strip().lower(), known, n=1) or [
+            key for key in sorted(known) if name.strip() and name.strip().lower() in key
+        ]
+        fix = f"did you mean {known[nearest[0]]!r}?" if nearest else "name one as Europe/Berlin."
+        raise SettingError("unknown-zone", "There is no time zone {name!r}; {fix}", name=name, fix=fix)
     return zone
 
 
 def runs_backwards(instants: Ints, series: Ints) -> bool:
-    """Whether a table mostly lists each series' newest row first."""
+    """Return whether a table mostly lists each series' newest row first."""
     order = np.argsort(series, kind="stable")
     steps = np.diff(instants[order])[np.diff(series[order]) == 0]
     return bool((steps < 0).sum() > (steps > 0).sum())
 
 
 def localise(wall: Ints, series: Ints, zone: str) -> Ints:
-    """Local times as instants. Where the clocks go back, the order of a series' rows tells its two passings apart."""
+    """Return local times as instants. Where the clocks go back, the order of rows tells the two passings apart."""
     instants = from_wall(wall, zone)
     later = from_wall(wall, zone, np.zeros(len(wall), dtype=np.bool_))
     # A stamp that ends its hour repeats at 02:00, where one that starts it repeats at 01:00.
@@ -91,7 +97,7 @@ def localise(wall: Ints, series: Ints, zone: str) -> Ints:
 
 
 def repeated_somewhere(wall: Ints) -> Bools:
-    """Which local times lie in, or end, an hour that a widely used zone's clocks repeat."""
+    """Return which local times lie in, or end, an hour that a widely used zone's clocks repeat."""
     wall, rows = np.unique(wall, return_inverse=True)
     found, second = np.zeros((2, len(wall)), dtype=np.bool_)
     for zone in (*_COMMON, *_OTHERS):
@@ -101,7 +107,7 @@ def repeated_somewhere(wall: Ints) -> Bools:
 
 
 def zone_with_offsets(instants: Ints, offsets: Ints) -> str:
-    """A zone whose clock changes give these offsets, so that later changes are known too; else the last offset."""
+    """Return a zone whose clocks give these offsets, so that later changes are known, or else the last offset."""
     order = np.argsort(instants)
     instants, offsets = instants[order], offsets[order]
     changes = np.flatnonzero(np.diff(offsets))[-12:]

@@ -15,6 +15,8 @@ _MOST_TARGETS = 12
 
 @dataclass(frozen=True, eq=False)
 class LeakCheck:
+    """This check compares a table's columns with each of its targets."""
+
     rows: Rows
     seen: Bools
     """Which rows are up to the cutoff."""

@@ -21,7 +21,7 @@ _MOST_UNKNOWNS = 500
 """Columns whose blanks lie in different rows need a fit each. For one window, those fits have this many unknowns."""
 _NEIGHBOURS = 32
 _PRECISION = 3e-7
-"""As a share of a value, which allows for single precision."""
+"""A value may be off by this share of itself, which allows for single precision."""
 _EXACT = 1e-8
 """A fit is exact if it leaves this share of the variance that later rows explain."""
 _LOG_CHANCE = -14.0
@@ -29,7 +29,7 @@ _LOG_CHANCE = -14.0
 
 
 class Lookahead:
-    """One target's rows, by series and time, against which columns are checked."""
+    """This holds one target's rows, by series and time, and checks columns against them."""
 
     def __init__(self, target: Floats, series: Ints, ticks: Ints) -> None:
         self._whole_target, self._whole_ticks = target, ticks
@@ -42,16 +42,16 @@ class Lookahead:
     def formulas(self, columns: Mapping[str, Floats]) -> dict[str, str]:
         """Return what each column that holds later values is. `columns` have their values at the `sample` rows."""
         columns = {name: np.where(np.abs(values) < 1e100, values, np.nan) for name, values in columns.items()}
-        slack = {name: _slack(values) for name, values in columns.items()}
+        tolerance = {name: _tolerance(values) for name, values in columns.items()}
         found = {}
         for name, values in columns.items():
-            if self._sums_up_runs(values, slack[name]):
+            if self._sums_up_runs(values, tolerance[name]):
                 found[name] = "is the target's mean or total over a period, later rows included"
-            elif self._interpolates(values, slack[name]):
+            elif self._interpolates(values, tolerance[name]):
                 found[name] = "is interpolated towards the target's next value"
         for before, after in _WINDOWS:
             rest = {name: values for name, values in columns.items() if name not in found}
-            for name in self._filtered(rest, slack, before, after):
+            for name in self._filtered(rest, tolerance, before, after):
                 found[name] = "is a shift, mean or sum of the target that takes in later rows"
         for name, values in columns.items():
             if name not in found and self._picks_later_values(values):
@@ -74,15 +74,15 @@ class Lookahead:
         """Return whether a whole column holds the target's mean over the rows that share each of its values."""
         rows = np.flatnonzero((np.abs(values) < 1e100) & np.isfinite(self._whole_target))
         means, groups = np.unique(values[rows], return_inverse=True)
-        target, ticks, slack = self._whole_target[rows], self._whole_ticks[rows], _slack(means)
-        if not _matches_groups(means, groups, target, slack):
+        target, ticks, tolerance = self._whole_target[rows], self._whole_ticks[rows], _tolerance(means)
+        if not _matches_groups(means, groups, target, tolerance):
             return False
         # A mean over the series at one time reads no later row, though other times may happen to share its value.
         moments = np.unique((ticks - ticks.min()) * len(means) + groups, return_inverse=True)[1]
         at_one_time = group_mean(target, moments, int(moments.max()) + 1)[moments]
-        return bool(np.mean(np.abs(at_one_time - means[groups]) <= slack) < 0.9)
+        return bool(np.mean(np.abs(at_one_time - means[groups]) <= tolerance) < 0.9)
 
-    def _sums_up_runs(self, values: Floats, slack: float) -> bool:
+    def _sums_up_runs(self, values: Floats, tolerance: float) -> bool:
         """Return whether each run of equal values is the mean, or the total, of the target over that run."""
         starts = (values != np.roll(values, 1)) | (self._first == np.arange(len(values)))
         if starts.sum() > 0.75 * len(values):
@@ -90,11 +90,11 @@ class Lookahead:
         seen = np.isfinite(self._target)
         runs, target = (np.cumsum(starts) - 1)[seen], self._target[seen]
         counts = np.maximum(np.bincount(runs, minlength=starts.sum()), 1)
-        return any(_matches_groups(values[starts] / by, runs, target, slack / by) for by in (1, counts))
+        return any(_matches_groups(values[starts] / by, runs, target, tolerance / by) for by in (1, counts))
 
-    def _interpolates(self, values: Floats, slack: float) -> bool:
+    def _interpolates(self, values: Floats, tolerance: float) -> bool:
         """Return whether the column equals the target in some rows, and joins those with straight lines."""
-        meets = np.abs(values - self._target) <= slack
+        meets = np.abs(values - self._target) <= tolerance
         if meets.sum() < 4:
             return False
         knots, rows = np.flatnonzero(meets), np.flatnonzero(~meets & np.isfinite(values))
@@ -104,12 +104,14 @@ class Lookahead:
         rows, start, end = rows[inside], start[inside], end[inside]
         slopes = (values[end] - values[start]) / (end - start)
         rise = slopes * (rows - start)
-        telling = np.abs(rise) > 4 * slack
-        if telling.sum() < 3 or np.ptp(slopes) <= 4 * slack:  # One straight line only counts the time.
+        informative = np.abs(rise) > 4 * tolerance
+        if informative.sum() < 3 or np.ptp(slopes) <= 4 * tolerance:  # One straight line only counts the time.
             return False
-        return bool(np.mean((np.abs(values[start] + rise - values[rows]) <= 2 * slack)[telling]) > 0.9)
+        return bool(np.mean((np.abs(values[start] + rise - values[rows]) <= 2 * tolerance)[informative]) > 0.9)
 
-    def _filtered(self, columns: dict[str, Floats], slack: dict[str, float], before: int, after: int) -> Iterator[str]:
+    def _filtered(
+        self, columns: dict[str, Floats], tolerance: dict[str, float], before: int, after: int
+    ) -> Iterator[str]:
         """Yield the columns that are a weighted sum of the target over a window, and not over its earlier part."""
         unknowns, rows = before + after + 2, np.arange(len(self._target))
         rows = rows[(rows - before >= self._first) & (rows + after <= self._last)]
@@ -135,22 +137,24 @@ class Lookahead:
             for j in np.flatnonzero(later > np.maximum(left, floor) * (2 + 200 / spare)):
                 name = names[j]
                 exact = left[j] < max(floor[j], _EXACT * later[j])
-                if exact or self._is_rounded_sum(columns[name], slack[name], design, table[:, j], left[j]):
+                if exact or self._is_rounded_sum(columns[name], tolerance[name], design, table[:, j], left[j]):
                     yield name
 
-    def _is_rounded_sum(self, values: Floats, slack: float, design: Floats, chosen: Floats, left: float) -> bool:
+    def _is_rounded_sum(self, values: Floats, tolerance: float, design: Floats, chosen: Floats, left: float) -> bool:
         """Return whether the variance `left` by a column's fit to `design` is just what rounding would leave.
 
         A flag or a count that drives the target can be recovered from it as closely as that. So the column must also
         move by more than its rounding, and its weights must add up to a whole number, as those of a mean or sum do.
         """
-        rounding, (rows, unknowns) = slack**2 / 3, design.shape
+        rounding, (rows, unknowns) = tolerance**2 / 3, design.shape
         if not rounding / 2 < left < unknowns * rounding:
             return False
         if seen_mean(np.diff(values)[np.diff(self._series) == 0] ** 2) < 4 * rounding:
             return False
         weights = np.linalg.lstsq(design, chosen)[0][1:]
-        if slack < 0.5 and np.isclose(slack, _slack(self._target), rtol=0.5):  # The two were rounded together.
+        if tolerance < 0.5 and np.isclose(
+            tolerance, _tolerance(self._target), rtol=0.5
+        ):  # The two were rounded together.
             rounding *= 1 + weights @ weights
         whole = max(round(weights.sum()), 1)
         return bool(left < rounding * (1 + 3 / np.sqrt(rows - unknowns)) and abs(weights.sum() / whole - 1) < 0.03)
@@ -186,7 +190,7 @@ def _last_rows(series: Ints) -> Ints:
     return ranges(bounds[chosen + 1] - lengths[chosen], lengths[chosen])
 
 
-def _slack(values: Floats) -> float:
+def _tolerance(values: Floats) -> float:
     """Return how far rounding may have moved a column's values: half a unit of their last digit."""
     given = values[~np.isnan(values)]
     given = given[:: len(given) // 1000 + 1]
@@ -199,12 +203,12 @@ def _slack(values: Floats) -> float:
     return 5 * floor
 
 
-def _matches_groups(means: Floats, groups: Ints, target: Floats, slack: float | Floats) -> bool:
+def _matches_groups(means: Floats, groups: Ints, target: Floats, tolerance: float | Floats) -> bool:
     """Return whether `means` are the target's in nearly all the groups where that could hardly be a coincidence."""
     counts, actual = np.bincount(groups, minlength=len(means)), group_mean(target, groups, len(means))
     error = np.sqrt(ratio(group_mean((target - actual[groups]) ** 2, groups, len(means)), counts - 1, 0.0))
-    chance = ratio(0.8 * slack * np.ones(len(means)), error, 1.0)
-    telling = (chance < 0.6) & ~np.isnan(means)
-    matched = telling & (np.abs(actual - means) <= slack)
+    chance = ratio(0.8 * tolerance * np.ones(len(means)), error, 1.0)
+    informative = (chance < 0.6) & ~np.isnan(means)
+    matched = informative & (np.abs(actual - means) <= tolerance)
     # A cutoff, or the start of the sample, may fall inside a group.
-    return bool(matched.sum() >= 0.75 * telling.sum() and np.log(chance[matched] + 1e-300).sum() < _LOG_CHANCE)
+    return bool(matched.sum() >= 0.75 * informative.sum() and np.log(chance[matched] + 1e-300).sum() < _LOG_CHANCE)

@@ -1,7 +1,6 @@
 """When a forecast is issued. It sees the rows before that moment, and its first step is the one that holds it."""
 
 import re
-import warnings
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -9,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Ints
-from foreloom.core.errors import DataError, ForeloomWarning, SettingError
+from foreloom.core.errors import DataError, SettingError, warn
+from foreloom.core.notice import Notice
 from foreloom.tables.calendar.anchors import ticks_holding
 from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE, SECOND
 from foreloom.tables.calendar.zones import from_wall
@@ -23,17 +23,18 @@ _LATEST_EXPORT = 6 * HOUR
 
 
 def clock_of(origin: str) -> int | None:
-    """Microseconds since midnight, if the origin is only a time of day."""
+    """Return the microseconds since midnight, if the origin is only a time of day."""
     match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", origin.strip())
     return None if match is None else int(match[1]) * HOUR + int(match[2]) * MINUTE + int(match[3] or 0) * SECOND
 
 
 def is_dated(origin: str) -> bool:
+    """Return whether an origin names one fixed moment."""
     return origin != NOW and clock_of(origin) is None
 
 
 def clock_after(rows: Rows, cutoff: int) -> int:
-    """The time of day of the origin that has this cutoff."""
+    """Return the time of day of the origin that has this cutoff."""
     return int(rows.calendar.wall(rows.instants(np.array([cutoff + 1])))[0] % DAY)
 
 
@@ -44,12 +45,14 @@ def _cutoffs(rows: Rows, instants: Ints) -> Ints:
 def _require_dates(rows: Rows, origin: str) -> None:
     if rows.calendar.unit == "number":
         raise SettingError(
-            f"--origin {origin} needs dates, but this table's times are plain numbers; give one of them."
+            "needs-dates",
+            "`origin={origin}` needs dates, but this table's times are plain numbers; give one of them.",
+            origin=origin,
         )
 
 
 def daily_cutoffs(rows: Rows, clock: int, first: int, last: int) -> Ints:
-    """The ascending cutoffs of an origin at this local time of every day, from a little before to after two ticks."""
+    """Return the ascending cutoffs of an origin at this local time of each day, from before `first` to after `last`."""
     calendar = rows.calendar
     low, high = calendar.wall(rows.instants(np.array([first, last + 1]))) // DAY
     days = np.arange(low - 7, high + 8)
@@ -61,7 +64,10 @@ def daily_cutoffs(rows: Rows, clock: int, first: int, last: int) -> Ints:
 
 
 def cutoff_of(rows: Rows, origin: str, limit: int | None = None) -> int:
-    """The last tick that an origin sees. A time of day is its latest passing up to `limit`, or that the data nears."""
+    """Return the last tick that an origin sees.
+
+    A time of day stands for its latest passing up to the tick `limit`, which is by default just after the data ends.
+    """
     calendar = rows.calendar
     if (clock := clock_of(origin)) is not None:
         _require_dates(rows, origin)
@@ -72,7 +78,7 @@ def cutoff_of(rows: Rows, origin: str, limit: int | None = None) -> int:
         _require_dates(rows, origin)
         now = (datetime.now(UTC) if calendar.zone else datetime.now()).replace(tzinfo=None)
         return int(_cutoffs(rows, np.array([now], dtype="datetime64[us]").astype(np.int64))[0])
-    source, reading = Source(pa.table({"time": [origin]}), "arrow", "--origin"), rows.reading
+    source, reading = Source(pa.table({"time": [origin]}), "arrow", "the origin"), rows.reading
     try:
         times = read_times_as(
             source, {"time": "time"}, reading.replace(time_format=reading.time_format or "number"), saved=True
@@ -80,26 +86,37 @@ def cutoff_of(rows: Rows, origin: str, limit: int | None = None) -> int:
         return int(_cutoffs(rows, as_in_training(times, calendar, source).instants)[0])
     except DataError:
         example = rows.when(0, int(rows.ends.max()) + 1)
-        others = ", a time of day such as 10:00, or now" * (calendar.unit != "number")
-        raise SettingError(f"--origin cannot be {origin!r}; give a time such as '{example}'{others}.") from None
+        others = "" if calendar.unit == "number" else ", a time of day such as 10:00, or now"
+        raise SettingError(
+            "unreadable-origin",
+            "`origin` cannot be {origin!r}; give a time such as '{example}'{others}.",
+            origin=origin,
+            example=example,
+            others=others,
+        ) from None
 
 
 def as_of(rows: Rows, origin: str) -> Rows:
-    """The table as it stood at an origin: later targets are blank, and every series is forecast from there."""
+    """Return the table as it stood at an origin: later targets are blank, and every series is forecast from there."""
     cutoff = cutoff_of(rows, origin)
     first, last = rows.extent(rows.observed)
     if cutoff < first.min() or cutoff - last.max() > max(last.max() - first.min(), 100):
         where = "not after the start" if cutoff < first.min() else "long after the end"
-        span = f"from {rows.when(first.argmin(), first.min())} to {rows.when(last.argmax(), last.max())}"
-        raise DataError(f"--origin {origin} is {where} of the data, which runs {span}; check its date.")
-    if len(unborn := np.flatnonzero(first > cutoff)):
-        told = f"{len(unborn):,} series have no value before the origin and are left out, such as"
-        warnings.warn(f"{told} {rows.index.name(unborn[0])}.", ForeloomWarning, stacklevel=2)
+        raise DataError(
+            "origin-outside",
+            "`origin={origin}` is {where} of the data, which runs {span}; check its date.",
+            origin=origin,
+            where=where,
+            span=rows.span(),
+        )
+    if len(later := np.flatnonzero(first > cutoff)):
+        template = "{count:,} series have no value before the origin and are left out, such as {series}."
+        warn(Notice("later-series", template, count=len(later), series=rows.index.name(later[0])))
     seen = replace(rows, target=np.where(rows.ticks <= cutoff, rows.target, np.nan), until=cutoff)
     return seen.select((first <= cutoff)[rows.series])
 
 
-def refuse_stale(rows: Rows, origin: str | None, most: int, said: int | str) -> None:
+def refuse_stale(rows: Rows, origin: str | None, most: int, max_age: int | str) -> None:
     """Refuse a series that lacks more than `most` steps before a dated origin, or else before this moment."""
     last = rows.extent(rows.observed)[1]
     if rows.reading.open:  # A series that has been closed lately is as fresh as the table.
@@ -110,11 +127,16 @@ def refuse_stale(rows: Rows, origin: str | None, most: int, said: int | str) -> 
         cutoff, moment = cutoff_of(rows, NOW), "now"
     if len(stale := np.flatnonzero(cutoff - last > most)):
         series = stale[last[stale].argmin()]
-        more = f", and {len(stale) - 1:,} more series are too" * (len(stale) > 1)
         raise DataError(
-            f"The data is stale: {rows.index.name(series)} ends at {rows.when(series, last[series])}, "
-            f"{cutoff - last[series]:,} steps before {moment}, which is more than --max-age {said}{more}; "
-            "export newer rows."
+            "stale-data",
+            "The data is stale: {series} ends at {last}, {age:,} steps before {moment}, which is more than "
+            "`max_age={max_age}`{more}; export newer rows.",
+            series=rows.index.name(series),
+            last=rows.when(series, last[series]),
+            age=int(cutoff - last[series]),
+            moment=moment,
+            max_age=max_age,
+            more=f", and {len(stale) - 1:,} more series are too" if len(stale) > 1 else "",
         )
 
 
@@ -126,13 +148,14 @@ def report_early(rows: Rows) -> None:
     series = early[last[early].argmin()]
     example = f"{rows.index.name(series)} ends at {rows.when(series, last[series])}"
     if rows.until is None:
-        told = (
-            f"{len(early):,} of {len(last):,} series end before the others, so their forecasts start earlier "
-            f"({example}); --origin '{rows.when(last.argmax(), end + 1)}' aligns them."
+        template = (
+            "{count:,} of {total:,} series end before the others, so their forecasts start earlier "
+            "({example}); `origin={origin}` aligns them."
         )
     else:
-        told = (
-            f"{len(early):,} of {len(last):,} series end before the origin, {rows.when(series, end + 1)}, so the steps "
-            f"up to it count as missing ({example})."
+        template = (
+            "{count:,} of {total:,} series end before the origin, {origin}, so the steps "
+            "up to it count as missing ({example})."
         )
-    warnings.warn(told, ForeloomWarning, stacklevel=2)
+    origin = rows.when(last.argmax() if rows.until is None else series, end + 1)
+    warn(Notice("early-series", template, count=len(early), total=len(last), example=example, origin=origin))

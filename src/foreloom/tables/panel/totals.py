@@ -1,6 +1,5 @@
-"""What `--total` adds together: calendar periods, and groups of series."""
+"""What a total adds together: calendar periods, and groups of series."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.core.arrays import Ints
-from foreloom.core.errors import DataError, ForeloomWarning, SettingError, listing, suggest
+from foreloom.core.errors import DataError, SettingError, listing, suggest, warn
+from foreloom.core.notice import Notice
 from foreloom.core.totals import Totals
 from foreloom.tables.calendar.instants import DAY, HOUR, MONDAY, WEEK, months_of
 from foreloom.tables.parse.columns import labels
+from foreloom.tables.rows.advice import as_options
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.rows.series import index_series
 from foreloom.tables.source import folded
@@ -29,20 +30,30 @@ _PERIODS: dict[str, tuple[int, Callable[[Ints], Ints]]] = {
 
 
 class Summing(NamedTuple):
+    """This says which series and steps each total adds up."""
+
     totals: Totals
     keys: dict[str, pa.Array]
-    """What tells the groups apart, with a value for each."""
+    """The columns that tell the groups apart, with a value for each group."""
 
 
 def summing(rows: Rows, names: tuple[str, ...], last: int) -> Summing:
-    """For one period, any columns, or both. Periods follow the local calendar, as far as the tick `last`."""
+    """Return the totals over one period, any columns, or both.
+
+    Periods follow the local calendar up to the tick `last`.
+    """
     periods, columns, has_all = _kinds(names, rows)
     if len(periods) > 1:
-        raise SettingError(f"--total takes one period, not {listing(periods)}; run it once for each.")
+        raise SettingError(
+            "several-levels", "`total` takes one period, not {periods}; run it once for each.", periods=listing(periods)
+        )
     if has_all and columns:
         raise SettingError(
-            f"--total gives one level of sums, and {ALL} is another level than {listing(columns)}; "
-            f"run it once with --total {ALL}, and once with {' '.join(f'--total {name!r}' for name in columns)}."
+            "several-levels",
+            "`total` gives one level of sums, and all is another level than {columns}; "
+            "run it once with `total=all`, and once with {options}.",
+            columns=listing(columns),
+            options=as_options({"total": tuple(columns)}),
         )
     groups, keys = np.arange(len(rows.index)), rows.index.columns
     if has_all or columns:
@@ -66,12 +77,20 @@ def _kinds(names: Sequence[str], rows: Rows) -> tuple[list[str], list[str], bool
 
 
 def _first_ticks(rows: Rows, period: str, last: int) -> Ints:
+    """Return the tick at which each period after the first begins, up to the tick `last`."""
     (length, number), calendar = _PERIODS[period], rows.calendar
     if calendar.unit == "number":
-        raise SettingError(f"--total {period} needs dates, but this table's times are plain numbers; name a --time.")
+        raise SettingError(
+            "needs-dates",
+            "`total={period}` needs dates, but this table's times are plain numbers; name a `time`.",
+            period=period,
+        )
     if calendar.duration >= length:
         raise SettingError(
-            f"--total {period} has nothing to add at a step of {calendar.describe()}; use a longer period."
+            "short-period",
+            "`total={period}` has nothing to add at a step of {step}; use a longer period.",
+            period=period,
+            step=calendar.describe(),
         )
     ticks = np.arange(rows.ticks.min(), last + 1)
     wall = calendar.wall(rows.instants(ticks))
@@ -82,39 +101,53 @@ def _first_ticks(rows: Rows, period: str, last: int) -> Ints:
 
 
 def _groups(rows: Rows, names: list[str]) -> tuple[Ints, dict[str, pa.Array]]:
+    """Return each series' group by these columns, and each group's value in them."""
     found = [_of_each_series(rows, name) for name in names]
     codes = [each for _, each, _ in found] or [np.zeros(len(rows.index), dtype=np.int64)]
     _, examples, groups = np.unique(codes, axis=1, return_index=True, return_inverse=True)
     for i, (name, each, _) in enumerate(found):
         others = codes[:i] + codes[i + 1 :]
         if others and 1 < len(np.unique(each)) < np.unique(others, axis=1).shape[1] == len(examples):
-            warnings.warn(
-                f"--total sums each combination of its columns, so {name!r} labels the rows and has no sums of its "
-                f"own; for those, run it with only --total {name!r}.",
-                ForeloomWarning,
-                stacklevel=2,
+            template = (
+                "`total` sums each combination of its columns, so {column!r} labels the rows and has no sums of its "
+                "own; for those, run it with only `total={column}`."
             )
+            warn(Notice("nested-total", template, column=name))
     return groups.ravel(), {name: values.take(each[examples]) for name, each, values in found}
 
 
 def _of_each_series(rows: Rows, given: str) -> tuple[str, Ints, pa.Array]:
-    """A column's proper name, each series' code in it, and the value of each code."""
+    """Return a column's proper name, each series' code in it, and the value of each code."""
     source = rows.source
     if given in rows.index.columns and given not in rows.keys.ids:  # Several targets make an id of their own.
         encoded = rows.index.columns[given].dictionary_encode()
         return given, encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
     if (name := source.find(given)) is None:
-        raise SettingError(f"--total cannot be {given!r}; {suggest(given, [*_PERIODS, ALL, *source.names])}")
+        raise SettingError(
+            "unknown-total",
+            "`total` cannot be {given!r}; {fix}",
+            given=given,
+            fix=suggest(given, [*_PERIODS, ALL, *source.names]),
+        )
     cells, found = labels(source.column(name))
     filled = np.flatnonzero(np.array([bool(label) for label in found])[cells[rows.positions]])
     if len(lacking := np.setdiff1d(np.arange(len(rows.index)), rows.series[filled])):
-        raise DataError(f"{name!r} is blank for {rows.index.name(lacking[0])}, so it is in no total; fill it in.")
+        raise DataError(
+            "blank-group",
+            "{column!r} is blank for {series}, so it is in no total; fill it in.",
+            column=name,
+            series=rows.index.name(lacking[0]),
+        )
     codes, index = index_series(source.take(rows.positions[filled]), (name,))
     each = np.empty(len(rows.index), dtype=np.int64)
     each[rows.series[filled]] = codes
     if len(varying := np.flatnonzero(each[rows.series[filled]] != codes)):
         raise DataError(
-            f"{name!r} changes within {rows.index.name(rows.series[filled[varying[0]]])}, so it cannot group series; "
-            f"give --total an id, a static column, {ALL}, or one of {', '.join(_PERIODS)}."
+            "group-changes",
+            "{column!r} changes within {series}, so it cannot group series; "
+            "give `total` an id, a static column, all, or one of {periods}.",
+            column=name,
+            series=rows.index.name(rows.series[filled[varying[0]]]),
+            periods=", ".join(_PERIODS),
         )
     return name, each, index.columns[name]

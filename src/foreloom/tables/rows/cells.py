@@ -16,19 +16,33 @@ from foreloom.tables.source import Source
 
 
 class Merge(NamedTuple):
-    """Groups of the source's rows, each of which becomes its last row."""
+    """A merge combines groups of the source's rows, each of which becomes its last row."""
 
     members: Ints
+    """The source's rows, group by group."""
     starts: Ints
+    """Where each group begins among the members."""
     how: Aggregate
-    """For the target. Inputs are averaged, since a sum of prices means nothing, or take their last value too."""
+    """How the target is combined.
+
+    Inputs are averaged, as a sum of prices means nothing, or take their last value too.
+    """
 
     @property
     def survivors(self) -> Ints:
+        """The last row of each group."""
         return self.members[np.append(self.starts[1:], len(self.members)) - 1]
 
     def apply(self, column: Floats, is_target: bool) -> Floats:
-        values, how = column[self.members], self.how if is_target or self.how == "last" else "mean"
+        """Return a copy of a column in which each group's last row holds the group's combined value."""
+        merged = column.copy()
+        merged[self.survivors] = self.combine(
+            column[self.members], self.how if is_target or self.how == "last" else "mean"
+        )
+        return merged
+
+    def combine(self, values: Floats, how: Aggregate) -> Floats:
+        """Return one value for each group, given one for each member."""
         seen = ~np.isnan(values)
         if how == "sum":  # With a part unknown, so is the sum.
             merged = np.add.reduceat(values, self.starts)
@@ -39,53 +53,49 @@ class Merge(NamedTuple):
         if how == "mean":  # Measured from the largest, a constant stays exactly constant.
             below = np.where(seen, values - merged.repeat(np.diff(self.starts, append=len(values))), 0.0)
             merged += ratio(np.add.reduceat(below, self.starts), np.add.reduceat(seen.astype(np.int64), self.starts))
-        column = column.copy()
-        column[self.survivors] = merged
-        return column
+        return merged
 
 
-class Coded(NamedTuple):
-    """A column's use of one missing-value code."""
+class CodeUse(NamedTuple):
+    """This records where a column holds one missing-value code."""
 
     rows: Ints
     """The source's rows in which the number was read as a blank."""
     stated: bool
     """Whether the user named the code."""
 
-    @property
-    def cells(self) -> int:
-        return len(self.rows)
-
 
 @dataclass(frozen=True, eq=False)
 class Cells:
+    """Cells read a table's columns as numbers, and record what they blank on the way."""
+
     source: Source
     reading: Reading
     order: Ints
     """The source's rows by series and time."""
     series: Ints
-    """Of each row in `order`."""
+    """The series of each row in `order`."""
     searching: bool
     """Whether to look for codes, beyond those stated or saved."""
     merges: tuple[Merge, ...] = ()
     index: SeriesIndex | None = None
     """The ids that `series` numbers, by which a saved code finds its series."""
-    coded: dict[str, dict[float, Coded]] = field(default_factory=dict)
+    coded: dict[str, dict[float, CodeUse]] = field(default_factory=dict)
     """The codes met in each column that has been read so far."""
     strays: dict[str, Ints] = field(default_factory=dict)
     """The rows of each input that hold something other than a number, and count as blank."""
     doubts: dict[str, Caution] = field(default_factory=dict)
-    """What the user must be told about each column that was found to hold later values of the target."""
+    """What the user must be template about each column that was found to hold later values of the target."""
 
     def numbers(self, name: str, *, is_target: bool = False) -> Floats:
-        """One value for each of the source's rows."""
+        """Return a column's value in each of the source's rows, with merged rows combined."""
         values = self.readings(name, is_target=is_target)
         for merge in self.merges:
             values = merge.apply(values, is_target)
         return values
 
     def readings(self, name: str, *, is_target: bool = False) -> Floats:
-        """The same, before any rows are merged."""
+        """Return a column's value in each of the source's rows, before any rows are merged."""
         values, strays = numbers_and_strays(self.source, name)
         if len(strays) > (0 if is_target else len(values) / 10):
             raise not_a_number(self.source, name, strays[0])
@@ -102,7 +112,7 @@ class Cells:
         if places:
             values = values.copy()
             values[np.concatenate(list(places.values()))] = np.nan
-            self.coded[name] = {code: Coded(at, code in named) for code, at in places.items()}
+            self.coded[name] = {code: CodeUse(at, code in named) for code, at in places.items()}
         return values
 
     def _saved_codes(self, name: str) -> dict[float, Ints]:
@@ -134,16 +144,16 @@ class Cells:
         counts: dict[tuple[float, bool], dict[str, int]] = {}
         for name, uses in self.coded.items():
             for code, use in uses.items():
-                counts.setdefault((code, use.stated), {})[name] = use.cells
-        notes, told = [], "{value:g} read as missing in {cells:,} cell(s) of {columns}"
+                counts.setdefault((code, use.stated), {})[name] = len(use.rows)
+        notes, template = [], "{value:g} read as missing in {cells:,} cell(s) of {columns}"
         for (code, stated), columns in sorted(counts.items()):
             fields = {"value": code, "cells": sum(columns.values()), "columns": listing(columns)}
             if stated:
-                notes.append(Notice("stated-code", told, **fields))
+                notes.append(Notice("stated-code", template, **fields))
             else:
-                notes.append(Caution("missing-code", told + " (`missing=none` keeps it)", **fields))
+                notes.append(Caution("missing-code", template + " (`missing=none` keeps it)", **fields))
         for name, rows in self.strays.items():
-            told = "{cells:,} cell(s) of {column!r} read as blank, as they are not numbers ({example!r} in {place})"
+            template = "{cells:,} cell(s) of {column!r} read as blank, as they are not numbers ({example!r} in {place})"
             example, place = self.source.cell(name, rows[0]), self.source.place(rows[0])
-            notes.append(Caution("stray-cells", told, cells=len(rows), column=name, example=example, place=place))
+            notes.append(Caution("stray-cells", template, cells=len(rows), column=name, example=example, place=place))
         return [*notes, *self.doubts.values()]

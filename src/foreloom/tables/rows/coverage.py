@@ -16,7 +16,7 @@ _NEARLY_ALL, _MOST = 0.98, 0.9
 
 
 class Coverage(NamedTuple):
-    """(bins,) each."""
+    """Coverage says, for each bin, in which ways its rows fall short of its step."""
 
     begun_late: Bools
     """Whether a series' values begin part-way through the bin."""
@@ -24,29 +24,29 @@ class Coverage(NamedTuple):
     """Whether they end part-way through it."""
     short: Bools
     """Whether it lacks rows that its neighbours have, so that its sum is too low."""
-    holed: Bools
+    incomplete: Bools
     """Whether it lacks any row of a regular table."""
 
 
 def sensor_coverage(
     bins: Bins, times: Times, series: Ints, observed: Bools, grid: Grid | None, *, sums: bool
 ) -> Coverage:
-    """For a table in which an absent row is a missing value. Only `sums` suffer from one within a bin."""
+    """Return the coverage of a table in which an absent row is a missing value. Only `sums` suffer within a bin."""
     begun_late, unfinished = _edges(bins, times, series, observed, grid)
     counts = np.diff(bins.starts, append=len(series))
     none = np.zeros(len(counts), dtype=np.bool_)
     if sums and grid is not None:
-        shares = counts / _room(bins, series[bins.starts], grid).clip(1)
-        holed = shares < 1
+        shares = counts / _capacity(bins, series[bins.starts], grid).clip(1)
+        incomplete = shares < 1
     elif sums and is_steady(series, times.instants, 0.6):
-        shares, holed = counts / (bins.ends - bins.begins), none
+        shares, incomplete = counts / (bins.ends - bins.begins), none
     else:
         return Coverage(begun_late, unfinished, none, none)
     doubtful = shares < _NEARLY_ALL if grid else ~none
     if doubtful.any():  # Rows at a coarser step than their neighbours' still cover a bin.
-        longest, shortest = _silences(bins, times.instants)
+        longest, shortest = _waits(bins, times.instants)
         even = (counts > 1) & (longest < 1.5 * shortest)
-        doubtful, holed = doubtful & ~even, holed & ~even
+        doubtful, incomplete = doubtful & ~even, incomplete & ~even
     at, short = np.flatnonzero(doubtful), none.copy()
     if len(at):
         usual = _usual(shares, series[bins.starts], at)
@@ -57,11 +57,11 @@ def sensor_coverage(
             alike = _usual(shares[order], groups[order], np.argsort(order)[at], fewest=3)
             usual = np.minimum(usual, alike)
         short[at] = shares[at] < np.where(usual == 1, _NEARLY_ALL, _MOST) * usual
-    return Coverage(begun_late, unfinished, short, holed)
+    return Coverage(begun_late, unfinished, short, incomplete)
 
 
 def log_coverage(bins: Bins, times: Times, observed: Bools, closed: str | None) -> Coverage:
-    """For a table in which an absent row is a zero. Every series then begins and ends with the table."""
+    """Return the coverage of a table in which an absent row is a zero. All series begin and end with the table."""
     marks = np.zeros((4, len(bins.starts)), dtype=np.bool_)
     if not observed.any():
         return Coverage(*marks)
@@ -75,17 +75,15 @@ def log_coverage(bins: Bins, times: Times, observed: Bools, closed: str | None) 
         grid = None  # These are the minutes that a till rounds to, and not a step.
     late, unfinished = _edges(pooled, times, series, np.ones(len(series), dtype=np.bool_), grid)
     if len(starts) > _NEIGHBOURS / 2:  # An export may also lack the start or the middle of its last bin.
-        silences, counts = _silences(pooled, times.instants)[0], np.diff(starts, append=len(series))
-        unfinished[-1] |= silences[-1] > 1.1 * np.quantile(silences[:-1], 0.98) and counts[-1] < np.median(counts) / 2
-    marks[0], marks[1] = (
-        late[0] & (bins.begins == pooled.begins[0]),
-        unfinished[-1] & (bins.begins == pooled.begins[-1]),
-    )
+        longest, counts = _waits(pooled, times.instants)[0], np.diff(starts, append=len(series))
+        unfinished[-1] |= longest[-1] > 1.1 * np.quantile(longest[:-1], 0.98) and counts[-1] < np.median(counts) / 2
+    marks[0] = late[0] & (bins.begins == pooled.begins[0])
+    marks[1] = unfinished[-1] & (bins.begins == pooled.begins[-1])
     return Coverage(*marks)
 
 
 def _edges(bins: Bins, times: Times, series: Ints, observed: Bools, grid: Grid | None) -> tuple[Bools, Bools]:
-    """(bins,) Whether a series' values begin part-way through each bin, and whether they end part-way through it."""
+    """Return whether a series' values begin part-way through each bin, and whether they end part-way through it."""
     begun_late, unfinished = np.zeros((2, len(bins.starts)), dtype=np.bool_)
     if not len(rows := np.flatnonzero(observed)):
         return begun_late, unfinished
@@ -111,8 +109,8 @@ def _edges(bins: Bins, times: Times, series: Ints, observed: Bools, grid: Grid |
     return begun_late, unfinished
 
 
-def _room(bins: Bins, series: Ints, grid: Grid) -> Ints:
-    """(bins,) How many steps of the rows' own calendar fall in each."""
+def _capacity(bins: Bins, series: Ints, grid: Grid) -> Ints:
+    """Return how many steps of the rows' own calendar fall in each bin."""
     calendar, phases = grid.calendar, grid.phases[series]
 
     def first_tick(bounds: Ints) -> Ints:
@@ -122,8 +120,8 @@ def _room(bins: Bins, series: Ints, grid: Grid) -> Ints:
     return first_tick(bins.ends) - first_tick(bins.begins)
 
 
-def _silences(bins: Bins, instants: Ints) -> tuple[Ints, Ints]:
-    """(bins,) The longest and the shortest wait for a row. A bin's start and its end together count as one wait."""
+def _waits(bins: Bins, instants: Ints) -> tuple[Ints, Ints]:
+    """Return each bin's longest and shortest wait for a row. Its start and its end together count as one wait."""
     finals = np.append(bins.starts[1:], len(instants)) - 1
     waits = np.diff(instants, prepend=0)
     waits[bins.starts] = instants[bins.starts] - bins.begins + bins.ends - instants[finals]
@@ -131,7 +129,7 @@ def _silences(bins: Bins, instants: Ints) -> tuple[Ints, Ints]:
 
 
 def _usual(values: Floats, groups: Ints, at: Ints, fewest: int = 1) -> Floats:
-    """The median of the nearest values in the same group, at some places. It is infinite in too small a group."""
+    """Return the median of the values nearest to some places in their group, or infinity in too small a group."""
     low, high = np.searchsorted(groups, groups[at]), np.searchsorted(groups, groups[at], "right")
     sizes = np.minimum(high - low, _NEIGHBOURS)
     begins = (at - _NEIGHBOURS // 2).clip(low, high - sizes)

@@ -16,15 +16,16 @@ from foreloom.tables.calendar.instants import DAY, Times
 from foreloom.tables.calendar.zones import repeated_somewhere, runs_backwards
 from foreloom.tables.parse.columns import distinct, kind_of, labels, numbers_and_strays, parse_numbers, plain
 from foreloom.tables.parse.times.instants import written_time
+from foreloom.tables.rows.advice import as_options
 from foreloom.tables.rows.cells import Merge
 from foreloom.tables.rows.log_columns import log_question
 from foreloom.tables.rows.logs import Entries, are_amounts, are_counts, are_whole, gaps_within, is_steady, lists_events
-from foreloom.tables.rows.series import SeriesIndex
+from foreloom.tables.rows.series import SeriesIndex, run_starts, subgroups
 from foreloom.tables.schema.keys import Keys
 from foreloom.tables.schema.read_options import Aggregate, Reading
 from foreloom.tables.source import OpenQuestion, Source, is_row_label
 
-REPEAT_CODES = ("repeats_merged", "copies_dropped", "clock_change_merged")
+REPEAT_CODES = ("repeats-merged", "copies-dropped", "clock-change-merged")
 """The codes of the notices that say what became of repeated times."""
 _ROWS_A_DAY = (24, 48, 96, 144, 288, 1440)
 _JUDGED_ROWS = 200_000
@@ -35,6 +36,8 @@ _PASTED_ROWS = 30
 
 
 class Repeats(NamedTuple):
+    """This says how the rows that repeat a time are merged."""
+
     merge: Merge
     kept: Ints
     """One of the sorted rows for each series and time."""
@@ -45,7 +48,10 @@ class Repeats(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SortedRows:
-    """`order` lists the source's rows by series and time, and `series` and `times` are in that order."""
+    """These are a table's rows before any are merged.
+
+    `order` lists the source's rows by series and time, and `series` and `times` are in that order.
+    """
 
     source: Source
     keys: Keys
@@ -68,28 +74,34 @@ class SortedRows:
             if adding and (is_log or (not ids and self._sizes.max() > 2)):
                 return self._added_lines()
             raise self._clash_question(clash[0], ids, is_log)
-        if how == "drop" or not with_target or self._shifted.all() or self.reading.aggregate not in (None, "sum"):
+        if (
+            how == "drop"
+            or not with_target
+            or self._by_clock_change.all()
+            or self.reading.aggregate not in (None, "sum")
+        ):
             return self._without_copies()
         return self._settle_identical(adding)
 
     @cached_property
     def entries(self) -> Entries:
+        """The rows with their first target."""
         values = numbers_and_strays(self.source, self.keys.targets[0])[0]
         return Entries(self.series, self.times.instants, values[self.order])
 
     @cached_property
-    def _again(self) -> Bools:
-        """(rows,) Whether each has the series and time of the one before."""
+    def _is_repeat(self) -> Bools:
+        """(rows,) Whether each row has the series and time of the one before."""
         series, instants = self.series, self.times.instants
         return np.r_[False, (series[1:] == series[:-1]) & (instants[1:] == instants[:-1])]
 
     @cached_property
     def _repeats(self) -> Ints:
-        return np.flatnonzero(self._again)
+        return np.flatnonzero(self._is_repeat)
 
     @cached_property
     def _kept(self) -> Ints:
-        return np.flatnonzero(~self._again)
+        return np.flatnonzero(~self._is_repeat)
 
     @cached_property
     def _sizes(self) -> Ints:
@@ -98,6 +110,7 @@ class SortedRows:
 
     @cached_property
     def _others(self) -> list[str]:
+        """The columns that are neither times nor ids."""
         keys = (*self.keys.parts.values(), *self.keys.ids)
         return [name for name in self.source.names if name not in keys and not is_row_label(name)]
 
@@ -106,25 +119,31 @@ class SortedRows:
         return len(self._repeats) > len(self.order) / 4
 
     @cached_property
-    def _shifted(self) -> Bools:
-        """(repeats,) Whether a clock change explains each."""
+    def _by_clock_change(self) -> Bools:
+        """(repeats,) Whether a clock change explains each repeat."""
         if self.times.kind != "datetime" or self.times.zone or self._widespread:
             return np.zeros(len(self._repeats), dtype=np.bool_)
-        return repeated_somewhere(self.times.instants[self._repeats]) & ~self._again[self._repeats - 1]
+        return repeated_somewhere(self.times.instants[self._repeats]) & ~self._is_repeat[self._repeats - 1]
 
     def _first_clash(self) -> tuple[int, list[str]] | None:
-        """The first repeat that differs from the row before it, and the columns in which those near it do."""
+        """Return the first repeat that differs from the row before it, and the columns in which those near it do."""
         pairs = np.stack([self.order[self._repeats - 1], self.order[self._repeats]])
         for part in blocks(len(self._repeats)):
             differs = {
-                name: _differs(self.source, name, pairs[:, part]) & ~self._shifted[part] for name in self._others
+                name: _differs(self.source, name, pairs[:, part]) & ~self._by_clock_change[part]
+                for name in self._others
             }
-            if telling := [name for name in self._others if differs[name].any()]:
-                return int(self._repeats[part.start + min(int(differs[name].argmax()) for name in telling)]), telling
+            if differing := [name for name in self._others if differs[name].any()]:
+                return int(
+                    self._repeats[part.start + min(int(differs[name].argmax()) for name in differing)]
+                ), differing
         return None
 
     def _settle_identical(self, adding: bool) -> Repeats:
-        """Separate sales agree by chance only where few values are likely. A meter's copies agree on any value."""
+        """Add up identical rows, drop them as copies, or ask which they are.
+
+        Separate sales agree by chance only where few values are likely. A meter's copies agree on any value.
+        """
         series, instants, values = kept = self.entries.take(self._kept)
         changes = (np.diff(values) != 0)[series[1:] == series[:-1]]
         could_be_sales = are_amounts(kept) and not (values == 0).any()
@@ -142,31 +161,33 @@ class SortedRows:
             return self._added_lines()
         if not (many or are_counts(values)) and (changes.any() or not self._widespread):
             return self._without_copies()
-        row = int(self._repeats[0])
-        problem = f"In {self.source.title}, {self._places(row)} are identical, and {self._count_repeats()}"
-        raise self._log_question(problem, "if they are copies, use --duplicates drop")
+        otherwise = Notice("copies", "if they are copies, use `duplicates=drop`")
+        raise self._log_question(self._identical(int(self._repeats[0])), otherwise)
 
-    def _count_repeats(self) -> str:
-        return f"{len(self._repeats):,} of the {len(self.order):,} rows repeat a time"
+    def _identical(self, row: int, other: int | None = None) -> str:
+        """Return the opening of a question about two identical rows."""
+        return (
+            f"In {self.source.title}, {self._places(row, other)} are identical, and {len(self._repeats):,} of the "
+            f"{len(self.order):,} rows repeat a time"
+        )
 
     def _merged(self, how: Aggregate) -> Repeats:
         kind = Notice if self.reading.duplicates else Caution
         template = "{count:,} rows with a repeated time merged by their {how}"
         if not self.reading.duplicates:
             template += " (`duplicates=drop` keeps one of each set of identical rows)"
-        note = kind("repeats_merged", template, count=len(self._repeats), how=how)
+        note = kind("repeats-merged", template, count=len(self._repeats), how=how)
         return Repeats(Merge(self.order, self._kept, how), self._kept, [note], how == "sum")
 
     def _added_lines(self) -> Repeats:
         """Add up a log's lines, unless a stretch of it seems to have been pasted in twice."""
-        kinds = np.cumsum(~self._again, dtype=np.int64)
+        kinds = np.cumsum(~self._is_repeat, dtype=np.int64)
         for name in self._others:
-            codes = distinct(self.source.column(name))[0][self.order]
-            kinds = np.unique(kinds * (int(codes.max()) + 1) + codes, return_inverse=True)[1]
+            kinds = subgroups(kinds, distinct(self.source.column(name))[0][self.order])
         _, examples, counts = np.unique(kinds, return_index=True, return_counts=True)
         if self.reading.duplicates == "drop":
             members = np.sort(examples)
-            merge = Merge(self.order[members], np.flatnonzero(~self._again[members]), "sum")
+            merge = Merge(self.order[members], np.flatnonzero(~self._is_repeat[members]), "sum")
             return Repeats(merge, self._kept, [self._dropped(len(kinds) - len(members))], added=True)
         by_time = np.argsort(self.times.instants[examples], kind="stable")
         examples, counts = examples[by_time], counts[by_time]
@@ -181,79 +202,94 @@ class SortedRows:
 
     def _without_copies(self) -> Repeats:
         """Keep one of each set of identical rows, and merge the two passings of an hour that the clocks repeat."""
-        shifted = self._shifted
+        shifted = self._by_clock_change
         how: Aggregate = "sum" if self.reading.aggregate == "sum" else "mean"
         members = np.delete(np.arange(len(self.order)), self._repeats[~shifted])
         notes: list[str] = [] if shifted.all() else [self._dropped(int((~shifted).sum()))]
         if shifted.any():
             template = "{count:,} times repeated by a clock change merged by their {how}"
-            notes.append(Caution("clock_change_merged", template, count=int(shifted.sum()), how=how))
-        return Repeats(Merge(self.order[members], np.flatnonzero(~self._again[members]), how), self._kept, notes)
+            notes.append(Caution("clock-change-merged", template, count=int(shifted.sum()), how=how))
+        return Repeats(Merge(self.order[members], np.flatnonzero(~self._is_repeat[members]), how), self._kept, notes)
 
     def _dropped(self, count: int) -> Notice:
         if self.reading.duplicates == "drop":
-            return Notice("copies_dropped", "{count:,} duplicate rows dropped", count=count)
-        return Caution("copies_dropped", "{count:,} duplicate rows dropped (`duplicates=sum` adds them)", count=count)
+            return Notice("copies-dropped", "{count:,} duplicate rows dropped", count=count)
+        return Caution("copies-dropped", "{count:,} duplicate rows dropped (`duplicates=sum` adds them)", count=count)
 
     def _places(self, row: int, other: int | None = None) -> str:
-        """Where the user finds one of the sorted rows and another, which is by default the one before it."""
+        """Return where the user finds one of the sorted rows and another, which is by default the one before it."""
         return " and ".join(map(self.source.place, sorted(self.order[[row - 1 if other is None else other, row]])))
 
     def _copy_question(self, row: int, other: int | None = None) -> OpenQuestion:
         return OpenQuestion(
-            f"In {self.source.title}, {self._places(row, other)} are identical, and {self._count_repeats()}; if rows "
-            "were pasted in twice, use --duplicates drop, or if each one counts, use --duplicates sum.",
-            duplicates="drop",
+            "identical-rows",
+            "{problem}; if rows were pasted in twice, use `duplicates=drop`, or if each one counts, "
+            "use `duplicates=sum`.",
+            answer={"duplicates": "drop"},
+            problem=self._identical(row, other),
         )
 
     def _log_question(self, problem: str, otherwise: str) -> OpenQuestion:
         return log_question(problem, otherwise, self.source, self.keys, self.reading, self.times, self.order)
 
     def _clash_question(self, row: int, ids: list[str], is_log: bool) -> OpenQuestion:
+        """Return the question about rows of one time that differ, with the likeliest way to read them."""
         when = written_time(self.source, self.keys.parts, self.order[row])
         problem = (
             f"In {self.source.title}, {self._places(row)} give {self.index.name(self.series[row])} different values "
             f"for the same time, {when!r}"
         )
-        merge = "merge them with --duplicates mean, sum or last"
+        merge = Notice("merge", "merge them with `duplicates=mean`, sum or last")
         usual = int(np.median(self._sizes))
         dates_only = self.times.kind != "number" and not (self.times.instants % DAY).any()
         if not ids and usual in _ROWS_A_DAY and dates_only and np.mean(self._sizes == usual) > 0.5:
-            advice = f"if the {usual} rows of each date are its times of day in order, use --duplicates spread"
-            return OpenQuestion(f"{problem}; {advice}, or else {merge}.", duplicates="spread")
+            template = (
+                "{problem}; if the {count} rows of each date are its times of day in order, use "
+                "`duplicates=spread`, or else {merge}."
+            )
+            return OpenQuestion(
+                "repeated-time", template, answer={"duplicates": "spread"}, problem=problem, count=usual, merge=merge
+            )
         if is_log:
-            return self._log_question(problem, f"if they are readings, {merge}")
-        if ids:
-            options = " ".join(f"--id {name!r}" for name in (*self.keys.ids, *ids))
-            advice = f"if that tells series apart, use {options}, or else {merge}"
-            if len(ids) == 1 and self._could_be_hours(ids[0]):
-                parts = " ".join(f"--time {name!r}" for name in (*self.keys.parts.values(), *ids))
-                advice += f"; if it is a part of the time, use {parts}"
-            return OpenQuestion(f"{problem}; {advice}.", id=(*self.keys.ids, *ids))
-        return OpenQuestion(f"{problem}; remove the repeats, or {merge}.", duplicates="mean")
+            return self._log_question(problem, Notice("readings", "if they are readings, {merge}", merge=merge))
+        if not ids:
+            template = "{problem}; remove the repeats, or {merge}."
+            return OpenQuestion("repeated-time", template, answer={"duplicates": "mean"}, problem=problem, merge=merge)
+        template = "{problem}; if that tells series apart, use {ids}, or else {merge}"
+        if len(ids) == 1 and self._could_be_hours(ids[0]):
+            template += "; if it is a part of the time, use {times}"
+        answer, times = {"id": (*self.keys.ids, *ids)}, as_options({"time": (*self.keys.parts.values(), *ids)})
+        return OpenQuestion(
+            "repeated-time",
+            template + ".",
+            answer=answer,
+            problem=problem,
+            ids=as_options(answer),
+            merge=merge,
+            times=times,
+        )
 
     def _could_be_hours(self, name: str) -> bool:
-        """Values alone cannot tell the hours 8 to 17 of each date from the shops 8 to 17."""
+        """Return whether a column may hold hours. Values alone cannot tell the hours 8 to 17 from shops 8 to 17."""
         values = parse_numbers(self.source.column(name).slice(0, _JUDGED_ROWS))[0]
         return not (self.times.instants % DAY).any() and bool(np.isin(values, np.arange(25)).all())
 
-    def _likely_ids(self, telling: list[str]) -> tuple[list[str], bool]:
-        """The columns that tell the rows of a time apart, and whether they leave series with a row at most times."""
-        candidates = [name for name in telling if self._widespread and name not in self.keys.targets]
-        order, groups = self.order[:_JUDGED_ROWS], np.cumsum(~self._again[:_JUDGED_ROWS], dtype=np.int64)
+    def _likely_ids(self, differing: list[str]) -> tuple[list[str], bool]:
+        """Return the columns that tell the rows of a time apart, and whether their series have a row at most times."""
+        candidates = [name for name in differing if self._widespread and name not in self.keys.targets]
+        order, groups = self.order[:_JUDGED_ROWS], np.cumsum(~self._is_repeat[:_JUDGED_ROWS], dtype=np.int64)
         if not (ids := _separating_columns(self.source, candidates, order, groups)):
             return [], False
         series = self.series[:_JUDGED_ROWS]
         for name in ids:
-            codes = distinct(self.source.column(name))[0][order]
-            series = np.unique(series * (int(codes.max()) + 1) + codes, return_inverse=True)[1]
+            series = subgroups(series, distinct(self.source.column(name))[0][order])
         by_series = np.argsort(series, kind="stable")
         gaps = gaps_within(series[by_series], groups[by_series])
         return ids, bool(len(gaps) > len(order) / 2 and np.mean(gaps == 1) > 0.8)
 
 
 def _separating_columns(source: Source, candidates: list[str], order: Ints, groups: Ints) -> list[str]:
-    """The fewest columns of few values that tell all but a hundredth of the rows of each time apart."""
+    """Return the fewest columns of few values that tell all but a hundredth of the rows of each time apart."""
     codes = {name: distinct(source.column(name))[0] for name in candidates}
     largest = np.bincount(groups).max()
     sizes = {name: int(each.max()) + 1 for name, each in codes.items()}
@@ -264,7 +300,7 @@ def _separating_columns(source: Source, candidates: list[str], order: Ints, grou
     ]
     chosen: list[str] = []
     while names and len(chosen) < 3:
-        split = {name: np.unique(groups * sizes[name] + codes[name][order], return_inverse=True)[1] for name in names}
+        split = {name: subgroups(groups, codes[name][order]) for name in names}
         chosen.append(best := max(names, key=lambda name: int(split[name].max())))
         if (groups := split[best]).max() + 1 >= 0.99 * len(order):
             return chosen
@@ -273,11 +309,11 @@ def _separating_columns(source: Source, candidates: list[str], order: Ints, grou
 
 
 def spread_repeats(times: Times, series: Ints, step: Calendar | str | None) -> Times:
-    """The rows that share a time become successive steps, in the table's order. By default they share out a period."""
+    """Make the rows that share a time successive steps, in the table's order. By default they share out a period."""
     rows = np.arange(len(series))[:: -1 if runs_backwards(times.instants, series) else 1]
     rows = rows[sort_rows(series[rows], times.instants[rows])]
     instants = times.instants[rows]
-    starts = np.flatnonzero(np.r_[True, (np.diff(instants) != 0) | (np.diff(series[rows]) != 0)])
+    starts = run_starts(series[rows], instants)
     sizes, gaps = np.diff(starts, append=len(rows)), np.diff(np.unique(instants))
     if sizes.max() == 1:
         return times
@@ -286,8 +322,10 @@ def spread_repeats(times: Times, series: Ints, step: Calendar | str | None) -> T
     size = period // int(np.quantile(sizes, 0.5, method="higher")) if step is None else step.step
     if not size or (step is None and period % size) or (step and step.unit == "month") or sizes.max() * size > period:
         raise DataError(
-            f"Up to {sizes.max():,} rows share a time, and they do not fit evenly before the next one; "
-            "give their step with --freq, or merge them with --duplicates mean."
+            "uneven-repeats",
+            "Up to {count:,} rows share a time, and they do not fit evenly before the next one; "
+            "give their step with `freq`, or merge them with `duplicates=mean`.",
+            count=int(sizes.max()),
         )
     spread = np.empty_like(instants)
     spread[rows] = instants + (np.arange(len(rows)) - starts.repeat(sizes)) * size
@@ -295,7 +333,7 @@ def spread_repeats(times: Times, series: Ints, step: Calendar | str | None) -> T
 
 
 def sort_rows(series: Ints, instants: Ints) -> Ints | slice:
-    """Most tables come by series or by time, and need no sorting or only one stable pass."""
+    """Return the order of rows by series and time. Most tables need no sorting, or only one stable pass."""
     later = instants[1:] >= instants[:-1]
     if ((series[1:] > series[:-1]) | ((series[1:] == series[:-1]) & later)).all():
         return slice(None)
@@ -304,6 +342,7 @@ def sort_rows(series: Ints, instants: Ints) -> Ints | slice:
 
 
 def _differs(source: Source, name: str, pairs: Ints) -> np.ndarray:
+    """Return whether a column differs within each of `(2, pairs)` pairs of rows."""
     cells = plain(source.column(name)).take(pairs.ravel())
     values, others = parse_numbers(cells)
     if len(others):

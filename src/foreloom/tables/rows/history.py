@@ -1,13 +1,12 @@
 """The part of a table that has something to forecast from."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from foreloom.core.arrays import Ints, offsets_of, ranges
-from foreloom.core.errors import DataError, ForeloomWarning
+from foreloom.core.errors import DataError, warn
 from foreloom.core.notice import Caution, Notice
 from foreloom.tables.limits import longest_grid
 from foreloom.tables.parse.columns import kind_of, labels
@@ -24,11 +23,14 @@ def to_history(rows: Rows) -> Rows:
     first, last = rows.extent(rows.observed)
     if len(empty := np.flatnonzero(first > last)) == len(rows.index):
         raise DataError(
-            f"The target {rows.keys.targets[0]!r} is blank in every row of {rows.source.title}; check --target."
+            "blank-target",
+            "The target {column!r} is blank in every row of {title}; check `target`.",
+            column=rows.keys.targets[0],
+            title=rows.source.title,
         )
     if len(empty):
-        message = f"{len(empty):,} series with no target cannot be forecast, such as {rows.index.name(empty[0])}."
-        warnings.warn(message, ForeloomWarning, stacklevel=2)
+        template = "{count:,} series with no target cannot be forecast, such as {series}."
+        warn(Notice("empty-series", template, count=len(empty), series=rows.index.name(empty[0])))
     if not rows.observed.all():
         rows = rows.select(rows.ticks >= first[rows.series])
     _refuse_sparse(rows, first, last)
@@ -36,18 +38,19 @@ def to_history(rows: Rows) -> Rows:
 
 
 def _without_closed(rows: Rows) -> Rows:
-    """Closed rows lose their targets. A series with no rows at the table's end was closed, so all end together."""
+    """Blank the targets of closed rows. A series with no rows at the table's end was closed, so all end together."""
     if (closed := int((rows.observed & ~rows.is_open).sum())) == rows.observed.sum():
-        raise DataError(f"{rows.reading.open!r} says that every row is closed; check that it is 1 on the open ones.")
-    notes = (
-        (*rows.notes, Notice("closed_rows", "{count:,} closed rows left out", count=closed)) if closed else rows.notes
-    )
-    until = int(rows.ticks[rows.observed].max())
-    return replace(rows, target=np.where(rows.is_open, rows.target, np.nan), until=until, notes=notes)
+        raise DataError(
+            "all-closed",
+            "{column!r} says that every row is closed; check that it is 1 on the open ones.",
+            column=rows.reading.open,
+        )
+    rows = replace(rows, target=np.where(rows.is_open, rows.target, np.nan), until=int(rows.ticks[rows.observed].max()))
+    return rows.noting(Notice("closed-rows", "{count:,} closed rows left out", count=closed)) if closed else rows
 
 
 def _with_zeros(rows: Rows) -> Rows:
-    """A zero for each absent step up to the table's last value. It takes its inputs from the row before."""
+    """Add a zero for each absent step up to the table's last value. It takes its inputs from the row before."""
     first, last = rows.extent(rows.observed)
     lengths = last.max() - first + 1
     ahead = rows.ticks > last.max()
@@ -62,9 +65,9 @@ def _with_zeros(rows: Rows) -> Rows:
     }
     joined = {name: np.concatenate([values, getattr(rows, name)[ahead]]) for name, values in grid.items()}
     order = np.argsort(joined["series"], kind="stable")
-    notes = (*rows.notes, Notice("zeros_added", "{count:,} absent steps read as zero", count=len(target) - len(places)))
     columns: dict[str, Any] = {name: values[order] for name, values in joined.items()}
-    return replace(rows, notes=notes, **columns)
+    note = Notice("zeros-added", "{count:,} absent steps read as zero", count=len(target) - len(places))
+    return replace(rows, **columns).noting(note)
 
 
 def check_known_on_zeros(rows: Rows, known: tuple[str, ...]) -> Rows:
@@ -78,21 +81,24 @@ def check_known_on_zeros(rows: Rows, known: tuple[str, ...]) -> Rows:
     filled = within & (np.diff(rows.positions) == 0)
     if filled.sum() <= within.sum() / 20:
         return rows
-    notes = list(rows.notes)
     for name in filter(None, map(rows.source.find, known)):
         column = rows.source.column(name)
         values = np.nan_to_num(rows.cells.numbers(name)) if kind_of(column) == "number" else labels(column)[0]
         changes = np.diff(values[rows.positions])[within & ~filled] != 0
         if changes.sum() > _TELLING_CHANGES * len(changes):
             raise DataError(
-                f"The known column {name!r} has no value on the {filled.sum():,} steps that are read as zero, so each "
-                "change in it would tell a model that there was a sale; leave it out of --known, or remove it from "
-                f"{rows.source.title} and give its planned value for every step in a --known-file."
+                "known-betrays-sales",
+                "The known column {column!r} has no value on the {count:,} steps that are read as zero, so each "
+                "change in it would tell a model that there was a sale; leave it out of `known`, or remove it from "
+                "{title} and give its planned value for every step in a `known_file`.",
+                column=name,
+                count=int(filled.sum()),
+                title=rows.source.title,
             )
         if changes.any():
             template = "the known column {name!r} keeps its last value on the steps that are read as zero"
-            notes.append(Caution("known_carried", template, name=name))
-    return replace(rows, notes=tuple(notes))
+            rows = rows.noting(Caution("known-carried", template, name=name))
+    return rows
 
 
 def _refuse_sparse(rows: Rows, first: Ints, last: Ints) -> None:
@@ -105,13 +111,25 @@ def _refuse_sparse(rows: Rows, first: Ints, last: Ints) -> None:
     gaps = np.diff(rows.ticks[observed]) * (np.diff(rows.series[observed]) == 0)
     if gaps.max(initial=0) < steps / 10:
         raise DataError(
-            f"The {count:,} values in {rows.source.title} are spread over {steps:,} steps of "
-            f"{rows.calendar.describe()}, and the limit is {limit:,}; "
-            "resample them with a longer --freq and --aggregate."
+            "sparse-grid",
+            "The {count:,} values in {title} are spread over {steps:,} steps of {step}, and the limit is {limit:,}; "
+            "resample them with a longer `freq` and `aggregate`.",
+            count=count,
+            title=rows.source.title,
+            steps=steps,
+            step=rows.calendar.describe(),
+            limit=limit,
         )
     row = observed[gaps.argmax() + 1]
     raise DataError(
-        f"The time {rows.when(rows.series[row], rows.ticks[row])} in {rows.source.place(rows.positions[row])} of "
-        f"{rows.source.title} is {gaps.max():,} steps of {rows.calendar.describe()} from its neighbour, which "
-        f"stretches {count:,} values over {steps:,} steps; correct it, or remove the rows on one side of the gap."
+        "vast-gap",
+        "The time {time} in {place} of {title} is {gap:,} steps of {step} from its neighbour, which "
+        "stretches {count:,} values over {steps:,} steps; correct it, or remove the rows on one side of the gap.",
+        time=rows.when(rows.series[row], rows.ticks[row]),
+        place=rows.source.place(rows.positions[row]),
+        title=rows.source.title,
+        gap=int(gaps.max()),
+        step=rows.calendar.describe(),
+        count=count,
+        steps=steps,
     )

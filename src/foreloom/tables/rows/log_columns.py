@@ -1,4 +1,4 @@
-"""Which columns of a sales log hold the quantity and the ids, and the options that read it. These are only advised."""
+"""Guessing which columns of a sales log hold the quantity and the ids, so that the right options can be advised."""
 
 import re
 from itertools import permutations
@@ -8,7 +8,9 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints
 from foreloom.tables.calendar.instants import DAY, WEEK, Times
 from foreloom.tables.parse.columns import distinct, kind_of, labels, parse_numbers
+from foreloom.tables.rows.advice import as_options
 from foreloom.tables.rows.logs import are_counts, are_whole, is_uneven
+from foreloom.tables.rows.series import subgroups
 from foreloom.tables.schema.keys import Keys
 from foreloom.tables.schema.read_options import Reading
 from foreloom.tables.source import OpenQuestion, Source, folded, is_row_label
@@ -30,18 +32,21 @@ def log_question(
         answer = {"freq": reading.freq or ("1d" if np.ptp(times.instants) > WEEK else "1h"), "aggregate": "sum"}
     if not reading.open:
         answer["gaps"] = "zero"
-    options = " ".join([*(f"--id {name!r}" for name in ids), *(f"--{name} {each}" for name, each in answer.items())])
-    zeros = "" if reading.open else " and reads a step without one as zero"
+    if ids:
+        answer = {"id": ids} | answer
     return OpenQuestion(
-        f"{problem}; if each row is a sale or another event, use {options}, which adds the rows up{zeros}; "
-        f"{otherwise}.",
-        **({"id": ids} if ids else {}),
-        **answer,
+        "sales-log",
+        "{problem}; if each row is a sale or another event, use {options}, which adds the rows up{zeros}; {otherwise}.",
+        answer=answer,
+        problem=problem,
+        options=as_options(answer),
+        zeros="" if reading.open else " and reads a step without one as zero",
+        otherwise=otherwise,
     )
 
 
 def likeliest_quantity(source: Source, keys: Keys, instants: Ints) -> str | None:
-    """The column of units sold, if the rows are uneven in time as a log's are and some column looks like one."""
+    """Return the column of units sold, if the rows are uneven in time as a log's are and one looks like it."""
     order = np.argsort(instants, kind="stable")
     if not is_uneven(np.zeros_like(order), instants[order]):
         return None
@@ -49,8 +54,8 @@ def likeliest_quantity(source: Source, keys: Keys, instants: Ints) -> str | None
     source = source.take(order)
     codes = _codes(source, (*keys.parts.values(),))
     numbers = [name for name in codes if name not in keys.ids and kind_of(source.column(name)) == "number"]
-    # A column of numbers that settles another is a code or a price, and one that a label settles is a price.
-    pairs = (pair for pair in permutations(codes, 2) if _settles(codes[pair[0]], codes[pair[1]]))
+    # A column of numbers that determines another is a code or a price, and one that a label determines is a price.
+    pairs = (pair for pair in permutations(codes, 2) if _determines(codes[pair[0]], codes[pair[1]]))
     tied = {cause if cause in numbers else effect for cause, effect in pairs}
     scores = {}
     for name in numbers:
@@ -62,7 +67,10 @@ def likeliest_quantity(source: Source, keys: Keys, instants: Ints) -> str | None
 
 
 def _quantity_score(values: Floats) -> float:
-    """Quantities are whole, often 1 and never 0, and grow rarer as they grow larger. `values` are in order of time."""
+    """Return how much a column, in order of time, looks like quantities.
+
+    Quantities are whole, often 1 and never 0, and grow rarer as they grow larger.
+    """
     seen = values[np.isfinite(values)]
     if not len(seen) or len(seen) < 0.9 * len(values):
         return -np.inf
@@ -81,10 +89,12 @@ def _quantity_score(values: Floats) -> float:
 
 
 def _likeliest_ids(source: Source, keys: Keys, instants: Ints) -> tuple[str, ...]:
-    """The labels that recur through the log, as items and shops do and receipts do not."""
+    """Return the columns whose labels recur through the log, as items and shops do and receipts do not."""
     codes = _codes(source, keys.names)
     text = {name for name in codes if kind_of(source.column(name)) == "text"}
-    settled = {name: [each for each in codes if each != name and _settles(codes[name], codes[each])] for name in codes}
+    determined = {
+        name: [each for each in codes if each != name and _determines(codes[name], codes[each])] for name in codes
+    }
     days = np.unique(instants // DAY, return_inverse=True)[1]
     quantities = distinct(source.column(keys.targets[0]))[0]
     candidates = [
@@ -92,29 +102,34 @@ def _likeliest_ids(source: Source, keys: Keys, instants: Ints) -> tuple[str, ...
         for name, each in codes.items()
         if np.bincount(each).max() < 0.8 * len(each)
         and _recurs(each, instants)
-        and not _settles(days, each)
-        and not _settles(each, quantities)  # A line's total does.
-        and (name in text or _are_codes(parse_numbers(source.column(name))[0], bool(settled[name])))
+        and not _determines(days, each)
+        and not _determines(each, quantities)  # A line's total does.
+        and (name in text or _are_codes(parse_numbers(source.column(name))[0], bool(determined[name])))
         and "" not in labels(source.column(name))[1]
     ]
-    # An item's code settles its price, which a customer's does not. Of two names for one thing, the first is the code.
-    candidates.sort(key=lambda name: (name not in text or not settled[name], -len(settled[name]), name not in text))
+    # An item's code determines its price, and a customer's does not. Of two names for one thing, the first is the code.
+    candidates.sort(
+        key=lambda name: (name not in text or not determined[name], -len(determined[name]), name not in text)
+    )
     chosen: list[str] = []
     series = np.zeros(len(instants), dtype=np.int64)
     for name in candidates:
-        split = np.unique(series * (codes[name].max() + 1) + codes[name], return_inverse=True)[1]
-        adds = not any(name in settled[each] or each in settled[name] for each in chosen) and split.max() > series.max()
+        split = subgroups(series, codes[name])
+        adds = (
+            not any(name in determined[each] or each in determined[name] for each in chosen)
+            and split.max() > series.max()
+        )
         if adds and len(chosen) < _MOST_IDS and (split.max() + 1) * (_ROWS_A_SERIES if chosen else 3) <= len(split):
             chosen, series = [*chosen, name], split
     return tuple(chosen)
 
 
-def _are_codes(values: Floats, settle_others: bool) -> bool:
-    """Whether numbers name things: they are whole, and run on without a break or settle another column."""
+def _are_codes(values: Floats, determine_others: bool) -> bool:
+    """Return whether numbers name things: they are whole, and run on without a break or determine another column."""
     if not are_whole(values) or values.min() < 0:
         return False
     different = len(np.unique(values))
-    return settle_others or bool(different > 2 and different > 0.8 * np.ptp(values))
+    return determine_others or bool(different > 2 and different > 0.8 * np.ptp(values))
 
 
 def _sample(count: int) -> slice:
@@ -122,13 +137,13 @@ def _sample(count: int) -> slice:
 
 
 def _codes(source: Source, taken: tuple[str, ...]) -> dict[str, Ints]:
-    """For each other column, the number of each row's value among the different ones."""
+    """Return, for each column that is not taken, the number of each row's value among the different ones."""
     names = [name for name in source.names if name not in taken and not is_row_label(name)][:_MOST_COLUMNS]
     return {name: np.unique(distinct(source.column(name))[0], return_inverse=True)[1] for name in names}
 
 
-def _settles(cause: Ints, effect: Ints) -> bool:
-    """Whether rows that agree in one column agree in another, far more often than chance would have it."""
+def _determines(cause: Ints, effect: Ints) -> bool:
+    """Return whether rows that agree in one column agree in another, far more often than chance would have it."""
     shuffled = np.random.default_rng(0).permutation(len(cause))  # Neighbouring rows agree because the file is sorted.
     order = shuffled[np.argsort(cause[shuffled], kind="stable")]
     pairs = np.diff(cause[order]) == 0
@@ -139,7 +154,7 @@ def _settles(cause: Ints, effect: Ints) -> bool:
 
 
 def _recurs(codes: Ints, instants: Ints) -> bool:
-    """Whether most rows have a label whose uses span a twentieth of the log's time or more."""
+    """Return whether most rows have a label whose uses span a twentieth of the log's time or more."""
     first, last = np.full(codes.max() + 1, instants.max()), np.full(codes.max() + 1, instants.min())
     np.minimum.at(first, codes, instants)
     np.maximum.at(last, codes, instants)

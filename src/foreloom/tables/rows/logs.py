@@ -11,6 +11,7 @@ import numpy as np
 from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.tables.calendar.calendar import Calendar
 from foreloom.tables.calendar.instants import DAY
+from foreloom.tables.rows.series import run_starts
 
 _JUDGED = slice(1_000_000)
 """The rows that are enough to judge a table by."""
@@ -22,14 +23,14 @@ _SMOOTH = 0.8
 
 
 class Entries(NamedTuple):
-    """(rows,) each. Rows may share a time."""
+    """These are the series, time and value of each row. Rows may share a time."""
 
     series: Ints
     instants: Ints
     values: Floats
 
     def sample(self) -> "Entries":
-        """The first rows that have a value."""
+        """Return the first rows that have a value."""
         return self.take(np.flatnonzero(np.isfinite(self.values[_JUDGED])))
 
     def take(self, rows: Ints) -> "Entries":
@@ -37,12 +38,12 @@ class Entries(NamedTuple):
 
 
 def gaps_within(series: Ints, instants: Ints) -> Ints:
-    """The time from each row to the next of its series."""
+    """Return the time from each row to the next of its series."""
     return np.diff(instants)[series[1:] == series[:-1]]
 
 
 def is_steady(series: Ints, instants: Ints, share: float = 0.35) -> bool:
-    """Whether that share of the times follow at about one interval. Of times that fall at random, a sixth do."""
+    """Return whether this share of the times follow at about one interval. Of random times, a sixth do."""
     gaps = gaps_within(series[_JUDGED], instants[_JUDGED])
     if len(gaps := gaps[gaps > 0]) < _FEWEST_GAPS:
         return True
@@ -51,10 +52,9 @@ def is_steady(series: Ints, instants: Ints, share: float = 0.35) -> bool:
 
 
 def is_uneven(series: Ints, instants: Ints) -> bool:
-    """Whether times fall at random, or the number of rows at each does."""
+    """Return whether times fall at random, or the number of rows at each does."""
     series, instants = series[_JUDGED], instants[_JUDGED]
-    starts = np.flatnonzero(np.r_[True, (np.diff(series) != 0) | (np.diff(instants) != 0)])
-    sizes = np.diff(starts, append=len(series))
+    sizes = np.diff(run_starts(series, instants), append=len(series))
     changes = np.count_nonzero(np.diff(sizes))
     return bool(changes >= max(_FEWEST_GAPS, len(sizes) / 4)) or not is_steady(series, instants)
 
@@ -64,17 +64,17 @@ def are_whole(values: Floats) -> bool:
 
 
 def are_cents(values: Floats) -> bool:
-    """Whether the values have at most two decimals, also where they were stored in single precision."""
+    """Return whether the values have at most two decimals, also where they were stored in single precision."""
     return np.allclose(values, values.round(2), rtol=1e-7, atol=0)
 
 
 def are_counts(values: Floats) -> bool:
-    """Whether the values are whole numbers among which 1 is common."""
+    """Return whether the values are whole numbers among which 1 is common."""
     return bool(len(values)) and are_whole(values) and bool(np.mean(values == 1) >= 0.02)
 
 
 def are_amounts(entries: Entries) -> bool:
-    """Whether the values could be those of sales: next to none is zero, few are returns, and they hold no level."""
+    """Return whether the values could be sales: next to none is zero, few are returns, and they hold no level."""
     series, _, values = entries.sample()
     if not len(values) or np.mean(values == 0) > 0.01 or np.mean(values < 0) > 0.15:
         return False
@@ -87,7 +87,7 @@ def are_amounts(entries: Entries) -> bool:
 
 
 def lists_events(entries: Entries) -> bool:
-    """Whether each row is an event: an amount at a time that no clock chose, or one of several counts at a time."""
+    """Return whether each row is an event: an amount at a time that no clock chose, or one of several counts."""
     series, instants, values = entries = entries.sample()
     if not are_amounts(entries):
         return False
@@ -96,7 +96,7 @@ def lists_events(entries: Entries) -> bool:
 
 
 def omits_zeros(entries: Entries, calendar: Calendar) -> bool:
-    """Whether rows of one step each, with ticks for instants, seem to be written only when the value is not zero.
+    """Return whether rows of one step each, with ticks for instants, seem to be written only for non-zero values.
 
     Outages are few and long, and the readings about them are smooth or far from zero. Days without a sale are many
     and scattered, and no row ever says zero.
@@ -118,7 +118,7 @@ def omits_zeros(entries: Entries, calendar: Calendar) -> bool:
 
 
 def has_quiet_steps(series: Ints, ticks: Ints, lone: Bools) -> bool:
-    """Whether a log's absent steps are those without an event. The few of a busy log are closures or lost rows.
+    """Return whether a log's absent steps are those without an event. A busy log's few are closures or lost rows.
 
     `lone` marks the steps that have a single event.
     """

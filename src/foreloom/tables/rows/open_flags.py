@@ -15,7 +15,7 @@ _WORDS = (
 
 
 def open_flags(cells: Cells, name: str) -> Floats:
-    """For each of the source's rows, 1 where open, 0 where closed and NaN where it does not say."""
+    """Return, for each of the source's rows, 1 where it is open, 0 where closed and NaN where it does not say."""
     source = cells.source
     if kind_of(source.column(name)) == "number":
         return np.sign(np.abs(cells.numbers(name)))
@@ -23,7 +23,12 @@ def open_flags(cells: Cells, name: str) -> Floats:
     if odd := [label for label in found if label.lower() not in _WORDS]:
         row = np.argmax(codes == found.index(odd[0]))
         raise DataError(
-            f"{odd[0]!r} in {source.place(row)} of {source.title} does not say whether {name!r} is open; "
-            "write 1 or 0, yes or no, or true or false."
+            "unreadable-flag",
+            "{cell!r} in {place} of {title} does not say whether {column!r} is open; "
+            "write 1 or 0, yes or no, or true or false.",
+            cell=odd[0],
+            place=source.place(row),
+            title=source.title,
+            column=name,
         )
     return np.array([_WORDS[label.lower()] for label in found])[codes]

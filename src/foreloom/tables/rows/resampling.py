@@ -13,18 +13,21 @@ from foreloom.tables.calendar.closures import with_holidays
 from foreloom.tables.calendar.inference import infer_calendar, open_slots, stated_step
 from foreloom.tables.calendar.instants import HOUR, Times
 from foreloom.tables.calendar.zones import to_wall
+from foreloom.tables.rows.series import run_starts
 
 
 class Bins(NamedTuple):
+    """Bins gather a table's sorted rows by series and step."""
+
     calendar: Calendar
     starts: Ints
-    """(bins,) The first row of each."""
+    """(bins,) The first row of each bin."""
     labels: Ints
-    """(bins,) The time that stands for each."""
+    """(bins,) The time that stands for each bin."""
     begins: Ints
-    """(bins,) When each begins."""
+    """(bins,) When each bin begins."""
     ends: Ints
-    """(bins,) When the next one begins."""
+    """(bins,) When the step after each bin begins."""
 
 
 def bin_rows(times: Times, series: Ints, freq: str, anchor: Anchor | None, calendar: Calendar | None) -> Bins:
@@ -38,13 +41,13 @@ def bin_rows(times: Times, series: Ints, freq: str, anchor: Anchor | None, calen
     low, high = anchor.bounds(calendar, wall)
     if not calendar.on_wall:  # The hour that a clock change repeats makes two bins.
         low, high = low + times.instants - wall, high + times.instants - wall
-    starts = np.flatnonzero(np.r_[True, (np.diff(low) != 0) | (np.diff(series) != 0)])
+    starts = run_starts(series, low)
     low, high = low[starts], high[starts]
     return Bins(calendar, starts, *map(calendar.from_clock, (anchor.labels(low, high), low, high)))
 
 
 def with_closures(bins: Bins, zone: str | None) -> Calendar:
-    """The bins' calendar, less the weekdays and hours that never have a row."""
+    """Return the bins' calendar without the weekdays and hours that never have a row."""
     calendar = bins.calendar
     if calendar.unit != "time" or calendar.slots:
         return calendar
@@ -53,17 +56,17 @@ def with_closures(bins: Bins, zone: str | None) -> Calendar:
 
 
 class Grid(NamedTuple):
-    """The calendar that rows are on before they are binned, and their places on it."""
+    """A grid is a calendar with the places of a table's rows on it."""
 
     calendar: Calendar
     ticks: Ints
-    """(rows,)"""
+    """(rows,) The tick of each row."""
     phases: Ints
-    """(series,)"""
+    """(series,) Where in the step each series' times fall."""
 
 
 def own_grid(times: Times, series: Ints, closed: str | None) -> Grid | None:
-    """The rows' own calendar, without the holidays of `closed`, if they are on one."""
+    """Return the calendar that rows are on before they are binned, without the holidays of `closed`, if any fits."""
     with suppress(DataError):
         calendar = with_holidays(infer_calendar(times, series, None), times.instants, closed)
         ticks, phases = calendar.locate(times.instants, series)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreloom.core.arrays import Ints
+from foreloom.core.arrays import Bools, Ints
 from foreloom.core.errors import DataError
 from foreloom.tables.calendar.instants import DAY, EARLIEST, LATEST, Times
 from foreloom.tables.calendar.zones import to_wall
@@ -21,35 +21,37 @@ _FEWEST_TIMES = 5
 _FEW_TIMES, _FEW_SHARE = 3, 0.05
 """Strays are at most this many different times, or this share of them all."""
 _SHORTEST_GAP, _LONG_GAP, _VAST_GAP = 4, 10, 300
-"""In steps. A gap that is not long needs a sign of a typing error."""
+"""These lengths are in steps. A gap that is not long needs a sign of a typing error."""
 _MOST_SERIES, _FEWEST_IN_SERIES = 500, 24
 """How many series with a gap near an end are searched one by one, and how many rows such a series needs."""
-_MOST_BREAKS = 10
+_MOST_GAPS = 10
 _STEADY = 0.75
 """The share of rows that must keep a step before a hole among them means anything."""
 _LISTED_ROWS = 3
 _FIELDS = ("year", "month", "day")
-"""Those of a date that may be mistyped. Among many series or gaps, some would fit a wrong month or day by chance."""
+"""These fields of a date may be mistyped. Among many series or gaps, a wrong month or day would fit by chance."""
 _EPOCH = datetime(1970, 1, 1)
 
 
-class _Break(NamedTuple):
-    """A gap with a small share of the times beyond it."""
+class _Gap(NamedTuple):
+    """A gap of this kind has a small share of the times beyond it."""
 
     near: int
     """The time on the side of the other rows."""
     far: int
+    """The time on the side of the strays."""
     step: int
     beyond: int
     """How many different times lie beyond the gap."""
     are_few: bool
+    """Whether the times beyond the gap are few enough to be strays."""
     is_vast: bool
     """Whether the gap alone is reason enough to stop."""
 
 
 @dataclass(frozen=True, eq=False)
-class Timed:
-    """The rows that have a target, sorted by series and time, with none repeated."""
+class StrayCheck:
+    """This check reads the rows that have a target, sorted by series and time, with none repeated."""
 
     source: Source
     times: Times
@@ -64,16 +66,16 @@ class Timed:
         bounds = np.searchsorted(self.series, np.arange(self.series[0], self.series[-1] + 2))
         whole = instants if len(bounds) == 2 else np.sort(pc.unique(pa.array(instants)).to_numpy())
         dated = self.times.kind != "number"
-        for found in _breaks(whole, dated):
+        for found in _outlying_gaps(whole, dated):
             self._judge(found, slice(None), found.is_vast, resumed)
         if not dated or len(bounds) == 2 or not is_steady(self.series, instants, _STEADY):
             return
-        for part in self._broken_series(bounds):
-            for found in _breaks(instants[part], dated):
+        for part in self._series_with_gaps(bounds):
+            for found in _outlying_gaps(instants[part], dated):
                 self._judge(found, part, False, resumed)
 
-    def _broken_series(self, bounds: Ints) -> list[slice]:
-        """The series that keep a step but for a gap near one end. Their strays may hide among other series' rows."""
+    def _series_with_gaps(self, bounds: Ints) -> list[slice]:
+        """Return the series that keep a step but for a gap near one end, whose strays other series may hide."""
         instants, starts, ends = self.times.instants, bounds[:-1], bounds[1:]
         long = ends - starts >= _FEWEST_IN_SERIES
         starts, ends = starts[long], ends[long]
@@ -86,15 +88,19 @@ class Timed:
         broken = np.flatnonzero(steady & (outer / step >= few + _SHORTEST_GAP - 1.5))[:_MOST_SERIES]
         return [slice(starts[i], ends[i]) for i in broken]
 
-    def _judge(self, found: _Break, part: slice, certain: bool, resumed: tuple[str, ...]) -> None:
+    def _judge(self, found: _Gap, part: slice, certain: bool, resumed: tuple[str, ...]) -> None:
+        """Refuse the rows beyond a gap if that is `certain`, or if they show a sign of a typing error."""
         instants, late = self.times.instants[part], found.far > found.near
         rows = (part.start or 0) + np.flatnonzero(instants >= found.far if late else instants <= found.far)
         after = as_text(self.times, max(found.near, found.far))
         if after in (each.strip().replace("T", " ").removesuffix(" 00:00:00") for each in resumed):
             return
         row = int(rows[np.abs(self.times.instants[rows] - found.near).argmin()])
-        meant = self._likely_time(row, found, _FIELDS if part.stop is None and found.are_few else _FIELDS[:1])
-        if not certain and meant is None and not self._is_misplaced(row, found):
+        own = slice(*np.searchsorted(self.series, [self.series[row], self.series[row] + 1]))
+        inner = self.times.instants[own] <= found.near if late else self.times.instants[own] >= found.near
+        fields = _FIELDS if part.stop is None and found.are_few else _FIELDS[:1]
+        meant = self._likely_time(row, own, inner, found, fields)
+        if not certain and meant is None and not _is_amid(self.positions[row], self.positions[own][inner]):
             return
         rows = rows[np.argsort(self.positions[rows])]
         listed = ", ".join(
@@ -106,21 +112,36 @@ class Timed:
         size = (
             f"{gap // DAY:,} days" if self.times.kind != "number" and gap >= 2 * DAY else f"{gap // found.step:,} steps"
         )
-        others = "the table's other rows" if part.stop is None else "the other rows of that series"
-        guess = "" if meant is None else f" (perhaps {as_text(self.times, meant)} was meant)"
         subject, verb, them = ("time", "is", "it") if len(rows) == 1 else ("times", "are", "them")
         raise DataError(
-            f"The {subject} {listed}{more} of {self.source.title} {verb} {size} {'after' if late else 'before'} "
-            f"{others}, which {'end' if late else 'start'} at {as_text(self.times, found.near)}; correct or remove "
-            f"{them}{guess}, or add --resumed '{after}' if the gap is real."
+            "stray-times",
+            "The {subject} {rows} of {title} {verb} {size} {side} {others}, which {edge} at {near}; correct or remove "
+            "{them}{guess}, or add `resumed={after}` if the gap is real.",
+            subject=subject,
+            rows=listed + more,
+            title=self.source.title,
+            verb=verb,
+            size=size,
+            side="after" if late else "before",
+            others="the table's other rows" if part.stop is None else "the other rows of that series",
+            edge="end" if late else "start",
+            near=as_text(self.times, found.near),
+            them=them,
+            guess="" if meant is None else f" (perhaps {as_text(self.times, meant)} was meant)",
+            after=after,
         )
 
-    def _likely_time(self, row: int, found: _Break, fields: tuple[str, ...]) -> int | None:
-        """A hole in the row's series, or the time that was due next, from which its own differs in only one field."""
-        times = self.times
-        own = times.instants[slice(*np.searchsorted(self.series, [self.series[row], self.series[row] + 1]))]
-        others = own[own <= found.near] if found.far > found.near else own[own >= found.near]
-        if times.kind == "number" or len(others) < _FEWEST_TIMES or not is_steady(0 * others, others, _STEADY):
+    def _likely_time(self, row: int, own: slice, inner: Bools, found: _Gap, fields: tuple[str, ...]) -> int | None:
+        """Return a hole in the row's series, or the time due next, from which its time differs in only one field.
+
+        `own` are the rows of that series, and `inner` marks those of them that are not beyond the gap.
+        """
+        times, others = self.times, self.times.instants[own][inner]
+        if (
+            times.kind == "number"
+            or len(others) < _FEWEST_TIMES
+            or not is_steady(np.zeros_like(others), others, _STEADY)
+        ):
             return None
         typed = _clock(times, int(times.instants[row]))
         offset = int(times.instants[row]) - (typed - _EPOCH) // timedelta(microseconds=1)
@@ -133,21 +154,19 @@ class Timed:
         for field, meant in _retyped(typed, _clock(times, int(others[0])).year, _clock(times, int(others[-1])).year):
             meant += offset
             fits = np.abs(np.r_[holes + step, [] if field == "day" else [due]] - meant) <= step / 9
-            if field in fields and fits.any() and meant not in own:
+            if field in fields and fits.any() and meant not in times.instants[own]:
                 return meant
         return None
 
-    def _is_misplaced(self, row: int, found: _Break) -> bool:
-        """Whether the row stands in the midst of a series that the file otherwise gives in order."""
-        own = slice(*np.searchsorted(self.series, [self.series[row], self.series[row] + 1]))
-        instants, positions = self.times.instants[own], self.positions[own]
-        others = positions[instants <= found.near if found.far > found.near else instants >= found.near]
-        in_order = (np.diff(others) > 0).all() or (np.diff(others) < 0).all()
-        return bool(len(others) >= _FEWEST_TIMES and in_order and others.min() < self.positions[row] < others.max())
+
+def _is_amid(position: int, others: Ints) -> bool:
+    """Return whether a row stands in the midst of a series whose other rows the file gives in order of time."""
+    in_order = (np.diff(others) > 0).all() or (np.diff(others) < 0).all()
+    return bool(len(others) >= _FEWEST_TIMES and in_order and others.min() < position < others.max())
 
 
 def as_text(times: Times, instant: int) -> str:
-    """One of these times as a message writes it, on the local clock."""
+    """Return one of these times as a message writes it, on the local clock."""
     if times.kind != "number":
         return str(_clock(times, instant)).removesuffix(" 00:00:00")
     return np.format_float_positional(instant / 10**times.decimals, trim="-") if times.decimals else str(instant)
@@ -158,8 +177,8 @@ def _clock(times: Times, instant: int) -> datetime:
     return _EPOCH + timedelta(microseconds=int(wall[0]))
 
 
-def _breaks(times: Ints, dated: bool) -> Iterator[_Break]:
-    """Among ascending times, the gaps towards either end that are unlike those between, from the inside outwards."""
+def _outlying_gaps(times: Ints, dated: bool) -> Iterator[_Gap]:
+    """Yield the gaps towards either end of ascending times that are unlike those between, from the inside out."""
     if len(times) < _FEWEST_TIMES:
         return
     gaps = np.diff(times)
@@ -172,18 +191,18 @@ def _breaks(times: Ints, dated: bool) -> Iterator[_Break]:
     for late, outer in ((True, gaps[::-1][:searched]), (False, gaps[:searched])):
         # A gap must dwarf those that the series often has, and the stretch of rows beyond it.
         places = np.flatnonzero(outer >= max((_SHORTEST_GAP - 0.2) * step, 3.0 * common))
-        for place in places[outer[places] >= (places + 1.0) * step / 2][:_MOST_BREAKS][::-1].tolist():
+        for place in places[outer[places] >= (places + 1.0) * step / 2][:_MOST_GAPS][::-1].tolist():
             gap, beyond = int(outer[place]), place + 1
             is_long = beyond <= few and gap >= max(_LONG_GAP * step, 5 * beyond * step, 8 * common)
             days = _suspicious_days(late, beyond, by_clock=step < DAY and common <= 3 * step)
             is_far = dated and len(middle) > 2 and gap >= days * DAY and gap > 1.5 * middle.max()
             is_vast = gap > max(_VAST_GAP * step, times[-few - 1] - times[few]) and (beyond <= _FEW_TIMES or not dated)
             near, far = (times[-beyond - 1], times[-beyond]) if late else (times[beyond], times[place])
-            yield _Break(int(near), int(far), step, beyond, beyond <= few, bool(is_long and (is_far or is_vast)))
+            yield _Gap(int(near), int(far), step, beyond, beyond <= few, bool(is_long and (is_far or is_vast)))
 
 
 def _suspicious_days(late: bool, beyond: int, *, by_clock: bool) -> int:
-    """The length from which a long gap is questioned with no other sign of a typing error.
+    """Return the days from which a long gap is questioned with no other sign of a typing error.
 
     Strays at the end move the forecast, so they are questioned sooner than those at the start. Times that a sensor's
     clock wrote are seldom wrong, so they must be off by a month.
@@ -196,7 +215,7 @@ def _suspicious_days(late: bool, beyond: int, *, by_clock: bool) -> int:
 
 
 def _retyped(typed: datetime, first_year: int, last_year: int) -> Iterator[tuple[str, int]]:
-    """Each time that differs from the typed one in a single field, with the name of that field."""
+    """Yield each time that differs from the typed one in a single field, with the name of that field."""
     choices = {"year": range(max(first_year - 1, last_year - 300), last_year + 2), "month": range(1, 13)}
     for field, values in (choices | {"day": range(1, 32)}).items():
         for value in values:
