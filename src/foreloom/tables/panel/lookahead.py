@@ -19,7 +19,7 @@ _SPARE_ROWS, _FEWEST_SPARE_ROWS = 150, 8
 """How many more rows than unknowns a formula is checked on."""
 _MOST_UNKNOWNS = 500
 """Columns whose blanks lie in different rows need a fit each. For one window, those fits have this many unknowns."""
-_NEIGHBOURS = 32
+_NEIGHBOURS, _TRIED_GROUPS = 32, 8
 _PRECISION = 3e-7
 """A value may be off by this share of itself, which allows for single precision."""
 _EXACT = 1e-8
@@ -72,6 +72,8 @@ class Lookahead:
 
     def is_group_mean(self, values: Floats) -> bool:
         """Return whether a whole column holds the target's mean over the rows that share each of its values."""
+        if not self._has_a_group_mean(values):
+            return False
         rows = np.flatnonzero((np.abs(values) < 1e100) & np.isfinite(self._whole_target))
         means, groups = np.unique(values[rows], return_inverse=True)
         target, ticks, tolerance = self._whole_target[rows], self._whole_ticks[rows], _tolerance(means)
@@ -81,6 +83,15 @@ class Lookahead:
         moments = np.unique((ticks - ticks.min()) * len(means) + groups, return_inverse=True)[1]
         at_one_time = group_mean(target, moments, int(moments.max()) + 1)[moments]
         return bool(np.mean(np.abs(at_one_time - means[groups]) <= tolerance) < 0.9)
+
+    def _has_a_group_mean(self, values: Floats) -> bool:
+        """Return whether any of a few of a column's values is its group's mean, which is known without a sort."""
+        means = np.unique(values[self.sample])
+        means = np.random.default_rng(0).permutation(means[np.abs(means) < 1e100])
+        tolerance = _tolerance(means)
+        return any(
+            abs(seen_mean(self._whole_target[values == mean]) - mean) <= tolerance for mean in means[:_TRIED_GROUPS]
+        )
 
     def _sums_up_runs(self, values: Floats, tolerance: float) -> bool:
         """Return whether each run of equal values is the mean, or the total, of the target over that run."""
