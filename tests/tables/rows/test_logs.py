@@ -140,6 +140,16 @@ def test_a_sensors_absent_rows_stay_missing(seed, freq, kind, lost):
     assert read(table, freq="1d" if freq == "h" else "1w", aggregate="sum").y.min() > 0
 
 
+@pytest.mark.parametrize("amounts", [(9.5, 10, 10.5), (-80.25, -3.1, -41), (0, 1, 2, 3, 4, 5)])
+def test_empty_sums_are_reported_whatever_the_amounts(amounts):
+    random = np.random.default_rng(0)
+    times = DAYS[0] + pd.to_timedelta(np.sort(random.integers(0, 90 * 86_400, 70)), unit="s")
+    rows = Job.read(
+        pd.DataFrame({"ds": times, "y": random.choice(amounts, 70)}), TableOptions(freq="1d", aggregate="sum")
+    ).rows
+    assert "empty-sums" in {note.code for note in rows.notes if isinstance(note, Caution)}
+
+
 def test_numbers_that_could_be_hours_or_shops_are_offered_as_both():
     table = pd.DataFrame({"ds": DAYS[:40].repeat(10), "godzina": np.tile(np.arange(8, 18), 40), "y": series(400).y})
     with pytest.raises(fl.DataError, match=r"use id='godzina', .* use time='ds' time='godzina'"):

@@ -32,6 +32,8 @@ from foreloom.tables.schema.keys import Keys
 from foreloom.tables.schema.read_options import Reading
 from foreloom.tables.source import OpenQuestion, Source, is_row_label
 
+_LONE_ROWS = 0.05
+"""Where more than this share of the sums hold a single row, chance alone would leave some steps with none."""
 _COVERAGE = {
     "edge-bins": "{count:,} part-covered first or last bin(s) left out, such as {example}",
     "short-bins": (
@@ -244,6 +246,11 @@ def _with_absences_settled(draft: _Draft, grid: Grid) -> _Draft:
         if absent := _absent_steps(series, ticks):
             template = "{count:,} steps of a busy log have no row, and are missing (`gaps=zero` reads them as zeros)"
             return draft.noting(Caution("log-gaps", template, count=absent))
+    elif draft.events is not None and reading.aggregate and (draft.events == 1).mean() > _LONE_ROWS:
+        # Sums of a few rows each may be a log of any amounts, such as flat fares or payments with a minus sign.
+        if absent := _absent_steps(series, ticks):
+            template = "{count:,} steps have no row to add up, and are missing (`gaps=zero` reads them as zeros)"
+            return draft.noting(Caution("empty-sums", template, count=absent))
     elif sparse:
         raise OpenQuestion(
             "absent-steps",
