@@ -113,3 +113,10 @@ def test_launches_seasons_and_sparse_logs_pass():
         days = np.unique(np.random.default_rng(seed).integers(0, 1500, 10 + 2 * seed))
         sales = pd.DataFrame({"ds": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"), "y": 1})
         assert read(sales, freq="1d", gaps="zero").y.sum() == len(days)
+
+
+@pytest.mark.parametrize("typed", [2204, 2042, 1024])
+def test_a_mistyped_year_is_named_where_the_times_are_plain_years(typed):
+    table = pd.DataFrame({"ds": [*range(1980, 2024), typed], "y": np.arange(45.0)})
+    with pytest.raises(fl.DataError, match=f"The time {typed} in row 45"):
+        read(table)

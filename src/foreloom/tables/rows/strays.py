@@ -27,6 +27,8 @@ _MOST_SERIES, _FEWEST_IN_SERIES = 500, 24
 _MOST_GAPS = 10
 _STEADY = 0.75
 """The share of rows that must keep a step before a hole among them means anything."""
+_YEARS = 1700, 2100
+"""Plain numbers that nearly all lie between these are taken for years, in which a long gap is a typing error."""
 _LISTED_ROWS = 3
 _FIELDS = ("year", "month", "day")
 """These fields of a date may be mistyped. Among many series or gaps, a wrong month or day would fit by chance."""
@@ -188,6 +190,7 @@ def _outlying_gaps(times: Ints, dated: bool) -> Iterator[_Gap]:
     step = int(sample[(len(sample) - 1) // 2])
     common = int(sample[min(int(0.99 * len(sample)), len(sample) - 1 - min(len(sample) // 8, 2))])
     searched = max(few, len(times) // 4)
+    are_years = not dated and _YEARS[0] <= times[few] and times[-few - 1] <= _YEARS[1]
     for late, outer in ((True, gaps[::-1][:searched]), (False, gaps[:searched])):
         # A gap must dwarf those that the series often has, and the stretch of rows beyond it.
         places = np.flatnonzero(outer >= max((_SHORTEST_GAP - 0.2) * step, 3.0 * common))
@@ -198,7 +201,14 @@ def _outlying_gaps(times: Ints, dated: bool) -> Iterator[_Gap]:
             is_far = dated and len(middle) > 2 and gap >= days * DAY and gap > 1.5 * middle.max()
             is_vast = gap > max(_VAST_GAP * step, times[-few - 1] - times[few]) and (beyond <= _FEW_TIMES or not dated)
             near, far = (times[-beyond - 1], times[-beyond]) if late else (times[beyond], times[place])
-            yield _Gap(int(near), int(far), step, beyond, beyond <= few, bool(is_long and (is_far or is_vast)))
+            yield _Gap(
+                int(near),
+                int(far),
+                step,
+                beyond,
+                beyond <= few,
+                bool(is_long and (is_far or is_vast or (are_years and beyond <= _FEW_TIMES and (late or gap > 100)))),
+            )
 
 
 def _suspicious_days(late: bool, beyond: int, *, by_clock: bool) -> int:
