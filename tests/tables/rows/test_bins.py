@@ -101,3 +101,9 @@ def test_a_logs_last_day_is_left_out_for_every_item_if_most_of_it_is_absent(kept
     table = table[(when < "2024-02-29") | ((when.hour >= kept[0]) & (when.hour < kept[1]))]
     forecast = fl.forecast(table, freq="1d", aggregate="sum", horizon=1, model="naive")
     assert set(forecast.ds) == {pd.Timestamp("2024-02-29")}
+
+
+def test_rows_that_fill_no_bin_are_not_called_blank():
+    table = pd.DataFrame({"ds": pd.date_range("2024-01-03", periods=20), "y": 1.0})
+    with pytest.raises(fl.DataError, match="cover no whole step of 1 month"):
+        fl.forecast(table, freq="1mo", aggregate="sum", horizon=1, model="naive")

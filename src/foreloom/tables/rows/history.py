@@ -22,6 +22,9 @@ def to_history(rows: Rows) -> Rows:
         rows = _without_closed(rows)
     first, last = rows.extent(rows.observed)
     if len(empty := np.flatnonzero(first > last)) == len(rows.index):
+        if any(isinstance(note, Notice) and note.code == "edge-bins" for note in rows.notes):
+            template = "The rows of {title} cover no whole step of {step}; add more history, or use a shorter `freq`."
+            raise DataError("no-whole-step", template, title=rows.source.title, step=rows.calendar.describe())
         raise DataError(
             "blank-target",
             "The target {column!r} is blank in every row of {title}; check `target`.",
