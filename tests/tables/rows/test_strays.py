@@ -120,3 +120,11 @@ def test_a_mistyped_year_is_named_where_the_times_are_plain_years(typed):
     table = pd.DataFrame({"ds": [*range(1980, 2024), typed], "y": np.arange(45.0)})
     with pytest.raises(fl.DataError, match=f"The time {typed} in row 45"):
         read(table)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_newest_rows_are_named_if_they_were_all_given_an_early_year(order):
+    days = pd.date_range("2022-01-01", periods=400)
+    table = pd.DataFrame({"ds": days[:-35].append(days[-35:] - pd.DateOffset(years=10)), "y": np.arange(400.0)})
+    with pytest.raises(fl.DataError, match=r"32 more .* before the table's other rows"):
+        read(table[::order])

@@ -29,7 +29,7 @@ _STEADY = 0.75
 """The share of rows that must keep a step before a hole among them means anything."""
 _YEARS = 1700, 2100
 """Plain numbers that nearly all lie between these are taken for years, in which a long gap is a typing error."""
-_LISTED_ROWS = 3
+_LISTED_ROWS, _MOST_OF_A_YEAR = 3, 330
 _FIELDS = ("year", "month", "day")
 """These fields of a date may be mistyped. Among many series or gaps, a wrong month or day would fit by chance."""
 _EPOCH = datetime(1970, 1, 1)
@@ -102,7 +102,12 @@ class StrayCheck:
         inner = self.times.instants[own] <= found.near if late else self.times.instants[own] >= found.near
         fields = _FIELDS if part.stop is None and found.are_few else _FIELDS[:1]
         meant = self._likely_time(row, own, inner, found, fields)
-        if not certain and meant is None and not _is_amid(self.positions[row], self.positions[own][inner]):
+        is_far_back = self.times.kind != "number" and found.near - found.far >= _MOST_OF_A_YEAR * DAY
+        if (
+            not certain
+            and meant is None
+            and not _is_misplaced(self.positions[row], self.positions[own][inner], is_far_back)
+        ):
             return
         rows = rows[np.argsort(self.positions[rows])]
         listed = ", ".join(
@@ -161,10 +166,15 @@ class StrayCheck:
         return None
 
 
-def _is_amid(position: int, others: Ints) -> bool:
-    """Return whether a row stands in the midst of a series whose other rows the file gives in order of time."""
-    in_order = (np.diff(others) > 0).all() or (np.diff(others) < 0).all()
-    return bool(len(others) >= _FEWEST_TIMES and in_order and others.min() < position < others.max())
+def _is_misplaced(position: int, others: Ints, is_far_back: bool) -> bool:
+    """Return whether a row is out of place in a series whose other rows the file gives in order of time.
+
+    It is if it stands in their midst, or if it follows their newest though its time `is_far_back`.
+    """
+    if len(others) < _FEWEST_TIMES or not ((np.diff(others) > 0).all() or (np.diff(others) < 0).all()):
+        return False
+    follows_newest = (position > others[-1]) == (others[-1] > others[0])
+    return bool(others.min() < position < others.max() or (is_far_back and follows_newest))
 
 
 def as_text(times: Times, instant: int) -> str:
@@ -218,7 +228,7 @@ def _suspicious_days(late: bool, beyond: int, *, by_clock: bool) -> int:
     clock wrote are seldom wrong, so they must be off by a month.
     """
     if not late:
-        return 330
+        return _MOST_OF_A_YEAR
     if beyond > _FEW_TIMES:
         return 55
     return 27 if by_clock else 14
