@@ -10,12 +10,12 @@ from foreloom.api.jobs.cutoffs import choose_cutoffs
 from foreloom.api.jobs.job import Job, history_panel
 from foreloom.api.options.task import BacktestOptions
 from foreloom.api.results.backtest import Backtest
-from foreloom.api.results.evidenced import Evidenced
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
 from foreloom.models.registry import configure
 from foreloom.pipeline.cleaning import Cleaner
 from foreloom.report.evidence import Evidence
+from foreloom.report.evidenced import Evidenced
 from foreloom.report.page import Fact, Report, Summary
 from foreloom.report.sections import leaderboard
 from foreloom.report.text import percent, printable

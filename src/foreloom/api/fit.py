@@ -12,7 +12,6 @@ from foreloom.api.jobs.job import Job, history_panel
 from foreloom.api.jobs.request import Asked, forecast_requests, regression_requests
 from foreloom.api.model import Model
 from foreloom.api.options.task import FitOptions, ForecastOptions
-from foreloom.api.results.forecast_page import HeldOut
 from foreloom.core.errors import ForeloomWarning, warn_of_cautions
 from foreloom.core.model import Spec
 from foreloom.core.plan import Plan
@@ -20,6 +19,7 @@ from foreloom.core.storage import all_or_none
 from foreloom.models.plug_ins import plug_ins_of
 from foreloom.models.registry import configure
 from foreloom.pipeline.forecaster import Forecaster
+from foreloom.report.pages.forecast import HeldOut
 from foreloom.tables.digest import digest
 from foreloom.tables.panel.origins import as_of, is_dated
 from foreloom.tables.panel.totals import summing

@@ -14,7 +14,6 @@ from foreloom.api.jobs.later_tables import Rereading
 from foreloom.api.jobs.request import Asked, Request
 from foreloom.api.options.base import Keywords, OutputPath
 from foreloom.api.options.config import write_config
-from foreloom.api.results.forecast_page import ForecastReport, HeldOut
 from foreloom.core.errors import ForeloomWarning, SettingError
 from foreloom.core.file_kinds import MODEL, refuse_replacing
 from foreloom.core.model import Context, Progress, Spec
@@ -23,6 +22,7 @@ from foreloom.core.storage import all_or_none
 from foreloom.core.task import Task
 from foreloom.models.registry import describe
 from foreloom.pipeline.forecaster import Forecaster
+from foreloom.report.pages.forecast import ForecastReport, HeldOut
 from foreloom.stats.dependence import Dependence
 from foreloom.store.model_file import Saved, read_model, write_model
 from foreloom.tables.panel.builder import encode

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.api.jobs.job import Job
-from foreloom.api.results.backtest_page import BacktestReport
 from foreloom.core.errors import SettingError, suggest
 from foreloom.evaluation import backtest as loop
 from foreloom.report.comparisons import Comparisons
 from foreloom.report.fit_record import FitRecord
+from foreloom.report.pages.backtest import BacktestReport
 from foreloom.stats.losses import LossKind, aim
 from foreloom.stats.metrics import Grouping, over_seeds, score
 from foreloom.tables.write.results import (

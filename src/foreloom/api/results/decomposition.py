@@ -80,7 +80,7 @@ class Decomposition(Summarised):
 
     def report(self) -> Report:
         """The page, which draws the largest series."""
-        from foreloom.api.results.provenance import given_options, reading_section, repeat_section, source_line
+        from foreloom.report.pages.provenance import given_options, reading_section, repeat_section, source_line
 
         rows, timeline, summary = self._job.rows, self._timeline, self._answer()
         assert summary.table

@@ -13,7 +13,6 @@ from foreloom.api.options.base import Horizon, OutputPath
 from foreloom.api.options.command_line import as_arguments, as_flag, as_path, shell_line
 from foreloom.api.options.report import ReportOptions
 from foreloom.api.options.table import TableOptions
-from foreloom.api.results.survey import PROFILED_STEPS, Survey
 from foreloom.core.arrays import Floats
 from foreloom.core.file_kinds import FIGURE
 from foreloom.core.notice import Notice, joined, worded
@@ -22,6 +21,7 @@ from foreloom.core.task import MAX_HORIZON
 from foreloom.report.charts.chart import Chart
 from foreloom.report.charts.inspection import overview_chart, series_chart, sketch_series
 from foreloom.report.page import Block, Code, Fact, Report, Section, Summarised, Summary, Table, Terms
+from foreloom.report.survey import PROFILED_STEPS, Survey
 from foreloom.report.text import counted, percent, printable
 from foreloom.report.timeline import Timeline, Which
 from foreloom.stats.profile import Season, autocorrelation, shared_seasons
@@ -111,7 +111,7 @@ class Inspection(Summarised):
         return self._overview(series).figure()
 
     def report(self) -> Report:
-        from foreloom.api.results.provenance import given_options, read_panel, repeat_section, source_line
+        from foreloom.report.pages.provenance import given_options, read_panel, repeat_section, source_line
 
         rows, several = self._job.rows, self._panel.count > 1
         found: list[Block] = [Terms(self._facts), self._role_table()]

@@ -12,8 +12,12 @@ from foreloom.api.model import Model
 from foreloom.api.options.task import FitOptions, Options
 from foreloom.api.options.tuning import TESTING, TuneOptions, seconds_left
 from foreloom.api.results.backtest import Backtest
-from foreloom.api.results.evidenced import Evidenced
-from foreloom.api.results.provenance import (
+from foreloom.core.model import Spec
+from foreloom.report.charts.search import search_chart
+from foreloom.report.evidence import Evidence
+from foreloom.report.evidenced import Evidenced
+from foreloom.report.page import Block, Fact, Report, Section, Summary, Table
+from foreloom.report.pages.provenance import (
     given_options,
     read_panel,
     reading_section,
@@ -21,10 +25,6 @@ from foreloom.api.results.provenance import (
     settings_block,
     source_line,
 )
-from foreloom.core.model import Spec
-from foreloom.report.charts.search import search_chart
-from foreloom.report.evidence import Evidence
-from foreloom.report.page import Block, Fact, Report, Section, Summary, Table
 from foreloom.report.sections import main_scores, sideways
 from foreloom.report.text import amount, counted, percent, printable
 from foreloom.report.timeline import Timeline

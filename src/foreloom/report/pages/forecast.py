@@ -9,8 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.api.jobs.request import Asked, Request
-from foreloom.api.results.evidenced import Evidenced
-from foreloom.api.results.provenance import read_panel, reading_section, repeat_section, source_line
 from foreloom.core.model import Spec
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
@@ -21,9 +19,11 @@ from foreloom.report.charts.chart import Chart
 from foreloom.report.charts.series import Outlook, forecast_chart
 from foreloom.report.comparisons import Comparisons
 from foreloom.report.evidence import Evidence
+from foreloom.report.evidenced import Evidenced
 from foreloom.report.fit_record import FitRecord
 from foreloom.report.held_out import held_out_results
 from foreloom.report.page import Report, Section, Summary, Table
+from foreloom.report.pages.provenance import read_panel, reading_section, repeat_section, source_line
 from foreloom.report.sections import evidence_sections, members_table, score_table
 from foreloom.report.timeline import Timeline, Which
 from foreloom.report.verdict import gain_in_words, outlook_in_words, trust_in_words

@@ -9,8 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from foreloom.api.jobs.job import Job
-from foreloom.api.results.evidenced import Evidenced
-from foreloom.api.results.provenance import (
+from foreloom.evaluation.backtest import Results
+from foreloom.report.comparisons import Comparisons
+from foreloom.report.evidence import Evidence
+from foreloom.report.evidenced import Evidenced
+from foreloom.report.fit_record import FitRecord
+from foreloom.report.page import Fact, Notes, Report, Section, Summary
+from foreloom.report.pages.provenance import (
     given_options,
     read_panel,
     reading_section,
@@ -18,11 +23,6 @@ from foreloom.api.results.provenance import (
     settings_block,
     source_line,
 )
-from foreloom.evaluation.backtest import Results
-from foreloom.report.comparisons import Comparisons
-from foreloom.report.evidence import Evidence
-from foreloom.report.fit_record import FitRecord
-from foreloom.report.page import Fact, Notes, Report, Section, Summary
 from foreloom.report.sections import evidence_sections, leaderboard, main_scores, score_table, sideways
 from foreloom.report.text import counted, printable
 from foreloom.report.timeline import Timeline

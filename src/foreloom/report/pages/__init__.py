@@ -1,0 +1,1 @@
+"""The page of each verb, built from plain values."""
