@@ -1,48 +1,60 @@
 """The verb `audit`: how much a whole-series decomposition flatters a model, and whether a column leaks."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from foreloom.analysis.leaks.giveaways import Giveaway, find_giveaways
-from foreloom.api.backtest import run_backtest, with_baselines, write_outputs
+from foreloom.api.backtest import write_outputs
+from foreloom.api.jobs.backtest_job import BacktestJob, with_baselines
 from foreloom.api.jobs.cutoffs import choose_cutoffs
 from foreloom.api.jobs.job import Job, history_panel
-from foreloom.api.options.task import BacktestOptions
-from foreloom.api.results.backtest import Backtest
+from foreloom.api.jobs.kinds import later_values, task_kind
+from foreloom.api.options.base import documented
+from foreloom.api.options.inspection import FeatureAuditOptions
+from foreloom.api.options.keywords import AuditKeywords, FeatureAuditKeywords
+from foreloom.api.options.task import AuditOptions
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
+from foreloom.core.notice import Notice
 from foreloom.models.registry import configure
 from foreloom.pipeline.cleaning import Cleaner
+from foreloom.report.backtest_scores import BacktestScores
 from foreloom.report.evidence import Evidence
 from foreloom.report.evidenced import Evidenced
-from foreloom.report.page import Fact, Report, Summary
-from foreloom.report.sections import leaderboard
-from foreloom.report.text import percent, printable
-from foreloom.report.verdict import gain_in_words
-from foreloom.tables.panel.leaks import LeakCheck
+from foreloom.report.page import Report, Summary
+from foreloom.report.pages.audit import audit_summary
+from foreloom.report.pages.backtest import backtest_page
+from foreloom.report.text import printable
+from foreloom.tables.write.results import to_frame
 
-_MODEL = "ceemdan-ridge"
+if TYPE_CHECKING:
+    from foreloom.api.feature_audit import FeatureAudit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelAudit(Evidenced):
+    """What the audit of a table and a model found."""
+
     scores: Any
-    """A backtest's scores: the model with causal and with whole-series components, without any, and the baselines."""
+    """A frame that scores the baselines, and the model with causal components, whole-series ones and none."""
     flattery: float | None
-    """The share by which whole-series components lower the RMSE; None for a model without a prefix."""
+    """The share by which whole-series components lower the RMSE, or None for a model without a prefix."""
     giveaways: list[Giveaway]
-    """Columns that give the target away, each with the reason. Some may have been left out of the forecast for it."""
+    """The columns that give the target away, each with the reason. A forecast may have left some out for it."""
     findings: list[str]
-    """All of it in words."""
+    """All that was found, in sentences."""
     notes: list[str]
-    _backtest: Backtest
+    """The lines that say how the table was understood and how the fits went."""
+    _scores: BacktestScores
+    _job: BacktestJob
     _sees_future: bool
 
-    @property
+    @cached_property
     def forecasts(self) -> Any:
-        """Those behind `scores`, as a backtest gives them. The whole-series rows have seen the future."""
-        return self._backtest.forecasts
+        """The forecasts behind `scores`, as a backtest gives them. The whole-series rows have seen the future."""
+        return to_frame(self._scores.forecast_table(self._job.options.seed), self._job.frame)
 
     @property
     def leaks(self) -> bool:
@@ -53,29 +65,32 @@ class ModelAudit(Evidenced):
         return "\n".join(map(printable, self.findings))
 
     def report(self) -> Report:
-        """The page. Its headline figures and diagnoses are those of the causal form."""
-        return self._backtest.page(self._answer(), "audit", self._evidence)
+        """Return the page. Its headline figures and diagnoses are those of the causal form."""
+        return backtest_page(self._answer(), self._scores, self._evidence, self._job.provenance("audit", self.notes))
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return replace(self._backtest._evidence, subject=self._backtest.labels[0])
+        return self._scores.evidence.about_first()
 
     def _answer(self) -> Summary:
-        evidence, (gains, gain) = self._evidence, gain_in_words(self._evidence)
-        headline = "No leak was found in a forecast with these options."
-        if self._sees_future:
-            headline = "A forecast with these options would see the future."
-        elif self.leaks:
-            headline = "The table has columns that hold the future, and a forecast with these options leaves them out."
-        facts = [Fact("Leaking columns", str(len(self.giveaways)), "that give the target away")]
-        if self.flattery is not None:
-            facts.append(Fact("Flattery", percent(self.flattery), "off the RMSE, from decomposing the whole series"))
-        table = leaderboard(evidence, self._backtest._overall)
-        answer = [headline, *self.findings, *gains]
-        return Summary("Leak audit", evidence.timeline.subject, answer, [*facts, *gain], self.diagnoses, table)
+        return audit_summary(
+            self._evidence,
+            self._scores.of_steps,
+            self.findings,
+            leaking_columns=len(self.giveaways),
+            sees_future=self._sees_future,
+            flattery=self.flattery,
+        )
 
 
-def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
+@overload
+def audit(  # type: ignore[overload-overlap]
+    subject: Callable[[Any], Any], /, data: Any, **options: Unpack[FeatureAuditKeywords]
+) -> "FeatureAudit": ...
+@overload
+def audit(subject: Any, /, **options: Unpack[AuditKeywords]) -> ModelAudit: ...
+@documented(AuditOptions)
+def audit(subject: Any, /, data: Any = None, **options: Any) -> Any:
     """Look for leaks from the future.
 
     `audit(function, data)` checks feature code, from an array or frame to one of the same length. It changes the
@@ -89,40 +104,24 @@ def audit(subject: Any, data: Any = None, /, **options: Any) -> Any:
     if callable(subject):
         from foreloom.api.feature_audit import audit_features
 
-        return audit_features(subject, options.pop("data", data), **options)
+        return audit_features(subject, data, FeatureAuditOptions.gather(options))
     if data is not None:
-        raise SettingError("audit takes a function and its data, or a table and keywords; pass the function first.")
-    return _audit_model(subject, options)
+        raise SettingError(
+            "audit-arguments", "audit takes a function and its data, or a table and keywords; pass the function first."
+        )
+    return _audit_model(subject, AuditOptions.gather(options, subject))
 
 
-def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
-    options = BacktestOptions.gather(keywords, data)
-    if "models" not in options.model_fields_set:
-        options = options.replace(models="ridge" if options.regression else _MODEL)
-    if len(options.models) > 1 or options.out:
-        raise SettingError("audit takes one --model and writes no forecasts; use backtest for those.")
-    spec, *baselines = configure(with_baselines(options.models, options.regression), options.set)
-    job = Job.read(data, options)
-    rows, cutoffs = job.rows, choose_cutoffs(job)
-    schema = job.schema()
+def _audit_model(data: Any, options: AuditOptions) -> ModelAudit:
+    spec, *baselines = configure(with_baselines(options.models, task_kind(options.regression)), options.set)
+    table = Job.read(data, options)
+    rows, cutoffs, schema = table.rows, choose_cutoffs(table), table.schema()
     panel = history_panel(rows, schema)
-    task = job.task(schema, panel)
-    # A row of an issued column holds its last issue, which no forecast read. A regression is meant to read the
-    # same row, so only a formula for its target is suspect.
-    issued = {task.columns[i].name for i in panel.issues}
-    giveaways = [
-        each
-        for each in find_giveaways(panel, task)
-        if each.column not in issued and (not task.regression or "formula" in each.reason)
-    ]
-    doubts = dict(rows.cells.doubts)
-    planned = [each.name for each in schema.planned if each.categories is None and each.name not in doubts]
-    if not task.regression:
-        untold = [name for name in planned if name not in {each.column for each in giveaways}]
-        later = LeakCheck(rows, rows.ticks <= rows.ends[rows.series]).find(untold)
-        giveaways += [Giveaway(name, f"it {reason}") for name, reason in later.items()]
-    giveaways = [each for each in giveaways if each.column not in doubts]
-    fix = "leave it out" if task.regression else "name it with --past"
+    task = table.task(schema, panel)
+    # A row of an issued column holds its last issue, which no forecast read.
+    issued, doubts = {task.columns[i].name for i in panel.issues}, dict(rows.cells.doubts)
+    found = [each for each in find_giveaways(panel, task) if each.column not in issued]
+    giveaways = [each for each in table.kind.leaks(found, rows, schema) if each.column not in doubts]
 
     models: dict[str, Spec] = {spec.label: spec}
     if whole := spec.with_whole_series(Cleaner.of(panel, task).cleaned(panel)):
@@ -132,12 +131,19 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
             spec.innermost.label: spec.innermost,
         }
     models |= {baseline.label: baseline for baseline in baselines}
-    backtest = run_backtest(job, list(models.values()), cutoffs, list(models))
-    flattery, findings = _compare(backtest) if whole else (None, [])
+    job = BacktestJob(rows, options, models=models)
+    scores, notes = job.run(cutoffs)
+    flattery, findings = _compare(scores) if whole else (None, [])
     findings += [
-        f"The known column {name!r} gives the target away: {reason}. Unless its values really are available before "
-        f"the forecast is made, {fix}."
-        for name, reason in giveaways
+        Notice(
+            "giveaway",
+            "The known column {name!r} gives the target away: {reason}. Unless its values really are available "
+            "before the forecast is made, {remedy}.",
+            name=each.column,
+            reason=each.reason,
+            remedy=job.kind.leak_remedy,
+        )
+        for each in giveaways
     ]
     if not giveaways:
         findings.append(
@@ -149,18 +155,21 @@ def _audit_model(data: Any, keywords: dict[str, Any]) -> ModelAudit:
         f"The issued column {name!r} is read as of each cutoff, and was not tested." for name in sorted(issued)
     ]
     used = {each.name for each in schema.covariates}
+    sees_future = bool(giveaways) or not used.isdisjoint(doubts)
     for name, doubt in doubts.items():
         fate = "It is used, as it was named; leave it out" if name in used else "A forecast leaves it out"
-        findings.append(f"The column {name!r} holds the future: it {doubt.fields['reason']}. {fate}.")
-    sees_future = bool(giveaways) or not used.isdisjoint(doubts)
-    giveaways += [Giveaway(name, f"it {doubt.fields['reason']}") for name, doubt in doubts.items()]
-    result = ModelAudit(backtest.scores, flattery, giveaways, findings, backtest.notes, backtest, sees_future)
-    write_outputs(backtest, options, result.report)
+        giveaways.append(Giveaway(name, reason := later_values(doubt.fields["reason"])))
+        template = "The column {name!r} holds the future: {reason}. {fate}."
+        findings.append(Notice("holds-future", template, name=name, reason=reason, fate=fate))
+    frame = to_frame(scores.overall, job.frame)
+    result = ModelAudit(frame, flattery, giveaways, findings, notes, scores, job, sees_future)
+    write_outputs(job, scores, notes, result.report)
     return result
 
 
-def _compare(backtest: Backtest) -> tuple[float, list[str]]:
-    causal, whole, plain, *_ = backtest.score_table()["rmse"].to_pylist()
+def _compare(scores: BacktestScores) -> tuple[float, list[str]]:
+    """Return the share by which whole-series components lower the RMSE, and the comparison in sentences."""
+    causal, whole, plain, *_ = scores.overall["rmse"].to_pylist()
 
     def against(rmse: float, reference: float) -> str:
         if not reference or abs(change := rmse / reference - 1) < 0.0005:
@@ -170,5 +179,5 @@ def _compare(backtest: Backtest) -> tuple[float, list[str]]:
     return 1 - whole / causal if causal else 0.0, [
         f"Decomposing the whole series first gives an RMSE of {whole:.4g}, {against(whole, causal)} the {causal:.4g} "
         "of the causal form. No real forecast can have that figure, as its inputs hold later values.",
-        f"The causal form is {against(causal, plain)} the {plain:.4g} of {backtest.labels[2]} without decomposition.",
+        f"The causal form is {against(causal, plain)} the {plain:.4g} of {scores.labels[2]} without decomposition.",
     ]

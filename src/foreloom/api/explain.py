@@ -1,55 +1,168 @@
-"""The verb `explain`."""
+"""The verb `explain`, and its result."""
 
+import os
 import time
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
-from foreloom.analysis.explain.influence import influence
+from foreloom.analysis.explain.influence import Influence, influence
 from foreloom.analysis.explain.permutation import Effect, Importance, Shuffler
+from foreloom.api.jobs.fitted_model import FittedModel
 from foreloom.api.jobs.job import history_panel
-from foreloom.api.model import Model
-from foreloom.api.options.base import OutputPath, Seed
-from foreloom.api.options.report import FigureOptions
-from foreloom.api.options.table import TableOptions
-from foreloom.api.results.explanation import ONLY_TFT, Explanation
+from foreloom.api.options.fitted import ExplainOptions
+from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError, SettingError, listing
 from foreloom.core.model import Context, Progress, Workspace
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.storage import all_or_none
 from foreloom.pipeline.forecaster import Forecaster
+from foreloom.report.charts.chart import Chart, save_charts
+from foreloom.report.charts.explanation import influence_chart
+from foreloom.report.pages.explanation import attention_notes, explanation_charts, step_name
+from foreloom.report.text import printable
 from foreloom.stats.intervals import separate_windows
 from foreloom.stats.losses import aim
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.source import FrameKind
 from foreloom.tables.write.files import write_table
-from foreloom.tables.write.table_kinds import EXPLANATION
+from foreloom.tables.write.results import to_frame
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from foreloom.analysis.explain.tft import TFTReading
+
+_ONLY_TFT = Notice("only-tft", "Only a TFT has selection and attention weights; fit `model=tft`.")
 _ENOUGH_SEPARATE = 10
 """New rows are used by default if they hold this many independent windows, or as many as a refit would hold out."""
 _TESTING_SECONDS, _REFIT_SHARE = 60.0, 0.6
 """The time for testing where no budget is given, and the most of a given one that a refit may take."""
 _SHUFFLING_SHARE = 0.8
-"""Of the time for testing. The rest goes to the influence of each lag."""
+"""The share of the time for testing that shuffling gets. The rest goes to the influence of each lag."""
 _SMALLEST_REFIT = 0.5
 """A refit needs this share of the values that the fit had, or it would explain some other model."""
 
 
-class ExplainOptions(FigureOptions):
-    rows: Literal["auto", "new", "refit", "all"] = "auto"
-    windows: int | None = Field(None, ge=3, le=100_000)
-    budget: float | None = Field(None, gt=0)
-    seed: Seed = 0
-    table: Literal["importance", "influence", "selection", "attention", "lags", "regimes"] = "importance"
-    """Which goes to `out`."""
-    out: Annotated[OutputPath | None, EXPLANATION] = None
-    frame: FrameKind | None = None
-    static_file: Any = None
-    progress: Callable[[Progress], None] | None = None
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """What a model's forecasts depend on. Tables are frames of the kind given, and weights are None without a TFT."""
+
+    rows: str
+    """The rows on which the model was tested: "new", "refit" or "all"."""
+    windows: int
+    """The number of windows that were tested."""
+    _notes: tuple[str, ...]
+    _importance: pa.Table
+    _influence: Influence
+    _tft: "TFTReading | None"
+    _source: Rows
+    _frame: FrameKind
+
+    def __repr__(self) -> str:
+        table = to_frame(self._importance, "pandas")
+        table["input"] = table["input"].map(printable)
+        return "\n".join([*self.notes, table.to_string(index=False, max_rows=40, float_format="{:.4f}".format)])
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """The sentences that say how the figures were measured and what they show."""
+        notes = self._notes
+        if self.period:
+            template = "The model carries a cycle of {period} steps from the target's past into its forecasts."
+            notes += (Notice("cycle", template, period=self.period),)
+        return notes if self._tft is None else (*notes, *attention_notes(self._tft, self._source))
+
+    @property
+    def tables(self) -> dict[str, pa.Table]:
+        """Each table that this model has, in Arrow, under its name in the option `table`."""
+        influence = {"lag": np.arange(1, len(self._influence.by_lag) + 1), "influence": self._influence.by_lag}
+        tables = {"importance": self._importance, "influence": pa.table(influence)}
+        if tft := self._tft:
+            horizon, positions = tft.attention.shape
+            steps, places = np.indices(tft.attention.shape).reshape(2, -1) + 1
+            attention = {"step": steps, "position": places - positions + horizon, "weight": tft.attention.ravel()}
+            tables |= {"selection": tft.selection, "attention": pa.table(attention)}
+            tables |= {"lags": tft.lags, "regimes": tft.regimes}
+        return tables
+
+    @cached_property
+    def importance(self) -> Any:
+        """A frame of the share by which shuffling each input raises the loss, with a 95% interval and a verdict."""
+        return to_frame(self._importance, self._frame)
+
+    @cached_property
+    def influence(self) -> Any:
+        """A frame of the share of a change in the target that passes into a forecast, for each lag in steps."""
+        return to_frame(self.tables["influence"], self._frame)
+
+    @property
+    def period(self) -> int | None:
+        """The length of the cycle that the model carries from the target's past into its forecasts, if there is one."""
+        return self._influence.period
+
+    @cached_property
+    def selection(self) -> Any:
+        """A frame of the mean and percentiles of each input's static, past and future selection weight."""
+        return self._tft and to_frame(self._tft.selection, self._frame)
+
+    @property
+    def attention(self) -> Floats | None:
+        """The mean attention that each forecast step pays to each position, of shape (horizon, look-back + horizon)."""
+        return self._tft.attention if self._tft else None
+
+    @cached_property
+    def lags(self) -> Any:
+        """A frame of the mean and percentiles of the attention paid to each lag, in steps before the row forecast."""
+        return self._tft and to_frame(self._tft.lags, self._frame)
+
+    @cached_property
+    def regimes(self) -> Any:
+        """A frame of how far each window's attention is from its series' usual, over the largest series' history."""
+        return self._tft and to_frame(self._tft.regimes, self._frame)
+
+    def plot(self) -> "Figure":
+        """Draw the most important inputs, with their intervals."""
+        return self._charts["importance"].figure()
+
+    def plot_influence(self) -> "Figure":
+        """Draw the influence of each lag of the target."""
+        return influence_chart(*self._influence, step_name(self._source)).figure()
+
+    def plot_selection(self) -> "Figure":
+        """Draw a TFT's selection weights."""
+        return self._of_tft("selection")
+
+    def plot_attention(self) -> "Figure":
+        """Draw a TFT's mean attention from each forecast step to each position."""
+        return self._of_tft("attention")
+
+    def plot_lags(self) -> "Figure":
+        """Draw a TFT's attention by lag."""
+        return self._of_tft("lags")
+
+    def plot_regimes(self) -> "Figure":
+        """Draw each traced series, above the distance of its attention from the usual."""
+        return self._of_tft("regimes")
+
+    def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
+        """Write each figure into a folder, which is made if it is not there."""
+        return save_charts(self._charts.values(), folder, format)
+
+    def _of_tft(self, name: str) -> "Figure":
+        if self._tft is None:
+            raise SettingError(_ONLY_TFT)
+        return self._charts[name].figure()
+
+    @cached_property
+    def _charts(self) -> dict[str, Chart]:
+        return explanation_charts(self._importance, self._influence, self._tft, self._source)
 
 
 class _Trial(NamedTuple):
@@ -61,18 +174,15 @@ class _Trial(NamedTuple):
     note: str
 
 
-def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
-    others = {*TableOptions.model_fields, "known_file"} - ExplainOptions.model_fields.keys()
-    reading = {name: keywords.pop(name) for name in others & keywords.keys()}
-    options = ExplainOptions(**keywords)
-    options.check_paths(data, model._known_file(reading), model.path)
+def explain(model: FittedModel, data: Any, options: ExplainOptions) -> Explanation:
+    """Shuffle each input and nudge each lag on held-out windows, and read the weights of any TFT in the model."""
     members = [member for _, member in model.forecaster.model.members()]
     member = next((each for each in members if each.spec.innermost.has_attention), None)
     if member is None and options.table not in ("importance", "influence"):
-        raise SettingError(ONLY_TFT)
-    rows, schema = model._read(data, options.static_file, reading)
+        raise SettingError(_ONLY_TFT)
+    rows, schema = model.reader.read(data, options)
     panel = history_panel(rows, schema, warn=True)
-    model._report_surprises(rows)
+    model.reader.warn_of_changes(rows)
     started, budget = time.monotonic(), options.budget
     trial = _trial(model, panel, rows, options, budget and started + _REFIT_SHARE * budget)
     seconds = _TESTING_SECONDS if budget is None else max(started + budget - time.monotonic(), 0.0)
@@ -88,7 +198,9 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     shares = influence(saved, task, panel, importance.origins, lookback, deadline, importance.pace)
     notes, tft = [trial.note, *_describe(importance, model, panel, rows)], None
     if model.others:
-        notes.append(f"This explains the first of the model's {len(model.others) + 1} seeds.")
+        notes.append(
+            Notice("first-seed", "This explains the first of the model's {seeds} seeds.", seeds=len(model.forecasters))
+        )
     if member:
         from foreloom.analysis.explain.tft import read_tft
 
@@ -97,7 +209,13 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
             *member.sharing(workspace).unwrap(model.forecaster.cleaner.cleaned(panel)), importance.origins, rows
         )
         if len(members) > 1:
-            notes.append(f"Selection and attention weights are those of the member {member.spec.label} alone.")
+            notes.append(
+                Notice(
+                    "one-member",
+                    "Selection and attention weights are those of the member {label} alone.",
+                    label=member.spec.label,
+                )
+            )
     kind = options.frame or rows.source.kind
     table = _table(importance.effects)
     result = Explanation(trial.rows, len(importance.origins), tuple(notes), table, shares, tft, rows, kind)
@@ -109,14 +227,20 @@ def explain(model: Model, data: Any, **keywords: Any) -> Explanation:
     return result
 
 
-def _trial(model: Model, panel: Panel, rows: Rows, options: ExplainOptions, deadline: float | None) -> _Trial:
-    """The most faithful way to get windows that the model has not learned from, unless the user names one."""
+def _trial(model: FittedModel, panel: Panel, rows: Rows, options: ExplainOptions, deadline: float | None) -> _Trial:
+    """Return windows that the model has not learned from, got in the most faithful way unless the user names one."""
     forecaster, horizon, title = model.forecaster, model.task.horizon, rows.source.title
     if not len(every := training_origins(panel, horizon)):
-        raise DataError(f"No series in {title} has two observed values to forecast one from; give more history.")
+        raise DataError(
+            "too-short",
+            "No series in {title} has two observed values to forecast one from; give more history.",
+            title=title,
+        )
     if options.rows == "all":
-        note = "Every row was open to testing. An input that the model has memorised looks important on rows it saw."
-        return _Trial("all", forecaster, every, note)
+        template = (
+            "Every row was open to testing. An input that the model has memorised looks important on rows it saw."
+        )
+        return _Trial("all", forecaster, every, Notice("tested-on-all", template))
     new = every[(panel.ticks_at(every) >= forecaster.seen_until) | (panel.identities[every.series] == 0)]
     whole = (count := int(panel.observed.sum())) >= _SMALLEST_REFIT * forecaster.seen_values
     last = rows.when(0, forecaster.seen_until)
@@ -124,27 +248,37 @@ def _trial(model: Model, panel: Panel, rows: Rows, options: ExplainOptions, dead
     if options.rows == "new" or (options.rows == "auto" and len(new) and (plenty or not whole)):
         if not len(new):
             raise DataError(
-                f"The model has learned from all rows up to {last}, and {title} has none later; "
-                "add newer rows, or use --rows refit."
+                "no-new-rows",
+                "The model has learned from all rows up to {last}, and {title} has none later; "
+                "add newer rows, or use `rows=refit`.",
+                last=last,
+                title=title,
             )
-        return _Trial("new", forecaster, new, f"Tested on rows new to the model, which has seen those up to {last}.")
+        template = "Tested on rows new to the model, which has seen those up to {last}."
+        return _Trial("new", forecaster, new, Notice("tested-on-new", template, last=last))
     if not whole:
         raise DataError(
-            f"A held-out test needs a refit, but {title} has only {count:,} of the {forecaster.seen_values:,} values "
-            "that the model learned from; give the whole history, or use --rows all if it never saw these rows."
+            "too-little-to-refit",
+            "A held-out test needs a refit, but {title} has only {count:,} of the {seen:,} values that the model "
+            "learned from; give the whole history, or use `rows=all` if it never saw these rows.",
+            title=title,
+            count=count,
+            seen=forecaster.seen_values,
         )
     plan = Plan(Plan.default(panel, horizon).train_end, refresh=False)
     seed = model.options.get("seed", 0)
     context = Context(plan, seed, model.device, deadline, progress=options.progress or Context.progress)
     why = "Too few rows are new to the model, so its" if options.rows == "auto" else "The model's"
-    note = f"{why} settings were fitted again on the rows up to {rows.when(0, plan.train_end)} and tested on the rest."
+    template = "{why} settings were fitted again on the rows up to {last} and tested on the rest."
     if deadline:
-        note += " That fit had to keep to the budget, so it may be weaker than the model itself."
+        template += " That fit had to keep to the budget, so it may be weaker than the model itself."
+    note = Notice("tested-on-refit", template, why=why, last=rows.when(0, plan.train_end))
     refitted = Forecaster.fit(model.spec.paced(model.stated) if deadline else model.spec, panel, model.task, context)
     return _Trial("refit", refitted, plan.validation(panel, horizon), note)
 
 
 def _table(effects: list[Effect]) -> pa.Table:
+    """Return the table of importance, in which the inputs of a group share one figure."""
     lines = [(each, effect) for effect in effects for each in effect.inputs]
     columns = {
         "input": [each.name for each, _ in lines],
@@ -158,20 +292,32 @@ def _table(effects: list[Effect]) -> pa.Table:
     return pa.table(columns)
 
 
-def _describe(importance: Importance, model: Model, panel: Panel, rows: Rows) -> list[str]:
+def _describe(importance: Importance, model: FittedModel, panel: Panel, rows: Rows) -> list[str]:
+    """Return the notes on how importance was measured, and on what it shows."""
     effects, origins, _ = importance
     ticks, series = panel.ticks_at(origins), len(np.unique(origins.series))
     first, last = (rows.when(origins.series[i], ticks[i]) for i in (ticks.argmin(), ticks.argmax()))
-    notes = [
-        f"Importance is the share by which the {aim(model.task)} loss rises when an input is shuffled, over "
-        f"{len(origins):,} windows{f' of {series:,} series' * (series > 1)} with cutoffs from {first} to {last}."
+    notes: list[str] = [
+        Notice(
+            "importance",
+            "Importance is the share by which the {loss} loss rises when an input is shuffled, over {windows:,} "
+            "windows{series} with cutoffs from {first} to {last}.",
+            loss=aim(model.task),
+            windows=len(origins),
+            series=f" of {series:,} series" if series > 1 else "",
+            first=first,
+            last=last,
+        )
     ]
     if np.isnan(effects[0].low):
-        notes.append("These windows overlap too much to tell an effect from chance; give more rows.")
+        notes.append(
+            Notice("windows-overlap", "These windows overlap too much to tell an effect from chance; give more rows.")
+        )
     elif named := [each.inputs[0].name for each in effects if each.verdict == "important"]:
-        notes.append(f"The forecasts depend on {listing(named, 6)}.")
+        notes.append(Notice("important-inputs", "The forecasts depend on {names}.", names=listing(named, 6)))
     else:
-        notes.append("No input clearly matters to these forecasts.")
+        notes.append(Notice("no-important-input", "No input clearly matters to these forecasts."))
     if grouped := sum(len(each.inputs) for each in effects if len(each.inputs) > 1):
-        notes.append(f"{grouped:,} inputs share the figure of a group, for lack of time; raise --budget to part them.")
+        template = "{count:,} inputs share the figure of a group, for lack of time; raise `budget` to part them."
+        notes.append(Notice("inputs-grouped", template, count=grouped))
     return notes

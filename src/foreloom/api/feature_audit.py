@@ -9,19 +9,21 @@ import numpy as np
 import pandas as pd
 
 from foreloom.analysis.leaks.probing import Columns, probe
-from foreloom.api.options.base import Keywords, Seed
+from foreloom.api.options.inspection import FeatureAuditOptions
 from foreloom.core.errors import DataError, SettingError, suggest
-from foreloom.core.settings import Names
 from foreloom.report.page import Summarised, Summary
 
 
 @dataclass(frozen=True, repr=False)
 class FeatureAudit(Summarised):
+    """What the audit of a function found."""
+
     reach: dict[str, int]
-    """For each output column, how many steps back from a cutoff it moved; 0 if it never did."""
+    """The number of steps back from a cutoff at which each output column moved, or 0 if it never did."""
 
     @property
     def leaks(self) -> bool:
+        """Whether any output column depends on later rows."""
         return bool(self.columns)
 
     @property
@@ -39,19 +41,18 @@ class FeatureAudit(Summarised):
         return Summary("Leak audit", "feature code", repr(self).split("\n"))
 
 
-class _Options(Keywords):
-    time: str | None = None
-    id: Names = ()
-    seed: Seed = 0
-
-
-def audit_features(function: Callable[[Any], Any], data: Any, **keywords: Any) -> FeatureAudit:
-    options = _Options(**keywords)
+def audit_features(function: Callable[[Any], Any], data: Any, options: FeatureAuditOptions) -> FeatureAudit:
+    """Change the data after several cutoffs, and find the function's output columns that move before them."""
     frame, rebuild = _as_frame(data)
     names = [str(name) for name in frame.columns]
     for name in filter(None, (options.time, *options.id)):
         if name not in names:
-            raise SettingError(f"There is no column {name!r} in the data; {suggest(name, names)}")
+            raise SettingError(
+                "unknown-column",
+                "There is no column {name!r} in the data; {hint}",
+                name=name,
+                hint=suggest(name, names),
+            )
     time = options.time or ("ds" if "ds" in names else None)
     keys = {time, *(options.id or ["unique_id"])}
     numbers = {
@@ -61,7 +62,9 @@ def audit_features(function: Callable[[Any], Any], data: Any, **keywords: Any) -
     }
     times = _steps(frame, None if time is None else names.index(time))
     if not numbers or times.max(initial=0) < 3:
-        raise DataError("The audit needs at least four steps of a number column to change; pass more data.")
+        raise DataError(
+            "too-little-to-audit", "The audit needs at least four steps of a number column to change; pass more data."
+        )
 
     def run(changed: Columns) -> Columns:
         copy = frame.copy()
@@ -76,10 +79,13 @@ def audit_features(function: Callable[[Any], Any], data: Any, **keywords: Any) -
 
 
 def _as_frame(data: Any) -> tuple[pd.DataFrame, Callable[[pd.DataFrame], Any]]:
-    """The data as a pandas frame, and the way back to the kind that the function expects."""
+    """Return the data as a pandas frame, and the way back to the kind that the function expects."""
     library = type(data).__module__.partition(".")[0]
     if isinstance(data, str | os.PathLike):
-        raise DataError("The audit passes the data to your function; read the file as that function expects it.")
+        raise DataError(
+            "audit-needs-frame",
+            "The audit passes the data to your function; read the file as that function expects it.",
+        )
     if isinstance(data, pd.DataFrame):
         return data, lambda frame: frame
     if isinstance(data, pd.Series):
@@ -94,12 +100,17 @@ def _as_frame(data: Any) -> tuple[pd.DataFrame, Callable[[pd.DataFrame], Any]]:
         return data.to_pandas(ignore_metadata=True), lambda frame: type(data).from_pandas(frame, data.schema, False)
     array = np.asarray(data)
     if array.ndim not in (1, 2):
-        raise DataError(f"The audit cannot take a {type(data).__name__} of shape {array.shape}; pass rows of steps.")
+        raise DataError(
+            "audit-shape",
+            "The audit cannot take a {kind} of shape {shape}; pass rows of steps.",
+            kind=type(data).__name__,
+            shape=array.shape,
+        )
     return pd.DataFrame(array), lambda frame: frame.to_numpy(copy=True).reshape(array.shape)
 
 
 def _steps(frame: pd.DataFrame, time: int | None) -> np.ndarray:
-    """Each row's step: by the named time column, else by any column or index of times, else by its position."""
+    """Return each row's step: by the named time column, else by any column or index of times, else by position."""
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     dated = [values for values in (*levels, *(column for _, column in frame.items())) if values.dtype.kind == "M"]
     times = frame.iloc[:, time] if time is not None else dated[0] if dated else np.arange(len(frame))
@@ -107,7 +118,7 @@ def _steps(frame: pd.DataFrame, time: int | None) -> np.ndarray:
 
 
 def _as_columns(output: Any, length: int) -> Columns:
-    """Decompositions return one component a row, so an array may lie either way."""
+    """Return the output's columns. Decompositions give one component a row, so an array may lie either way."""
     if hasattr(output, "to_pandas"):
         output = output.to_pandas()
     if not isinstance(output, pd.DataFrame | pd.Series | dict):
@@ -117,8 +128,11 @@ def _as_columns(output: Any, length: int) -> Columns:
     frame = pd.DataFrame(output)
     if len(frame) != length:
         raise DataError(
-            f"The function returned {len(frame):,} rows for {length:,}; return one for each row, with NaN where "
-            "there is no value yet."
+            "audit-output-length",
+            "The function returned {returned:,} rows for {given:,}; return one for each row, with NaN where "
+            "there is no value yet.",
+            returned=len(frame),
+            given=length,
         )
     names = [str(name) for name in frame.columns]
     return {
@@ -127,6 +141,6 @@ def _as_columns(output: Any, length: int) -> Columns:
 
 
 def _to_numpy(column: pd.Series) -> np.ndarray:
-    """Nullable numbers become floats with NaN."""
+    """Return a column as an array, in which nullable numbers become floats with NaN."""
     nullable = column.dtype.kind in "fiu" and not isinstance(column.dtype, np.dtype)
     return column.to_numpy(np.float64, na_value=np.nan) if nullable else column.to_numpy(copy=True)

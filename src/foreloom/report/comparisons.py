@@ -17,7 +17,7 @@ from foreloom.tables.write.results import join_columns
 
 
 def cutoff_losses(results: Results, loss: LossKind) -> Floats:
-    """(models, cutoffs) The mean loss over series, steps and seeds, each series in units of its seasonal change."""
+    """Return the (models, cutoffs) mean loss over series, steps and seeds, each series in its seasonal changes."""
     ticks, groups = np.unique(results.cutoffs, return_inverse=True)
     change = results.yardsticks.absolute_change
     losses = []
@@ -33,6 +33,7 @@ def cutoff_losses(results: Results, loss: LossKind) -> Floats:
 
 
 def comparison_table(pairs: dict[tuple[str, str], Comparison]) -> pa.Table:
+    """Return a row for each pair of models, with the gain, its interval and the verdict."""
     names = {"model": [model for model, _ in pairs], "against": [other for _, other in pairs]}
     figures = np.reshape(list(pairs.values()), (-1, len(Comparison._fields))).T
     verdicts = {"verdict": [each.verdict for each in pairs.values()]}
@@ -41,7 +42,7 @@ def comparison_table(pairs: dict[tuple[str, str], Comparison]) -> pa.Table:
 
 @dataclass(frozen=True, eq=False)
 class Comparisons:
-    """Each model against every later one. The baselines come last, and are not set against each other."""
+    """The comparison of each model with every later one. The baselines come last, and are not compared together."""
 
     results: Results
     labels: list[str]
@@ -64,19 +65,17 @@ class Comparisons:
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], Comparison]:
+        """The test of each pair, under the two labels."""
         return dict(zip(self._places, compare(self._losses, list(self._places.values()), self._lags), strict=True))
 
     def gain(self, model: str, other: str) -> float:
-        """Without the cost of a test. NaN where the two are not set against each other."""
+        """Return a model's gain over another without the cost of a test, or NaN where the two are not compared."""
         if not (places := self._places.get((model, other)) or self._places.get((other, model), ())[::-1]):
             return math.nan
         return compare(self._losses[list(places)].sum(axis=1, keepdims=True), [(0, 1)], 1)[0].gain
 
-    def table(self) -> pa.Table:
-        return comparison_table(self.pairs)
-
     def sentences(self) -> list[str]:
-        """Each model against the baseline that it gains least on, and the best model against the next best."""
+        """Compare each model with the baseline that it gains least on, and the best with the next best, in words."""
         gains = sorted(
             (found.gain, other, model) for (model, other), found in self.pairs.items() if not math.isnan(found.gain)
         )
@@ -84,14 +83,14 @@ class Comparisons:
         ranked = sorted(hardest, key=lambda model: (-hardest[model][0], self.labels.index(model)))
         pairs = [(model, hardest[model][1]) for model in ranked]
         pairs += [pair for pair in self.pairs if set(pair) == set(ranked[:2])]
-        told = [self._sentence(*pair) for pair in pairs if not math.isnan(self.pairs[pair].gain)]
+        lines = [self._sentence(*pair) for pair in pairs if not math.isnan(self.pairs[pair].gain)]
         cutoffs, needed = self._losses.shape[1], fewest_cutoffs(self._lags)
-        if told and cutoffs < needed:
-            told.append(
+        if lines and cutoffs < needed:
+            lines.append(
                 f"{cutoffs} cutoff(s) are too few to tell a real difference from luck; "
                 f"that takes {needed} at this spacing."
             )
-        return told
+        return lines
 
     def _sentence(self, model: str, other: str) -> str:
         found = self.pairs[model, other]

@@ -7,9 +7,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from foreloom.core.arrays import Floats, ratio
+from foreloom.core.notice import Notice
+from foreloom.models.auto.skip_reasons import NO_TIME
 from foreloom.report.evidence import Evidence, tallies
 from foreloom.report.fit_record import FitRecord, Network
 from foreloom.report.text import amount, printable
+from foreloom.report.wording import wording_of
 
 Kind = Literal["lag", "no gain", "overfitting", "shift", "cut short", "little data", "under-coverage"]
 HEADINGS: dict[Kind, str] = {
@@ -34,6 +37,8 @@ _MINOR_WEIGHT = 0.2
 
 
 class Diagnosis(NamedTuple):
+    """One fault of one model: what was found, and what to do about it."""
+
     kind: Kind
     model: str
     finding: str
@@ -41,6 +46,7 @@ class Diagnosis(NamedTuple):
 
     @property
     def heading(self) -> str:
+        """The name of this kind of fault."""
         return HEADINGS[self.kind]
 
     def __repr__(self) -> str:
@@ -48,7 +54,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(evidence: Evidence) -> list[Diagnosis]:
-    """For the report's subject if it has one, and else for every model but the baselines, the best first."""
+    """Return the faults of the report's subject, or else of every model but the baselines, the best first."""
     others = [] if evidence.subject else evidence.learned
     found: list[Diagnosis] = []
     for label in dict.fromkeys([evidence.lead, *others]):
@@ -60,13 +66,13 @@ def diagnose(evidence: Evidence) -> list[Diagnosis]:
 
 
 def _pooled_ratio(top: Floats, bottom: Floats) -> float:
-    """Of two figures for each series. Each series has one vote, so that no odd one decides it."""
+    """Return the ratio of two figures that each series has. Each has one vote, so that no odd series decides it."""
     share = ratio(top, top + bottom)
     return float(np.nansum(share)) / (float(np.nansum(1 - share)) or math.nan)
 
 
 def _lag(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
-    if evidence.results.task.regression:
+    if not wording_of(evidence.results.task).continues_history:
         return
     naive = evidence.baselines[-1]
     own, last = evidence.outcomes[label], evidence.outcomes[naive]
@@ -79,8 +85,11 @@ def _lag(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
             label,
             f"{label} moves from the last value by only {movement:.0%} of what the series does, so a plot "
             "of it looks right while it trails behind.",
-            "Add inputs that lead the target (--known, --past) or try a longer --lookback. If neither helps, the "
-            "series is close to a random walk: use naive, and rely on the intervals.",
+            Notice(
+                "add-leading-inputs",
+                "Add inputs that lead the target (`known`, `past`) or try a longer `lookback`. If neither helps, the "
+                "series is close to a random walk: use naive, and rely on the intervals.",
+            ),
         )
 
 
@@ -90,18 +99,23 @@ def _no_gain(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
     least = -_LEAST_GAIN if label in evidence.baselines else _LEAST_GAIN  # Without a season the two are the same.
     if gain < least and evidence.window_errors(baseline).mean > 0:
         size = f"only {gain:.1%} less" if gain > 0 else f"{-gain:.1%} more" if gain else "no less"
-        other = "" if evidence.fits[label].standings else ", or try --model auto"
+        other = "" if evidence.fits[label].standings else Notice("try-auto", ", or try `model=auto`")
         fallback = evidence.lead if evidence.compared.gain(evidence.lead, baseline) >= _LEAST_GAIN else baseline
         yield Diagnosis(
             "no gain",
             label,
-            f"{label} has {size} {evidence.loss} loss than {baseline} in the {evidence.period}.",
-            f"Add inputs that explain the target (--known, --holidays){other}. Until then, use {fallback}.",
+            f"{label} has {size} {evidence.compared.loss} loss than {baseline} in the {evidence.period}.",
+            Notice(
+                "add-inputs",
+                "Add inputs that explain the target (`known`, `holidays`){other}. Until then, use {fallback}.",
+                other=other,
+                fallback=fallback,
+            ),
         )
 
 
 def _error_growth(evidence: Evidence, label: str) -> float:
-    """The test error over the validation error, on the series that have both."""
+    """Return the test error over the validation error, on the series that have both."""
     return _pooled_ratio(evidence.series_errors(label), evidence.fits[label].validation_errors / evidence.units)
 
 
@@ -115,22 +129,30 @@ def _shift(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
     baseline = min(evidence.baselines, key=lambda other: evidence.window_errors(other).mean)
     if growth < 1:
         if label == evidence.lead:
-            remedy = "These scores may flatter it; test on more --windows, or a larger share of --split."
+            remedy = Notice(
+                "test-more", "These scores may flatter it; test on more `windows`, or a larger share of `split`."
+            )
             yield Diagnosis("shift", label, f"{finding}.", remedy)
     elif (shared := _error_growth(evidence, baseline)) < math.sqrt(growth):
         yield Diagnosis(
             "shift",
             label,
             f"{finding}, while that of {baseline} is {amount(shared)} times: what it learned did not last.",
-            "Try --refit, or a smaller model or more dropout, and look for an input whose meaning changed.",
+            Notice(
+                "refit",
+                "Try `refit=True`, or a smaller model or more dropout, and look for an input whose meaning changed.",
+            ),
         )
     elif label == evidence.lead:
         yield Diagnosis(
             "shift",
             label,
             f"{finding}, and {baseline} fares no better: the series itself has changed.",
-            "Look at the error over time for a break. Use --refit and --intervals adaptive, and --clean log if the "
-            "swings grow with the level.",
+            Notice(
+                "find-break",
+                "Look at the error over time for a break. Use `refit=True` and `intervals=adaptive`, and `clean=log` "
+                "if the swings grow with the level.",
+            ),
         )
 
 
@@ -146,15 +168,19 @@ def _under_coverage(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
             "under-coverage",
             label,
             f"The {promised:.0%} intervals of {label} held {held.mean:.0%} of the values in the {evidence.period}.",
-            f"Plan on wider --quantiles. {tried} --intervals adaptive or --refit, and keep a saved "
-            "model calibrated with predict --update.",
+            Notice(
+                "widen-intervals",
+                "Plan on wider `quantiles`. {tried} `intervals=adaptive` or `refit=True`, and keep a saved "
+                "model calibrated with predict `update=True`.",
+                tried=tried,
+            ),
         )
 
 
 def _training_faults(label: str, fit: FitRecord, horizon: int) -> Iterator[Diagnosis]:
-    if skipped := [each.model for each in fit.standings if each.note == "no time"]:
+    if skipped := [each.model for each in fit.standings if each.note == NO_TIME]:
         finding = f"{label} had no time to try {', '.join(skipped)}."
-        yield Diagnosis("cut short", label, finding, "Give it a larger --budget.")
+        yield Diagnosis("cut short", label, finding, Notice("raise-budget", "Give it a larger `budget`."))
     for network in (each for each in fit.networks if each.weight >= _MINOR_WEIGHT):
         name = f"{network.label} (in {label})" if fit.standings else label
         faults = {
@@ -179,7 +205,12 @@ def _overfitting(network: Network) -> tuple[str, str] | None:
     return (
         f"was at its best by step {history.steps_to_best:,}, whose weights were kept; after that its training loss "
         f"fell {fall:.0%} while its validation loss rose {rise:.0%}.",
-        f"Try --set {network.label}.dropout={min(spec.dropout + 0.2, 0.9):.2g}, a smaller width, or more history.",
+        Notice(
+            "add-dropout",
+            "Try `set={label}.dropout={dropout:.2g}`, a smaller width, or more history.",
+            label=network.label,
+            dropout=min(spec.dropout + 0.2, 0.9),
+        ),
     )
 
 
@@ -194,7 +225,9 @@ def _cut_short(network: Network) -> tuple[str, str] | None:
         return None
     return (
         f"had time for {taken:,} steps, and was still improving at the end.",
-        "Give it a larger --budget, or a smaller width or --lookback so that each step is quicker.",
+        Notice(
+            "raise-budget", "Give it a larger `budget`, or a smaller width or `lookback` so that each step is quicker."
+        ),
     )
 
 
@@ -204,5 +237,5 @@ def _little_data(network: Network, values: int, horizon: int) -> tuple[str, str]
         return None
     return (
         f"learned from {values:,} values, and a network with windows of {window:,} steps wants at least {needed:,}.",
-        "Use --model auto, ets or ridge, or add history or related series.",
+        Notice("use-simpler-model", "Use `model=auto`, ets or ridge, or add history or related series."),
     )

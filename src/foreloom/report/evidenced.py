@@ -23,7 +23,7 @@ class Evidenced(Summarised):
     @property
     @abstractmethod
     def _evidence(self) -> Evidence | str:
-        """Or the sentence that says why there is none."""
+        """The held-out forecasts, or else the sentence that says why there are none."""
 
     @property
     def _required(self) -> Evidence:
@@ -33,44 +33,55 @@ class Evidenced(Summarised):
 
     @property
     def diagnoses(self) -> list[Diagnosis] | None:
-        """The faults that were found, each with its `kind`, `model`, `finding` and `remedy`. None if unchecked."""
+        """The faults that were found, each with its `kind`, `model`, `finding` and `remedy`, or None if unchecked."""
         return None if isinstance(self._evidence, str) else diagnose(self._evidence)
 
     def plot_predictions(self, series: Which | list[Which] | None = None) -> "Figure":
-        """Each model against the observations: for these series, or else the largest and the worst."""
+        """Draw each model against the observations: for these series, or else the largest and the worst."""
         return predictions_chart(self._required, series).figure()
 
     def plot_leaderboard(self) -> "Figure":
-        """Each model's gain over seasonal naive, with its 95% interval."""
+        """Draw each model's gain over seasonal naive, with its 95% interval."""
         return model_charts.leaderboard_chart(self._required).figure()
 
     def plot_error_by_step(self) -> "Figure":
+        """Draw each model's mean absolute error at each step ahead."""
         return error_charts.step_chart(self._required).figure()
 
     def plot_error_by_series(self) -> "Figure":
+        """Draw the errors of the series that were forecast worst."""
         return error_charts.series_chart(self._required).figure()
 
     def plot_error_over_time(self) -> "Figure":
+        """Draw each model's mean absolute error against the time of the forecast."""
         return error_charts.time_chart(self._required).figure()
 
     def plot_coverage(self) -> "Figure":
+        """Draw how often the intervals and the quantiles held, beside how often they should."""
         return error_charts.coverage_chart(self._required).figure()
 
     def plot_residuals(self, model: str | None = None) -> "Figure":
-        """Of the model with this label, or else the best."""
+        """Draw the residuals of the model with this label, or else of the best."""
         evidence = self._required
         if model is not None and model not in evidence.labels:
-            raise SettingError(f"There is no model {model!r} in this result; {suggest(model, evidence.labels)}")
+            raise SettingError(
+                "unknown-label",
+                "There is no model {label!r} in this result; {hint}",
+                label=model,
+                hint=suggest(model, evidence.labels),
+            )
         return error_charts.residuals_chart(evidence, model or evidence.lead).figure()
 
     def plot_members(self) -> "Figure":
-        """The gain and weight of each of `auto`'s members."""
+        """Draw the gain and weight of each of `auto`'s members."""
         if not (standings := sections.standings(self._required)):
-            raise SettingError("Only an ensemble has members to draw; fit the model auto.")
+            raise SettingError("no-members", "Only an ensemble has members to draw; fit the model auto.")
         return model_charts.members_chart(standings, self._required.baselines[0]).figure()
 
     def plot_training(self) -> "Figure":
-        """Each network's training and validation loss."""
+        """Draw each network's training and validation loss."""
         if not (histories := sections.histories(self._required)):
-            raise SettingError("Only a network has training curves, and there is none here; fit one such as tft.")
+            raise SettingError(
+                "no-network", "Only a network has training curves, and there is none here; fit one such as tft."
+            )
         return model_charts.training_chart(histories).figure()

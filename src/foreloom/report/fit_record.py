@@ -27,22 +27,26 @@ class Network(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FitRecord:
+    """What one fit chose, and how it did on its validation rows."""
+
     name: str
-    """The model's own, whatever its label."""
+    """The model's own name, whatever its label."""
     settings: dict[str, object]
-    """With every choice that fitting made."""
+    """The settings, with every choice that fitting made."""
     standings: tuple[Standing, ...]
     networks: tuple[Network, ...]
     replayed: bool
     """Whether its step counts were given, so that no clock set them."""
     training_values: int
+    """The number of observed values that the model was trained on."""
     validation_errors: Floats
-    """(series,) The mean absolute error on the validation rows; NaN for a series without any."""
+    """Each series' mean absolute error on the validation rows, or NaN for a series without any."""
     validation_windows: float
-    """How many independent windows that rests on."""
+    """The number of independent windows that those errors rest on."""
 
     @classmethod
-    def of(cls, asked: Spec, model: Forecaster, panel: Panel, plan: Plan) -> Self:
+    def of(cls, given: Spec, model: Forecaster, panel: Panel, plan: Plan) -> Self:
+        """Return the record of a model that was just fitted to this panel from the `given` spec."""
         assert model.judged is not None
         origins, prediction = model.judged
         errors = np.abs(panel.actuals(origins, model.task.horizon) - prediction.point)[:, model.task.gap :]
@@ -51,7 +55,7 @@ class FitRecord:
             model.spec.settings(),
             model.model.standings,
             tuple(networks_in(model.model)),
-            asked.replayed,
+            given.replayed,
             int(np.count_nonzero(panel.observed & (panel.ticks <= plan.train_end))),
             group_mean(errors.ravel(), origins.series.repeat(errors.shape[1]), panel.count),
             separate_windows(panel, origins, model.task.delivered),
@@ -59,12 +63,13 @@ class FitRecord:
 
     @classmethod
     def of_earlier(cls, model: Forecaster, series: int) -> Self:
-        """Of a fit that was no part of this run, so that nothing is said of its training or validation."""
+        """Return the record of a fit from before this run, which says nothing of its training or validation."""
         spec, unknown = model.spec, np.full(series, np.nan)
         return cls(spec.label, spec.settings(), model.model.standings, (), True, model.seen_values, unknown, 0.0)
 
 
 def networks_in(model: Fitted) -> Iterator[Network]:
+    """Yield each trained network among a model's members."""
     for weight, member in model.members():
         if member.training:
             yield Network(member.spec.label, member.spec.innermost, member.training, weight)

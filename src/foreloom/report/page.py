@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import pyarrow as pa
 
 from foreloom.core.file_kinds import REPORT
+from foreloom.core.notice import Notice, worded
 from foreloom.core.storage import replacing
 from foreloom.report.charts.chart import Chart, save_charts
+from foreloom.report.command_line import as_flag
 from foreloom.report.text import cell, printable, shortened, text_width
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 _LONGEST_CELL = 400
 _UNBROKEN = re.compile(r"(--[a-z][a-z-]{0,20}|\d{4}-\d\d-\d\d)")
-"""Options and dates, which should not wrap at their hyphens."""
+"""This matches options and dates, which should not wrap at their hyphens."""
 
 
 class Fact(NamedTuple):
@@ -37,11 +39,13 @@ class Fact(NamedTuple):
 
 
 class Table(NamedTuple):
+    """A table whose cells have been written as text."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Sequence[bool] = ()
-    """For each column, whether it is set to the right."""
+    """Whether each column is set to the right."""
     note: str = ""
     folded: bool = False
 
@@ -56,7 +60,7 @@ class Table(NamedTuple):
         most: int = 60,
         folded: bool = False,
     ) -> Self:
-        """The first rows of a table. `formats` says how to write the columns that need more than `cell`."""
+        """Return the first rows of a table. `formats` says how to write the columns that need more than `cell`."""
         columns = [
             [shortened((formats or {}).get(name, _written)(value), _LONGEST_CELL) for value in column.to_pylist()]
             for name, column in zip(table.column_names, table[:most].columns, strict=True)
@@ -66,7 +70,7 @@ class Table(NamedTuple):
         return cls(title, table.column_names, list(zip(*columns, strict=True)), numeric, note, folded)
 
     def lines(self) -> list[str]:
-        """For a terminal."""
+        """Return the table as a terminal shows it."""
         grid = [[printable(each) for each in row] for row in (self.header, *self.rows)]
         widths = [max(map(text_width, column)) for column in zip(*grid, strict=True)]
 
@@ -82,18 +86,22 @@ def _written(value: object) -> str:
 
 
 class Code(NamedTuple):
+    """Text to copy, such as a command or a config file."""
+
     title: str
     text: str
     folded: bool = False
 
 
 class Terms(NamedTuple):
-    """Names, each with a line of text."""
+    """A list of names, each with a line of text."""
 
     entries: Mapping[str, str]
 
 
 class Notes(NamedTuple):
+    """A list of sentences."""
+
     lines: Sequence[str]
 
 
@@ -101,11 +109,13 @@ Block = Chart | Table | Code | Terms | Notes | str
 
 
 class Section(NamedTuple):
+    """A heading and the blocks under it. A section without blocks is left out of the page."""
+
     title: str
     blocks: Sequence[Block]
 
     def laid_out(self) -> list[Block]:
-        """Charts of one plot go two to a row, and one that has no partner takes the full width."""
+        """Return the blocks. Charts of one plot go two to a row, and one without a partner takes the full width."""
         blocks: list[Block] = []
         for half, run in groupby(self.blocks, lambda each: isinstance(each, Chart) and len(each.plots) == 1):
             *paired, last = run
@@ -123,15 +133,17 @@ class Summary:
     answer: Sequence[str]
     facts: Sequence[Fact] = ()
     diagnoses: Sequence["Diagnosis"] | None = None
-    """None where no check applies."""
+    """The faults that were found, or None where no check applies."""
     table: Table | None = None
-    """Shown beside the answer, where the page's own sections are not."""
+    """A table that is shown beside the answer wherever the page's own sections are not."""
 
     def lines(self) -> list[str]:
-        told = [*self.answer, *map(repr, self.diagnoses or ())]
-        return [*(self.table.lines() if self.table else ()), *map(printable, told)]
+        """Return the summary as a terminal shows it."""
+        sentences = [*self.answer, *map(repr, self.diagnoses or ())]
+        return [*(self.table.lines() if self.table else ()), *map(printable, sentences)]
 
     def html(self) -> str:
+        """Return the summary as a notebook shows it."""
         return _templates().get_template("notebook.html").render(summary=self)
 
 
@@ -147,9 +159,11 @@ class Summarised(ABC):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
+    """One page, which can be saved as HTML or as a folder of figures."""
+
     summary: Summary
     source: str
-    """A line on the data."""
+    """The line that says which data was read."""
     sections: Sequence[Section]
 
     def __repr__(self) -> str:
@@ -160,22 +174,29 @@ class Report:
 
     @property
     def charts(self) -> dict[str, Chart]:
+        """The page's charts, by their names."""
         return {block.name: block for section in self.sections for block in section.blocks if isinstance(block, Chart)}
 
     def html(self) -> str:
-        """One page with no script, which asks for nothing from anywhere."""
+        """Return one page with no script, which asks for nothing from anywhere."""
         sections = [section for section in self.sections if section.blocks]
         return (
             _templates().get_template("page.html").render(summary=self.summary, source=self.source, sections=sections)
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page as one HTML file."""
         with replacing(REPORT.check(path)) as scratch:
             scratch.write_text(self.html(), encoding="utf-8")
 
     def save_figures(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
         """Write each chart under its name, as "png", "svg" or "pdf". The folder is made if need be."""
         return save_charts(self.charts.values(), folder, format)
+
+
+def _shown(value: object) -> object:
+    """Return a value as a page shows it. Its readers use either front end, so options are spelled as flags."""
+    return printable(worded(value, as_flag)) if type(value) is str or isinstance(value, Notice) else value
 
 
 @cache
@@ -185,11 +206,11 @@ def _templates() -> "Environment":
     environment = Environment(
         loader=PackageLoader("foreloom.report"),
         autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=_shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["around_unbroken"] = _UNBROKEN.split
+    environment.filters["around_unbroken"] = lambda text: _UNBROKEN.split(worded(text, as_flag))
     return environment

@@ -1,6 +1,6 @@
 """The sections of a page that show evidence. Each leaves out what does not apply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +14,7 @@ from foreloom.report.evidence import Evidence
 from foreloom.report.page import Block, Section, Table
 from foreloom.report.text import cell, counted, percent
 from foreloom.report.verdict import chance, interval, spoken
-from foreloom.stats.metrics import over_seeds, score
-from foreloom.tables.write.results import join_columns
+from foreloom.report.wording import wording_of
 
 _SHOWN_SCORES = {"mae": "MAE", "rmse": "RMSE", "mase": "MASE", "r2": "R²", "coverage": "Coverage"}
 _VALIDATION = (
@@ -25,7 +24,7 @@ _VALIDATION = (
 
 
 def leaderboard(evidence: Evidence, scores: pa.Table) -> Table:
-    """The models by their gain over the main baseline, with their `scores`."""
+    """Return the models ranked by their gain over the main baseline, with their `scores`."""
     main, rows = evidence.baselines[0], []
     for own in scores.to_pylist():
         found = evidence.against(own["model"], main)
@@ -37,8 +36,8 @@ def leaderboard(evidence: Evidence, scores: pa.Table) -> Table:
         rows.append((rank, [own["model"], *tested, *figures]))
     header = ["Model", "Gain", "95% interval", "p", "Verdict", *_SHOWN_SCORES.values()]
     note = (
-        f"Gain is the share of {spoken(main)}'s {evidence.loss} loss that a model saves. The p-values are from the "
-        "Diebold–Mariano test, with Holm's allowance for the number of comparisons."
+        f"Gain is the share of {spoken(main)}'s {evidence.compared.loss} loss that a model saves. "
+        "The p-values are from the Diebold–Mariano test, with Holm's allowance for the number of comparisons."
     )
     columns = zip(header, *(row for _, row in sorted(rows, key=lambda each: each[0])), strict=True)
     names, *body = zip(*(column for column in columns if any(column[1:])), strict=True)
@@ -46,23 +45,30 @@ def leaderboard(evidence: Evidence, scores: pa.Table) -> Table:
 
 
 def main_scores(scores: pa.Table) -> Table:
+    """Return the few scores that a terminal has room for."""
     return Table.of("", scores.select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
 
 
 def sideways(title: str, scores: pa.Table, *, folded: bool = True, note: str = "") -> Table:
-    """Every score, with a column for each model."""
+    """Return every score, with a column for each model."""
     upright = Table.of(title, scores, most=len(scores))
     header, *rows = zip(upright.header, *upright.rows, strict=True)
     return Table(title, header, rows, [False, *[True] * len(scores)], note, folded)
 
 
+def standings_table(standings: Sequence[Standing]) -> pa.Table:
+    """Return an ensemble's leaderboard, with a row for the whole and for each member."""
+    return pa.Table.from_pylist([each._asdict() for each in standings])
+
+
 def members_table(standings: Sequence[Standing]) -> Table:
-    table = pa.Table.from_pylist([each._asdict() for each in standings])
+    """Return an ensemble's leaderboard as a page shows it."""
     formats = {"weight": percent, "gain": percent, "seconds": lambda seconds: f"{seconds:.1f}" if seconds else ""}
-    return Table.of(f"The members of {standings[0].model}", table, formats, folded=True)
+    return Table.of(f"The members of {standings[0].model}", standings_table(standings), formats, folded=True)
 
 
 def histories(evidence: Evidence) -> dict[str, History]:
+    """Return the training history of every network, alone or in an ensemble, under the title of its plot."""
     return {
         f"{network.label} in {label}" if fit.standings else label: network.history
         for label, fit in evidence.fits.items()
@@ -70,52 +76,46 @@ def histories(evidence: Evidence) -> dict[str, History]:
     }
 
 
-def training_section(standings: Sequence[Standing], curves: Mapping[str, History], baseline: str) -> Section:
-    blocks: list[Block] = []
-    if standings:
-        blocks += [model_charts.members_chart(standings, baseline), members_table(standings)]
-    return Section("Training", blocks + ([model_charts.training_chart(curves)] if curves else []))
-
-
 def standings(evidence: Evidence) -> Sequence[Standing]:
-    """Of the first ensemble."""
+    """Return the leaderboard of the first ensemble, which is empty if there is none."""
     return next((fit.standings for fit in evidence.fits.values() if fit.standings), ())
 
 
-def score_table(evidence: Evidence) -> pa.Table:
-    yardsticks = evidence.results.yardsticks
-    return pa.concat_tables(
-        join_columns({"model": [label]}, over_seeds([score(each, yardsticks, "overall") for each in repeats]))
-        for label, repeats in evidence.repeats.items()
-    )
-
-
 def evidence_sections(evidence: Evidence, scores: pa.Table) -> list[Section]:
-    """`scores` has a row for each model."""
-    count = counted(len(evidence.series), "estimate" if evidence.results.task.regression else "forecast")
+    """Return the sections on scores, errors, intervals and training. The `scores` have a row for each model."""
+    count = counted(len(evidence.series), wording_of(evidence.results.task).noun)
     basis = f"The {evidence.period} runs from {evidence.span()}, and the scores rest on {count} in it."
     pairs = [
         [*pair, percent(found.gain, "+"), interval(found), chance(found.p_value), found.verdict]
-        for pair, found in evidence.pairs.items()
+        for pair, found in evidence.compared.pairs.items()
     ]
     header = ["Model", "Against", "Gain", "95% interval", "p", "Verdict"]
-    board: list[Block] = [
-        f"{basis} {_VALIDATION * evidence.validation}",
-        leaderboard(evidence, scores),
-        *[model_charts.leaderboard_chart(evidence)] * (len(evidence.learned) > 1),
-        *[Table("Every pair", header, pairs, [False, False, True, True, True, False], folded=True)] * bool(pairs),
-        sideways("Every score", scores),
-    ]
-    errors: list[Block] = []
-    if np.isfinite(evidence.window_errors(evidence.lead).mean):
-        errors += [error_charts.step_chart(evidence)] * (evidence.results.task.delivered > 1)
-        errors += [error_charts.time_chart(evidence)] * bool(np.ptp(evidence.results.cutoffs))
-        errors += [error_charts.series_chart(evidence)] * (len(evidence.scored) > 1)
-        errors += [error_charts.residuals_chart(evidence, evidence.lead)]
+    board: list[Block] = [f"{basis} {_VALIDATION}" if evidence.validation else basis, leaderboard(evidence, scores)]
+    if len(evidence.learned) > 1:
+        board.append(model_charts.leaderboard_chart(evidence))
+    if pairs:
+        board.append(Table("Every pair", header, pairs, [False, False, True, True, True, False], folded=True))
+    training: list[Block] = []
+    if members := standings(evidence):
+        training += [model_charts.members_chart(members, evidence.baselines[0]), members_table(members)]
+    if curves := histories(evidence):
+        training.append(model_charts.training_chart(curves))
     return [
-        Section("Leaderboard", board),
+        Section("Leaderboard", [*board, sideways("Every score", scores)]),
         Section("Against the observations", [predictions_chart(evidence)]),
-        Section("Errors", errors),
+        Section("Errors", list(_error_charts(evidence))),
         Section("Intervals", [error_charts.coverage_chart(evidence)]),
-        training_section(standings(evidence), histories(evidence), evidence.baselines[0]),
+        Section("Training", training),
     ]
+
+
+def _error_charts(evidence: Evidence) -> Iterator[Block]:
+    if not np.isfinite(evidence.window_errors(evidence.lead).mean):
+        return
+    if evidence.results.task.delivered > 1:
+        yield error_charts.step_chart(evidence)
+    if np.ptp(evidence.results.cutoffs):
+        yield error_charts.time_chart(evidence)
+    if len(evidence.scored) > 1:
+        yield error_charts.series_chart(evidence)
+    yield error_charts.residuals_chart(evidence, evidence.lead)

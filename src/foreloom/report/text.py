@@ -6,7 +6,7 @@ from itertools import accumulate
 
 
 def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that it cannot steer a terminal or reorder a line."""
+    """Spell out the control characters in users' text, so that it cannot steer a terminal or reorder a line."""
     return "".join(each if _harmless(each) else each.encode("unicode_escape").decode() for each in text)
 
 
@@ -15,16 +15,16 @@ def _harmless(character: str) -> bool:
 
 
 def _columns(character: str) -> int:
-    return 1 + (unicodedata.east_asian_width(character) in "WF")
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
 def text_width(text: str) -> int:
-    """In columns, of which a Chinese character takes two."""
+    """Return the width in columns, of which a Chinese character takes two."""
     return sum(map(_columns, text))
 
 
 def shortened(text: str, width: int) -> str:
-    """The middle goes, as ids tend to differ at one end or the other."""
+    """Cut text to a width by dropping its middle, as ids tend to differ at one end or the other."""
     if text_width(text) <= width:
         return text
     head, tail = (
@@ -34,23 +34,24 @@ def shortened(text: str, width: int) -> str:
 
 
 def cell(value: object) -> str:
-    """A value in a table, where numbers keep their trailing zeros."""
+    """Write a value for a table, where numbers keep their trailing zeros."""
     if isinstance(value, float):
         return f"{value:,.1f}" if 1000 <= abs(value) < 1e15 else f"{value:#.4g}"
     return "" if value is None else str(value)
 
 
 def amount(value: float, doubt: float = 0.0) -> str:
-    """A number in a sentence: three digits, or more where a small `doubt` about it would be lost in them."""
+    """Write a number for a sentence: three digits, or more where a small `doubt` about it would be lost in them."""
     if 1e-6 < doubt < min(abs(value) / 100, 10):
         return f"{value:,.{1 - math.floor(math.log10(doubt))}f}"
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 def percent(share: float | None, sign: str = "") -> str:
-    """Blank where the share is undefined."""
+    """Write a share as a percentage, or as a blank where it is undefined."""
     return "" if share is None or not math.isfinite(share) else f"{share:{sign},.1%}".replace("-", "−")
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Write a count with its noun, as in "1 row" or "2,000 rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

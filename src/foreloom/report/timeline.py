@@ -16,17 +16,19 @@ from foreloom.tables.rows.series import SeriesIndex
 from foreloom.tables.schema.keys import Keys
 
 Which = int | str | tuple[object, ...]
-"""A series: its position, its id as text, or a tuple of its ids."""
+"""A series is named by its position, its id as text, or a tuple of its ids."""
 _ALL_UP_TO, _OF_EACH_KIND = 6, 3
 
 
 def _titled(column: str) -> str:
-    """A table without a header has numbers for names."""
+    """Return a column's name for a title. A table without a header has numbers for names."""
     return f"column {column}" if column.isdigit() else column
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
+    """The target of every series, with what is needed to name the series and their times."""
+
     panel: Panel
     keys: Keys
     index: SeriesIndex
@@ -35,7 +37,7 @@ class Timeline:
 
     @classmethod
     def of(cls, rows: Rows, panel: Panel | None = None) -> Self:
-        """It keeps the target alone, so that a result does not hold on to the whole table."""
+        """Return the timeline of a table. It keeps the target alone, so that a result need not hold the table."""
         if panel is None:
             starts, ends = rows.extent(np.ones(len(rows.ticks), dtype=np.bool_))
             offsets = offsets_of(np.maximum(ends - starts + 1, 0))
@@ -49,30 +51,33 @@ class Timeline:
 
     @property
     def subject(self) -> str:
-        """What is forecast."""
+        """The name of what is forecast."""
         targets = self.keys.targets
         return ", ".join(map(_titled, targets)) if len(targets) <= 3 else f"{len(targets):,} columns"
 
     @property
     def time_label(self) -> str:
-        return (self.keys.time or "row") + f" ({self.calendar.zone})" * bool(self.calendar.zone)
+        """The label of an axis of time."""
+        name = self.keys.time or "row"
+        return f"{name} ({self.calendar.zone})" if self.calendar.zone else name
 
     @property
     def step_label(self) -> str:
-        """Such as "days", or "steps of 10 minutes"."""
+        """The name of the steps, such as "days", or "steps of 10 minutes"."""
         if self.calendar.unit == "number":
             return "steps"
         count, unit, *rest = self.calendar.describe().split()
         return f"{unit}s" if count == "1" and not rest else f"steps of {count} {unit}"
 
     def duration(self, steps: int) -> str:
-        """To follow "the next": "2 weeks", "day" or "30 steps"."""
+        """Write some steps as a length of time that can follow "the next", such as "2 weeks", "day" or "30 steps"."""
         calendar = self.calendar
         if calendar.unit == "number" or calendar.slots or calendar.closed:
             return counted(steps, "step").removeprefix("1 ")
         return calendar.replace(step=calendar.step * steps).describe().removeprefix("1 ")
 
     def name(self, series: int, *, brief: bool = False) -> str:
+        """Return a series' ids with their columns' names, which `brief` leaves out where the ids are words."""
         labels = self.index.labels[series]
         if brief and sum(map(len, labels)) > 4:
             return ", ".join(labels)
@@ -80,7 +85,7 @@ class Timeline:
         return ", ".join([*pairs, *labels[len(pairs) :]]) or self.subject
 
     def title(self, series: int) -> str:
-        """Its name, with the target's."""
+        """Return a series' name together with the target's."""
         return (
             f"{self.subject}, {self.name(series)}"
             if self.keys.ids and len(self.keys.targets) == 1
@@ -88,60 +93,75 @@ class Timeline:
         )
 
     def unit(self, series: int) -> str:
-        """The column that a series' values come from."""
+        """Return the name of the column that a series' values come from."""
         return _titled(self.index.labels[series][-1] if len(self.keys.targets) > 1 else self.keys.targets[0])
 
     def find(self, which: Which) -> int:
+        """Return the position of a series that a user has named."""
         if isinstance(which, int | np.integer):
             if not -len(self.index) <= which < len(self.index):
                 raise SettingError(
-                    f"There is no series at position {which} among {len(self.index):,}; give an id as text instead."
+                    "series-position",
+                    "There is no series at position {position} among {count:,}; give an id as text instead.",
+                    position=which,
+                    count=len(self.index),
                 )
             return int(which) % len(self.index)
         labels = tuple(map(str, which if isinstance(which, tuple) else (which,)))
         if labels not in self.index.positions:
             known = (", ".join(each) for each in self.index.labels)
-            raise SettingError(f"There is no series {which!r}; {suggest(', '.join(labels), known)}")
+            raise SettingError(
+                "unknown-series",
+                "There is no series {series!r}; {hint}",
+                series=which,
+                hint=suggest(", ".join(labels), known),
+            )
         return self.index.positions[labels]
 
     def times(self, series: int, ticks: Ints) -> np.ndarray:
-        """On the local clock."""
+        """Return the times of a series' ticks on the local clock."""
         instants = self.calendar.instants(ticks, np.full(len(ticks), self.phases[series]))
         if self.calendar.unit == "number":
             return instants / 10**self.calendar.decimals
         return self.calendar.wall(instants).astype("datetime64[us]")
 
     def when(self, series: int, tick: int) -> str:
+        """Write the time of one tick, without the zeros at its end."""
         time = self.times(series, np.array([tick]))[0].item()
         return f"{time:.15g}" if isinstance(time, float) else str(time).removesuffix(":00").removesuffix(" 00:00")
 
     def values(self, series: int, ticks: Ints) -> Floats:
-        """NaN where nothing was observed."""
+        """Return a series' target at these ticks, with NaN where nothing was observed."""
         panel = self.panel
         steps = ticks - panel.starts[series]
         inside = (steps >= 0) & (steps < panel.lengths[series])
         return np.where(inside, panel.target[np.where(inside, panel.offsets[series] + steps, 0)], np.nan)
 
     def last(self, series: int) -> int:
-        """The tick of its last observed value."""
+        """Return the tick of a series' last observed value."""
         observed = self.panel.observed[slice(*self.panel.offsets[series : series + 2])]
         return int(self.panel.starts[series] + np.flatnonzero(observed).max(initial=0))
 
     def whole(self, series: int) -> tuple[np.ndarray, Floats]:
+        """Return the times and the values of a whole series."""
         ticks = self.panel.starts[series] + np.arange(self.panel.lengths[series])
         return self.times(series, ticks), self.values(series, ticks)
 
     @cached_property
     def sizes(self) -> Floats:
-        """(series,) The mean absolute value."""
+        """The mean absolute value of each series."""
         return np.nan_to_num(group_mean(np.abs(self.panel.target), self.panel.series, self.panel.count))
 
     def titles(self, among: Ints, errors: Floats | None, wanted: Which | list[Which] | None) -> dict[int, str]:
-        """The series to draw: those wanted, or else all of a few, or the largest and those with the worst `errors`."""
+        """Return titles for the series to draw: those wanted, or all of a few, or the largest and the worst."""
         if wanted is not None:
             chosen = [self.find(each) for each in (wanted if isinstance(wanted, list) else [wanted])]
             if not chosen or not np.isin(chosen, among).all():
-                raise SettingError(f"There is nothing to draw for the series {wanted!r}; choose another.")
+                raise SettingError(
+                    "nothing-to-draw",
+                    "There is nothing to draw for the series {series!r}; choose another.",
+                    series=wanted,
+                )
             return {series: self.name(series) for series in chosen}
         if len(among) <= _ALL_UP_TO:
             return {series: self.name(series) for series in among.tolist()}

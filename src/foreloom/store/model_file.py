@@ -1,15 +1,13 @@
 """What a model's file holds, and the checks that it passes before it is trusted with memory or data."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from foreloom.api.jobs.request import Asked
-from foreloom.api.options.base import INPUT_FILES
 from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.errors import FileError, ForeloomError
 from foreloom.core.panel import Panel
@@ -24,20 +22,25 @@ _KIND, FORMAT = "model", 1
 _TRIAL_ROWS = 8
 
 
-class Saved(NamedTuple):
+class SavedModel(NamedTuple):
+    """What a model's file holds. The options are plain values, which the caller checks."""
+
     forecasters: tuple[Forecaster, ...]
-    """One for each seed."""
+    """The forecaster of each seed."""
     schema: Schema
     options: dict[str, Any]
     notes: tuple[str, ...]
     stated: tuple[str, ...]
     """The names of the settings that the user gave."""
+    layout: tuple[str, ...]
+    """The keys of the notes that the fit gave on its file's layout."""
 
 
-def write_model(saved: Saved, path: Path) -> None:
+def write_model(saved: SavedModel, path: Path, file_options: Sequence[str]) -> None:
+    """Write a model. The paths among its `file_options` are kept relative to the model's folder."""
     first, *others = saved.forecasters
     name, settings = describe(first.spec, complete=True)
-    files = {name: Path(saved.options[name]).expanduser() for name in INPUT_FILES if name in saved.options}
+    files = {name: Path(saved.options[name]).expanduser() for name in file_options if name in saved.options}
     files = {name: file for name, file in files.items() if file.is_absolute()}
     content = {
         "model": name,
@@ -49,6 +52,7 @@ def write_model(saved: Saved, path: Path) -> None:
         "stated": saved.stated,
         "plug-ins": plug_ins_of(first.spec),
         "notes": saved.notes,
+        "layout": saved.layout,
         "others": [describe(each.spec, complete=True) for each in others],
     }
     state = first.state()
@@ -74,47 +78,56 @@ def _beside(model: Path, relative: str) -> str:
     return os.path.normpath(model.resolve().parent / Path(relative).expanduser())
 
 
-def read_model(path: Path, device: str, factory: Callable[..., Any] | None) -> Saved:
-    """A checksum shows only that a file is as it was written, so its parts are also held against one another."""
+def read_model(path: Path, file_options: Sequence[str], device: str, factory: Callable[..., Any] | None) -> SavedModel:
+    """Read a model. A checksum shows only that a file is as it was written, so its parts are checked together too."""
     content, state = read_container(path, _KIND, FORMAT)
-    name = repr(str(path))
-    with _refusing(f"{name} is damaged ({{}}); fit the model again."):
+    damaged = "damaged-model", "{path!r} is damaged ({cause}); fit the model again."
+    with _refusing(path, *damaged):
         require_plug_ins(content.get("plug-ins", {}), path)
-    with _refusing(f"{name} holds a model that this foreloom cannot read ({{}}); upgrade or fit again.", keep=()):
+    with refusing_unreadable(path):
         described = [(content["model"], content["settings"]), *content["others"]]
         specs = [configure([model], settings)[0] for model, settings in described]
         task, schema = Task(**content["task"]), Schema(**content["schema"])
         options, notes = dict(content["options"]), tuple(map(str, content["notes"]))
         options |= {
-            name: _beside(path, content["files"][name]) for name in INPUT_FILES if name in content.get("files", ())
+            name: _beside(path, content["files"][name]) for name in file_options if name in content.get("files", ())
         }
-        stated = tuple(map(str, content.get("stated", ())))
-        _check_options(options)
-    damaged = f"{name} is damaged ({{}}); fit the model again."
-    with _refusing(damaged):
+        stated, layout = (tuple(map(str, content.get(name, ()))) for name in ("stated", "layout"))
+    with _refusing(path, *damaged):
         states = [state, *(unnest(f"seed {i}", state) for i in range(len(specs) - 1))]
         for each in states:
             _check_sizes(task, schema, each)
     if factory is not None and any(part.code_settings for part in parts_of(specs[0])):
         specs = [configure([spec], {"factory": factory})[0] for spec in specs]
-        damaged = f"The weights in {name} do not fit this factory's network ({{}}); pass the fit's own."
-    with _refusing(damaged):
+        damaged = (
+            "wrong-factory",
+            "The weights in {path!r} do not fit this factory's network ({cause}); pass the fit's own.",
+        )
+    with _refusing(path, *damaged):
         forecasters = tuple(Forecaster.restore(*each, task, device) for each in zip(specs, states, strict=True))
         for forecaster in forecasters:
             _try_out(forecaster, len(schema.series))
-    return Saved(forecasters, schema, options, notes, stated)
+    return SavedModel(forecasters, schema, options, notes, stated, layout)
+
+
+def refusing_unreadable(path: Path) -> AbstractContextManager[None]:
+    """Return a context in which any error means that the file holds settings which this release cannot read."""
+    template = "{path!r} holds a model that this foreloom cannot read ({cause}); upgrade or fit again."
+    return _refusing(path, "unreadable-model", template, keep=())
 
 
 @contextmanager
-def _refusing(message: str, keep: tuple[type[Exception], ...] = (ForeloomError,)) -> Iterator[None]:
-    """Values from a file can make NumPy, PyTorch or LightGBM raise anything. The cause goes in the message's {}."""
+def _refusing(
+    path: Path, code: str, template: str, keep: tuple[type[Exception], ...] = (ForeloomError,)
+) -> Iterator[None]:
+    """Turn any error but those to `keep` into a `FileError`. Values from a file can make a library raise anything."""
     try:
         yield
     except keep:
         raise
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".:")
-        raise FileError((cause[:160] or "its parts do not match").join(message.rsplit("{}", 1))) from error
+        raise FileError(code, template, path=str(path), cause=cause[:160] or "its parts do not match") from error
 
 
 def _require(sound: object, fault: str) -> None:
@@ -122,15 +135,8 @@ def _require(sound: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _check_options(options: dict[str, Any]) -> None:
-    """Those that a loaded model acts on."""
-    Asked(**{name: options[name] for name in Asked.model_fields if name in options})
-    kinds = {"seed": int, "known_file": str, "total": list}
-    _require(all(isinstance(options.get(name, kind()), kind) for name, kind in kinds.items()), "an option is malformed")
-
-
 def _check_sizes(task: Task, schema: Schema, state: State) -> None:
-    """Each size that the task declares must be borne out by something that the file really holds."""
+    """Check that each size which the task declares is borne out by something that the file really holds."""
     levels, identities = np.array(task.quantiles), len(schema.series) + 1
     _require((np.diff([0, *levels, 1]) > 0).all() and task.gap < task.horizon, "its quantiles or its gap cannot be")
     _require(all(1 < period < 2**53 for period in task.seasons), "its seasons cannot be")
@@ -150,7 +156,7 @@ def _check_sizes(task: Task, schema: Schema, state: State) -> None:
 
 
 def _try_out(forecaster: Forecaster, identity: int) -> None:
-    """A forecast of a few made-up rows reads every array, whatever the kind of model. They have the highest codes."""
+    """Forecast a few made-up rows with the highest category codes, which reads every array of any kind of model."""
     task = forecaster.task
     rows = np.arange(_TRIAL_ROWS + task.horizon)
     columns = tuple(

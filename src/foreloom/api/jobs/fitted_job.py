@@ -4,56 +4,70 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from foreloom.api.jobs.job import Job
-from foreloom.api.jobs.request import Asked
-from foreloom.api.model import Model, load
-from foreloom.api.options.report import ReportOptions
-from foreloom.api.options.table import RESTATABLE
-from foreloom.api.options.task import BacktestOptions
+from foreloom.api.jobs.backtest_job import BacktestJob, FoldForecaster, FoldResult, with_baselines
+from foreloom.api.jobs.fitted_model import FittedModel
+from foreloom.api.options.fitted import RequestOptions
+from foreloom.api.options.task import FittedOptions
 from foreloom.core.errors import SettingError
+from foreloom.core.model import Context, Spec
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.evaluation.backtest import Fold, Made
+from foreloom.models.registry import find, labels_of
 from foreloom.pipeline.forecaster import mean_forecasts
+from foreloom.report.fit_record import FitRecord
 from foreloom.tables.schema.schema import Schema
-
-_READING = (*RESTATABLE, "known_file")
-_ASKED = ("origin", "max_age", "total")
-_TAKEN = {
-    "fitted", "windows", "step", "units", "intervals", "adaptive_rate", "static_file", "device", "out", "scores",
-    "frame", "progress", *_READING, *_ASKED, *ReportOptions.model_fields,
-}  # fmt: skip
-
-
-class FittedOptions(BacktestOptions):
-    horizon: int | str = 1
-    """The model's replaces it."""
-    fitted: Any
 
 
 @dataclass(frozen=True, eq=False)
-class FittedJob(Job[BacktestOptions]):
-    model: Model = field(kw_only=True)
-    saved: Schema = field(kw_only=True)
-    """The model's, with what was restated of its reading."""
+class _FittedFoldForecaster(FoldForecaster):
+    """What forecasts each fold with the fitted model as `predict` would. Only the baselines are fitted."""
+
+    model: FittedModel
+    total: tuple[str, ...]
+
+    def forecast(self, fold: Fold) -> FoldResult:
+        """Totals that the fit was not given are calibrated on the rows before the first origin."""
+        if fold.spec is not self.model.spec:
+            return super().forecast(fold)
+        first, panel, origins = self.model.forecaster, fold.panel, fold.origins
+        mean = mean_forecasts([each.forecast(panel, origins) for each in self.model.forecasters])
+        dependence = self.model.dependence_within(self.total)
+        if fold.totals and not dependence:
+            held = fold.plan.validation(fold.history, fold.task.horizon)
+            dependence = first.dependence_in(fold.totals, fold.history, held)
+        return FoldResult(
+            Made(mean.prediction, mean.limits, dependence), record=FitRecord.of_earlier(first, panel.count)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class FittedJob(BacktestJob):
+    """A table, and a fitted model to score on it beside the baselines."""
+
+    model: FittedModel = field(kw_only=True)
+    restated_schema: Schema = field(kw_only=True)
+    """The model's schema, with what the options restate of its reading."""
+    warns_of_unseen = True
+    how_fitted = "with the model as it was fitted"
 
     @classmethod
-    def of(cls, data: Any, keywords: dict[str, Any]) -> Self:
-        given = FittedOptions.gather(keywords, data)
-        stated = given.model_fields_set - ({"set"} if not given.set else set())
-        if settled := sorted(stated - _TAKEN):
-            option = "model" if settled[0] == "models" else settled[0].replace("_", "-")
-            raise SettingError(f"A --fitted model is tested as it is, so --{option} does not apply; leave it out.")
-        if not isinstance(model := given.fitted, Model | str | os.PathLike):
-            raise SettingError(f"The option 'fitted' cannot be {model!r}; pass what fit returned, or a model file.")
-        model = model if isinstance(model, Model) else load(model, device=given.device)
-        reading = {name: getattr(given, name) for name in stated.intersection(_READING)}
-        given.check_paths(model.path, model._known_file(reading))
-        task, asked = model.task, {name: getattr(given, name) for name in stated.intersection(_ASKED)}
-        model._refuse_in_regression(set(asked))
-        rows, schema = model._read(data, given.static_file, reading)
-        settings: dict[str, Any] = dict(model._completed(Asked(**asked), rows)) | {
-            "horizon": 0 if task.regression else task.delivered,
+    def of(cls, data: Any, given: FittedOptions) -> Self:
+        """Read the table as the model in these options reads it, and take the rest of the options from the model."""
+        if not isinstance(model := given.fitted, FittedModel | str | os.PathLike):
+            raise SettingError(
+                "not-a-fitted-model",
+                "The option 'fitted' cannot be {value!r}; pass what fit returned, or a model file.",
+                value=model,
+            )
+        model = model if isinstance(model, FittedModel) else FittedModel.load(model, given.device)
+        task, reader = model.task, model.reader
+        given.check_paths(model.path, reader.known_file(given))
+        request = RequestOptions.of(given)
+        model.kind.refuse_options(request.given())
+        rows, schema = reader.read(data, given)
+        settled: dict[str, Any] = dict(reader.completed(request, rows)) | {
+            "horizon": model.kind.horizon_option(task),
             "gap": task.gap,
             "quantiles": task.quantiles,
             "clean": task.clean,
@@ -61,21 +75,20 @@ class FittedJob(Job[BacktestOptions]):
             "fitted": model.path or model,
         }
         # Only what the user stated counts as given, since a report lists that as the way to repeat the run.
-        options = FittedOptions.model_construct(stated, **dict(given) | settings)
-        return cls(rows, options, model=model, saved=schema)
+        options = FittedOptions.model_construct(given.model_fields_set, **dict(given) | settled)
+        specs = [find(each) for each in with_baselines([model.spec], model.kind)]
+        models = dict(zip(labels_of(specs), specs, strict=True))
+        return cls(rows, options, models=models, model=model, restated_schema=schema)
+
+    @property
+    def specs(self) -> list[Spec]:
+        return list(self.models.values())
 
     def schema(self, cutoff: int | None = None) -> Schema:
-        return self.saved
+        return self.restated_schema
 
     def task(self, schema: Schema, history: Panel) -> Task:
         return self.model.task
 
-    def forecast(self, fold: Fold) -> Made:
-        """As `predict` would at each origin. Totals that the fit was not given are calibrated before the first."""
-        first, panel, origins = self.model.forecaster, fold.panel, fold.origins
-        made = mean_forecasts([each.forecast(panel, origins) for each in (first, *self.model.others)])
-        dependence = self.model.dependence_within(self.options.total)
-        if fold.totals and not dependence:
-            held = fold.plan.validation(fold.history, fold.task.horizon)
-            dependence = first.dependence_in(fold.totals, fold.history, held)
-        return Made(made.prediction, made.limits, dependence)
+    def fold_forecaster(self, context: Context) -> FoldForecaster:
+        return _FittedFoldForecaster(context, self.options.budget, self.model, self.options.total)

@@ -1,21 +1,22 @@
 """From a request to the forecast table: step by step or in totals, and for each scenario."""
 
-import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from foreloom.api.jobs.fitted_model import FittedModel
 from foreloom.api.jobs.request import Request
 from foreloom.core.arrays import Floats
-from foreloom.core.errors import DataError, ForeloomWarning, warn
+from foreloom.core.errors import DataError, warn
 from foreloom.core.notice import Notice
 from foreloom.core.plan import Plan
+from foreloom.core.task import Task
 from foreloom.core.totals import Totals
 from foreloom.pipeline.forecaster import Forecaster, mean_forecasts
 from foreloom.pipeline.step import Limits
 from foreloom.pipeline.totals import add_up
+from foreloom.report.charts.series import Outlook
 from foreloom.stats.dependence import Dependence
 from foreloom.tables.panel.future_table import SCENARIO
 from foreloom.tables.panel.totals import Summing, summing
@@ -23,19 +24,18 @@ from foreloom.tables.write.excel import check_length
 from foreloom.tables.write.results import forecast_columns, join_columns, total_columns
 
 
-def answer(
-    forecasters: Sequence[Forecaster], requests: list[Request], total: tuple[str, ...], dependence: Dependence | None
-) -> pa.Table:
-    """The mean of the forecasters. `dependence` is that within these totals, if the fit measured it."""
+def forecast_table(model: FittedModel, requests: list[Request], total: tuple[str, ...]) -> pa.Table:
+    """Return the mean of the seeds' forecasts for each request in turn, as steps or as these totals."""
+    forecasters, dependence = model.forecasters, model.dependence_within(total)
     levels, tables = forecasters[0].task.quantiles, []
     if total:
         totals, groups = _totals_for(requests, total)
         dependence = dependence or _measured(forecasters[0], requests[0], totals)
     for request in requests:
-        made = [each.forecast(request.panel, request.origins) for each in forecasters]
-        delivered, mean = (request.gap, request.gap + request.horizon), mean_forecasts(made)
+        of_seeds = [each.forecast(request.panel, request.origins) for each in forecasters]
+        delivered, mean = (request.gap, request.gap + request.horizon), mean_forecasts(of_seeds)
         prediction, limits = mean.prediction.steps(*delivered), mean.limits.steps(*delivered)
-        points = [each.prediction.steps(*delivered).point for each in made]
+        points = [each.prediction.steps(*delivered).point for each in of_seeds]
         if request is requests[0] and forecasters[0].task.min is None:
             _report_floor(request, prediction.point, limits)
         if total:
@@ -51,6 +51,22 @@ def answer(
         table = join_columns(plan, keys, values, spread)
         tables.append(table if kept is None else table.filter(kept))
     return pa.concat_tables(tables)
+
+
+def outlooks_of(task: Task, requests: list[Request], table: pa.Table) -> dict[str, Outlook]:
+    """Return each scenario's forecast as a page draws it, from a table that holds each request's steps in turn."""
+    outlooks, start = {}, 0
+    for each in requests:
+        ticks = (each.starts[:, None] + np.arange(each.horizon)).ravel()
+        own, start = table[start : start + len(ticks)], start + len(ticks)
+        quantiles = np.column_stack([own[str(level)].to_numpy() for level in task.quantiles])
+        series, point = each.origins.series.repeat(each.horizon), own["forecast"].to_numpy()
+        outlook = Outlook(series, ticks, point, quantiles, task.quantiles)
+        if task.open is not None:  # The history leaves closed rows out too.
+            ahead = each.panel.ahead(task.open, each.origins, each.gap + each.horizon)[:, each.gap :]
+            outlook = outlook.where(ahead.ravel() != 0) if ahead.any() else outlook
+        outlooks[each.scenario or "forecast"] = outlook
+    return outlooks
 
 
 def _report_floor(request: Request, point: Floats, limits: Limits) -> None:
@@ -77,7 +93,7 @@ def _report_floor(request: Request, point: Floats, limits: Limits) -> None:
         )
 
 
-def check_answer(requests: list[Request], total: tuple[str, ...], out: Path | None) -> None:
+def check_output(requests: list[Request], total: tuple[str, ...], out: Path | None) -> None:
     """Refuse, before any training, totals that cannot be made and a table that `out` cannot hold."""
     if total:
         _totals_for(requests, total)
@@ -86,18 +102,22 @@ def check_answer(requests: list[Request], total: tuple[str, ...], out: Path | No
 
 
 def _totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
-    """Series that start apart are refused, as a total that lacked some of them for some steps would pass for a fall."""
+    """Return the totals. Series that start apart are refused, as a total that lacked some would pass for a fall."""
     request = requests[0]
     found = summing(request.rows, total, max(int(each.starts.max()) + each.horizon for each in requests))
     groups = found.totals.groups[request.origins.series]
     if np.unique([groups, request.starts], axis=1).shape[1] > len(np.unique(groups)):
         origin = request.rows.when(0, int(request.starts.max()) - request.gap)
-        raise DataError(f"Series that end at different times cannot be added; align them with --origin '{origin}'.")
+        raise DataError(
+            "series-misaligned",
+            "Series that end at different times cannot be added; align them with `origin={origin}`.",
+            origin=origin,
+        )
     return found
 
 
 def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Dependence | None:
-    """For totals that the fit was not given: from the model's forecasts of the table's latest rows."""
+    """Measure the dependence within totals that the fit was not given, from forecasts of the table's latest rows."""
     history, task = request.panel.until(int(request.rows.ends.max())), forecaster.task
     try:
         origins = Plan.default(history, task.horizon).validation(history, task.horizon)
@@ -105,6 +125,6 @@ def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Depen
         origins = history.last_observed()[:0]
     if found := forecaster.dependence_in(totals, history, origins):
         return found
-    told = "There is too little history to calibrate these totals, so their intervals are wider than they need be."
-    warnings.warn(told, ForeloomWarning, stacklevel=2)
+    template = "There is too little history to calibrate these totals, so their intervals are wider than they need be."
+    warn(Notice("totals-uncalibrated", template))
     return None

@@ -1,19 +1,22 @@
-"""The steps that the fitting verbs share."""
+"""A table and the options that it was read with, from which a verb gets its schema and its task."""
 
 import time
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from foreloom.api.jobs.kinds import TaskKind, task_kind
 from foreloom.api.options.table import TableOptions
-from foreloom.core.errors import DataError, ForeloomWarning, SettingError
-from foreloom.core.model import Context
+from foreloom.core.errors import DataError, SettingError, warn
+from foreloom.core.model import Context, Spec
+from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Task
+from foreloom.report.pages.provenance import Provenance, panel_read
 from foreloom.stats.losses import kind_of
 from foreloom.stats.profile import choose_seasons
 from foreloom.tables.calendar.durations import in_steps
@@ -37,13 +40,14 @@ class Steps(NamedTuple):
     """The options that may be durations, in the table's steps."""
 
     horizon: int
-    """The steps that are delivered: in a regression, the one row."""
+    """The number of steps that are delivered. A regression delivers one row."""
     gap: int
     lookback: int | None
     max_age: int | None
 
     @property
-    def reach(self) -> int:
+    def total_steps(self) -> int:
+        """The number of steps that a model forecasts, those of the gap included."""
         return self.gap + self.horizon
 
 
@@ -54,10 +58,11 @@ class Job(Generic[Given]):
     rows: Rows
     options: Given
     whole: Rows | None = None
-    """For a regression, every row: those before the first target are estimated too."""
+    """Every row of the table, kept for a regression, which also estimates those before the first target."""
 
     @staticmethod
     def read(data: Any, options: _Read) -> "Job[_Read]":
+        """Read a table, with any known table joined to it."""
         known_file = getattr(options, "known_file", None)
         known = None if known_file is None else open_known(known_file, options.id)
         outside = tuple(name for name in options.known if known and known.find(name))
@@ -69,18 +74,32 @@ class Job(Generic[Given]):
             check_known_on_zeros(to_history(whole), options.known), options, whole if options.roles.same_row else None
         )
 
+    @property
+    def kind(self: "Job[Options]") -> TaskKind:
+        """The kind of task that the options ask for."""
+        return task_kind(self.options.regression)
+
     @cached_property
     def steps(self: "Job[Options]") -> Steps:
+        """The horizon, gap, look-back and greatest age in steps, each within its limits."""
         options, calendar = self.options, self.rows.calendar
-        horizon = 1 if options.regression else in_steps(options.horizon, calendar, "horizon")
+        horizon = self.kind.horizon_steps(options.horizon, calendar)
         gap = in_steps(options.gap, calendar, "gap")
         lookback = None if options.lookback is None else in_steps(options.lookback, calendar, "lookback")
-        limits = [("--horizon", horizon, MAX_HORIZON), ("--gap with --horizon", gap + horizon, MAX_HORIZON)]
-        for option, count, most in [*limits, ("--lookback", 1 if lookback is None else lookback, MAX_LOOKBACK)]:
+        for option, count, most in (
+            (Notice("option", "`horizon`"), horizon, MAX_HORIZON),
+            (Notice("option", "`gap` with `horizon`"), gap + horizon, MAX_HORIZON),
+            (Notice("option", "`lookback`"), 1 if lookback is None else lookback, MAX_LOOKBACK),
+        ):
             if not 0 < count <= most:
                 raise SettingError(
-                    f"{option} comes to {count:,} steps of {calendar.describe()}, and may be from 1 to {most:,}; "
-                    "change it, or resample with --freq and --aggregate."
+                    "steps-out-of-range",
+                    "{option} comes to {count:,} steps of {step}, and may be from 1 to {most:,}; "
+                    "change it, or resample with `freq` and `aggregate`.",
+                    option=option,
+                    count=count,
+                    step=calendar.describe(),
+                    most=most,
                 )
         age = None if options.max_age is None else in_steps(options.max_age, calendar, "max_age", exact=False)
         return Steps(horizon, gap, lookback, age)
@@ -93,14 +112,15 @@ class Job(Generic[Given]):
 
     @property
     def frame(self) -> FrameKind:
+        """The kind of frame in which results are returned."""
         return self.options.frame or self.rows.source.kind
 
     def schema(self, cutoff: int | None = None) -> Schema:
-        """As the rows up to the cutoff show it."""
+        """Return the schema as the rows up to the cutoff show it."""
         return infer_schema(self.rows, self.options.roles, cutoff)
 
     def task(self: "Job[Options]", schema: Schema, history: Panel) -> Task:
-        """`history` is what the fit may see, and shows which seasons there are beside the calendar's."""
+        """Return the task. `history` is what the fit may see, and shows which seasons there are."""
         options = self.options
         _check_history(history, schema, options)
         if (seasons := self.seasons) is None:
@@ -109,10 +129,10 @@ class Job(Generic[Given]):
         squared = options.metric and kind_of(options.metric) == "squared" and "log" not in options.clean
         return Task(
             **options.model_dump(include={"quantiles", "clean", "min", "max", "metric"}),
-            horizon=self.steps.reach,
+            horizon=self.steps.total_steps,
             gap=self.steps.gap,
             lookback=self.steps.lookback,
-            regression=options.regression,
+            regression=self.kind.regression,
             point="mean" if squared and "point" not in options.model_fields_set else options.point,
             open=schema.open,
             interpolate=self.options.gaps != "carry",
@@ -121,33 +141,58 @@ class Job(Generic[Given]):
         )
 
     def context(self: "Job[Options]", plan: Plan, repeat: int = 0, **more: Any) -> Context:
-        """For one fit, whose budget starts now."""
+        """Return the context of one fit, whose budget starts at this call."""
         options = self.options
         deadline = None if options.budget is None else time.monotonic() + options.budget
         return Context(
             plan, options.seed + repeat, options.device, deadline, progress=options.progress or Context.progress, **more
         )
 
+    def provenance(self, verb: str, notes: Sequence[str], panel: Panel | None = None) -> Provenance:
+        """Return what a page says about this run. `panel` holds the inputs read, by default those of the schema."""
+        config = self.options.for_report()
+        if models := config.pop("models", None):
+            config |= _as_config(models, config.get("set", {}))
+        return Provenance(verb, config, self.rows, panel or panel_read(self.rows, self.schema()), notes)
+
+
+def _as_config(models: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """Return one model or a tuple of them as a config names them, with the settings of any specs under `set`."""
+    from foreloom.models.labels import Labelled
+    from foreloom.models.registry import describe
+
+    of_specs: dict[str, Any] = {}
+    several, names = isinstance(models, tuple), []
+    for each in models if several else [models]:
+        label, model = (each.label, each.model) if isinstance(each, Labelled) else (None, each)
+        name, own = describe(model) if isinstance(model, Spec) else (model, {})
+        names.append(f"{label}={name}" if label else name)
+        of_specs |= {f"{label or name}.{key}": value for key, value in own.items()}
+    return {"model": names if several else names[0], "set": of_specs | settings}
+
 
 def history_panel(rows: Rows, schema: Schema, *, warn: bool = False) -> Panel:
-    """Each series from its first observed target to its last."""
+    """Return the panel of each series from its first observed target to its last."""
     return encode(rows, schema, rows.extent(rows.observed)[1], warn=warn)
 
 
 def _check_history(history: Panel, schema: Schema, options: "Options") -> None:
-    """Bounds in the wrong units, and a known table for other times, would otherwise go unnoticed."""
+    """Question bounds in the wrong units and a known table for other times, which would otherwise go unnoticed."""
     if not history.observed.any():
         return
-    doubts = []
-    for option, bound, beyond in (("--min", options.min, np.less), ("--max", options.max, np.greater)):
+    for option, bound, beyond in (("min", options.min, np.less), ("max", options.max, np.greater)):
         if bound is not None and (share := beyond(history.target[history.observed], bound).mean()) > 0.5:
-            doubts.append(f"{share:.0%} of the target's values lie beyond {option} {bound:g}; check its units.")
+            template = "{share:.0%} of the target's values lie beyond `{option}={bound:g}`; check its units."
+            warn(Notice("beyond-bound", template, share=share, option=option, bound=bound))
     for covariate, values in zip(schema.covariates, history.columns, strict=False):
         if not covariate.outside or covariate.categories is not None:
             continue
         if not (share := np.isfinite(values[history.observed]).mean()):
-            raise DataError(f"The known table has no {covariate.name!r} for any time of the history; check its dates.")
+            raise DataError(
+                "known-table-misses-history",
+                "The known table has no {name!r} for any time of the history; check its dates.",
+                name=covariate.name,
+            )
         if share < 0.9 and not options.issued:
-            doubts.append(f"The known table has {covariate.name!r} for only {share:.0%} of the history.")
-    for doubt in doubts:
-        warnings.warn(doubt, ForeloomWarning, stacklevel=2)
+            template = "The known table has {name!r} for only {share:.0%} of the history."
+            warn(Notice("known-table-sparse", template, name=covariate.name, share=share))

@@ -1,15 +1,14 @@
 """A table made ready to forecast from."""
 
-import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.options.base import Age, Horizon, Keywords, Moment, Total
+from foreloom.api.options.fitted import RequestOptions
 from foreloom.core.arrays import ranges
-from foreloom.core.errors import DataError, ForeloomWarning, SettingError
+from foreloom.core.errors import DataError, SettingError, warn
 from foreloom.core.notice import Notice, joined
 from foreloom.core.panel import Origins, Panel
 from foreloom.tables.calendar.durations import in_steps
@@ -24,97 +23,91 @@ from foreloom.tables.source import Source, cautions_about
 from foreloom.tables.write.results import check_key_names, key_columns
 
 
-class Asked(Keywords):
-    """What may differ from one forecast of a model to the next."""
+def requested_steps(rows: Rows, options: RequestOptions, fitted: int) -> int:
+    """Return the number of steps to deliver, which is at most the number that the model was `fitted` for."""
+    horizon = fitted if options.horizon is None else in_steps(options.horizon, rows.calendar, "horizon")
+    if not 0 < horizon <= fitted:
+        raise SettingError(
+            "beyond-horizon",
+            "The model was fitted for {fitted} steps, not {steps}; fit again with `horizon={horizon}`.",
+            fitted=fitted,
+            steps=horizon,
+            horizon=options.horizon,
+        )
+    return horizon
 
-    horizon: Horizon | None = None
-    origin: Moment | None = None
-    max_age: Age | None = None
-    total: Total = ()
 
-    def steps(self, rows: Rows, trained: int) -> int:
-        horizon = trained if self.horizon is None else in_steps(self.horizon, rows.calendar, "horizon")
-        if not 0 < horizon <= trained:
-            raise SettingError(
-                f"The model was fitted for {trained} steps, not {horizon}; fit again with --horizon {self.horizon}."
-            )
-        return horizon
-
-    def seen(self, rows: Rows) -> Rows:
-        """The table as it stood at the origin, once it is known to be fresh enough."""
-        rows = as_of(rows, self.origin) if self.origin else rows
-        if self.max_age is not None:
-            refuse_stale(rows, self.origin, in_steps(self.max_age, rows.calendar, "max_age", exact=False), self.max_age)
-        return rows
+def rows_at_origin(rows: Rows, options: RequestOptions) -> Rows:
+    """Return the table as it stood at the origin, once it is known to be fresh enough."""
+    rows = as_of(rows, options.origin) if options.origin else rows
+    if (age := options.max_age) is not None:
+        refuse_stale(rows, options.origin, in_steps(age, rows.calendar, "max_age", exact=False), age)
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """Every check has passed."""
+    """The windows to forecast for one scenario, after every check has passed."""
 
     rows: Rows
     panel: Panel
     origins: Origins
     horizon: int
-    """The steps to deliver after the gap."""
+    """The number of steps to deliver after the gap."""
     gap: int = 0
     scenario: str | None = None
     notes: tuple[str, ...] = ()
-    """What was done to the values of the future table."""
+    """The lines that say what was done to the values of the future table."""
 
     def keys(self) -> dict[str, pa.Array]:
+        """Return the ids and the time of each step to deliver."""
         return key_columns(self.rows, self.origins.series, self.starts, self.horizon)
 
     @property
     def starts(self) -> np.ndarray:
+        """The tick of each window's first delivered step."""
         return self.panel.ticks_at(self.origins) + 1 + self.gap
 
 
-def forecast_requests(rows: Rows, schema: Schema, future: Any, asked: Asked, trained: int, gap: int) -> list[Request]:
-    """One for each scenario. `rows` are what `asked.seen` gave."""
-    horizon = asked.steps(rows, trained)
+def forecast_requests(
+    rows: Rows, schema: Schema, future: Any, options: RequestOptions, fitted: int, gap: int
+) -> list[Request]:
+    """Return a request for each scenario. The `rows` are those that `rows_at_origin` returned."""
+    horizon = requested_steps(rows, options, fitted)
     requests: list[Request] = []
-    if future is None or asked.origin:
+    if future is None or options.origin:
         report_early(rows)
-    for scenario, source in _plans(rows, schema, future).items():
-        starts, future_rows = forecast_starts(rows, schema, horizon, trained, source, gap, bool(asked.origin))
+    for scenario, source in _scenario_tables(rows, schema, future).items():
+        starts, future_rows = forecast_starts(rows, schema, horizon, fitted, source, gap, bool(options.origin))
         panel = encode(rows, schema, starts + horizon - 1, future_rows, warn=not requests)
-        requests.append(
-            Request(
-                rows,
-                panel,
-                panel.origins(panel.offsets[1:] - horizon - gap - 1),
-                horizon,
-                gap,
-                scenario,
-                _notes(future_rows),
-            )
-        )
-    _require_outside(requests[0], schema)
+        origins = panel.origins(panel.offsets[1:] - horizon - gap - 1)
+        requests.append(Request(rows, panel, origins, horizon, gap, scenario, _notes(future_rows)))
+    _require_known_values(requests[0], schema)
     return requests
 
 
 def regression_requests(rows: Rows, schema: Schema, future: Any) -> list[Request]:
-    """To estimate the rows of a future table; else those with no target; else, if there are none, all."""
-    seen = replace(rows, target=np.ones_like(rows.target), until=None)
+    """Return requests for the rows of a future table; else for those with no target; else, with none blank, for all."""
     requests: list[Request] = []
-    first = seen.extent(seen.observed)[0]
-    for scenario, source in _plans(rows, schema, future).items():
-        part = None if source is None else aligned(source, seen, schema, seen.ends)
+    first, last = rows.extent(np.ones(len(rows.ticks), dtype=np.bool_))
+    for scenario, source in _scenario_tables(rows, schema, future).items():
+        part = None if source is None else aligned(source, rows, schema, last)
         chosen = slice(None) if part or rows.observed.all() else ~rows.observed
         series, ticks = (part or rows).series[chosen], (part or rows).ticks[chosen]
         if (ticks < first[series]).any():
-            raise DataError("The future table starts before the data does; give its rows as the data instead.")
-        ends = seen.ends.copy()
+            raise DataError(
+                "future-before-data", "The future table starts before the data does; give its rows as the data instead."
+            )
+        ends = last.copy()
         np.maximum.at(ends, series, ticks)
-        panel = encode(seen, schema, ends, part, warn=not requests)
+        panel = encode(rows, schema, ends, part, starts=first, warn=not requests)
         # A row is estimated from the origin before it, so each series' first row is given a copy of itself there.
         lengths = panel.lengths + 1
         padded = np.maximum(ranges(panel.offsets[:-1] - 1, lengths), panel.offsets[:-1].repeat(lengths))
         panel = panel.take(padded, panel.starts - 1, lengths)
         origins = Origins(series, panel.offsets[series] + ticks - first[series])
         requests.append(Request(rows, panel, origins, 1, 0, scenario, _notes(part)))
-    _require_outside(requests[0], schema)
+    _require_known_values(requests[0], schema)
     return requests
 
 
@@ -126,16 +119,18 @@ def _notes(future: Rows | None) -> tuple[str, ...]:
     return (Notice("reading", "Reading: {notes}.", notes=joined(cautions)),) if cautions else ()
 
 
-def _plans(rows: Rows, schema: Schema, future: Any) -> dict[str | None, Source | None]:
+def _scenario_tables(rows: Rows, schema: Schema, future: Any) -> dict[str | None, Source | None]:
+    """Return the future table's rows for each scenario, under None if it names no scenario."""
     if future is None:
         return {None: None}
     plans = scenarios(open_future(future, schema), schema)
-    check_key_names(rows, [SCENARIO] * (None not in plans))
+    if None not in plans:
+        check_key_names(rows, [SCENARIO])
     return dict(plans)
 
 
-def _require_outside(request: Request, schema: Schema) -> None:
-    """The known table must give its numbers for every delivered step, and should for the steps before the origin."""
+def _require_known_values(request: Request, schema: Schema) -> None:
+    """Refuse a known table that lacks a delivered step, and warn of one that lacks most steps before the origin."""
     rows, panel, origins = request.rows, request.panel, request.origins
     numbers = [(i, each.name) for i, each in enumerate(schema.covariates) if each.outside and each.categories is None]
     for i, name in numbers:
@@ -143,12 +138,22 @@ def _require_outside(request: Request, schema: Schema) -> None:
         if lacking.any():
             window, step = np.argwhere(lacking)[0]
             series, start = origins.series[window], request.starts[window]
-            issue = f" in an issue from {rows.when(series, start - request.gap - 1)} or before" * bool(panel.issues)
+            issue = f" in an issue from {rows.when(series, start - request.gap - 1)} or before" if panel.issues else ""
             raise DataError(
-                f"The known table has no {name!r} for {rows.index.name(series)} at {rows.when(series, start + step)}"
-                f"{issue}, and lacks {lacking.sum():,} of the {lacking.size:,} steps to forecast; add their rows."
+                "known-table-misses-future",
+                "The known table has no {name!r} for {series} at {time}{issue}, and lacks {lacking:,} of the "
+                "{steps:,} steps to forecast; add their rows.",
+                name=name,
+                series=rows.index.name(series),
+                time=rows.when(series, start + step),
+                issue=issue,
+                lacking=lacking.sum(),
+                steps=lacking.size,
             )
     recent, inside = panel.around(origins, -np.arange(request.gap + request.horizon))
     if thin := [name for i, name in numbers if np.isnan(panel.columns[i][recent[inside]]).mean() > 0.5]:
-        told = f"The known table has no {thin[0]!r} for most of the latest steps, which the model reads too"
-        warnings.warn(f"{told}; keep its earlier rows in it.", ForeloomWarning, stacklevel=2)
+        template = (
+            "The known table has no {name!r} for most of the latest steps, which the model reads too; "
+            "keep its earlier rows in it."
+        )
+        warn(Notice("known-table-misses-recent", template, name=thin[0]))

@@ -1,24 +1,23 @@
 """One search from a table to its result: the split, the study, the trials and the test."""
 
 import time
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from foreloom.api.backtest import run_backtest, with_baselines
+from foreloom.api.jobs.backtest_job import BacktestJob, with_baselines
 from foreloom.api.jobs.cutoffs import schedule
 from foreloom.api.jobs.job import Job
-from foreloom.api.options.tuning import DECIDING, EXPLORING, TESTING, TuneOptions, seconds_left
-from foreloom.api.results.backtest import Backtest
-from foreloom.api.results.tuning import Tuning
+from foreloom.api.options.tuning import TuneOptions
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Spec
+from foreloom.core.notice import Notice
 from foreloom.core.plan import Plan, require_history
 from foreloom.core.storage import digest as checksum
 from foreloom.evaluation.cutoffs import Cutoffs
 from foreloom.models.registry import configure
+from foreloom.report.backtest_scores import BacktestScores
 from foreloom.runtime.executor import open_pool
 from foreloom.search.results import importance, trial_columns
 from foreloom.search.runner import Search
@@ -30,40 +29,66 @@ from foreloom.tables.digest import digest
 from foreloom.tables.panel.builder import encode
 from foreloom.tables.panel.totals import summing
 
+EXPLORING, DECIDING, TESTING = 0.55, 0.75, 0.87
+"""The shares of a budget by which each phase ends. What is left fits the model that is saved."""
 _SCORING_OPTIONS = {"units", "seeds", "total", "max_age", "origin", "step", "intervals", "adaptive_rate"}
 """The options that change the test's scores, beside those that show in the task or in a study's identity."""
 
 
+def seconds_left(deadline: float | None, fits: int = 1) -> float | None:
+    """Return the seconds for each of the fits that must be done by the deadline."""
+    return None if deadline is None else max(deadline - time.monotonic(), 0.01) / fits
+
+
+class SearchOutcome(NamedTuple):
+    """What a search found."""
+
+    best: Spec
+    loss: float
+    """The validation loss of the best settings, trained in full."""
+    importance: dict[str, float]
+    notes: list[str]
+    trials: dict[str, Any]
+    """The columns of the table of trials."""
+    scores: pa.Table
+    """The test period's scores for the tuned model, the untuned one and the baselines."""
+    test: BacktestScores | None
+    """The backtest behind those scores, or None if an earlier run of the study made it."""
+
+
 class SearchRun:
+    """A search on one table. Making it splits the table, and checks all that can be checked before the trials."""
+
     def __init__(self, job: Job[TuneOptions], spec: Spec, space: Space) -> None:
         self.job, self.spec, self.space, self.started = job, spec, space, time.monotonic()
-        self.tested: Backtest | None = None
         options, rows = job.options, job.rows
-        if options.regression:
-            spec.for_regression()
+        job.kind.adapted(spec)
         if options.total:
             summing(rows, options.total, int(rows.ends.max()))
-        reach = job.steps.reach
+        total_steps = job.steps.total_steps
         starts, ends = rows.extent(rows.observed)
         self.cutoffs = _cutoffs(job, int(ends.max() - starts.min()) + 1)
         seen = int(self.cutoffs.ticks[0])
         self.schema = schema = job.schema(seen)
         panel = encode(rows, schema, ends).until(seen)
-        plan = self.cutoffs.plan(panel, seen, reach)
-        require_history(plan.training(panel), reach)
-        if not len(plan.validation(panel, reach)):
-            raise SettingError("The validation part of the split has no observed value; give it a larger share.")
+        plan = self.cutoffs.plan(panel, seen, total_steps)
+        require_history(plan.training(panel), total_steps)
+        if not len(plan.validation(panel, total_steps)):
+            raise SettingError(
+                "empty-validation", "The validation part of the split has no observed value; give it a larger share."
+            )
         self.problem = Problem(
             panel, job.task(schema, panel), Plan(plan.train_end, False), options.seed, options.device
         )
         self.until, self.notes = rows.when(int(ends.argmax()), seen), digest(rows, schema)
 
     def deadline(self, share: float) -> float | None:
+        """Return the time on the monotonic clock at which this share of the budget is spent."""
         budget = self.job.options.budget
         return None if budget is None else self.started + share * budget
 
     def identity(self) -> dict[str, Any]:
-        """All that the trials depend on, in terms that outlast a release: nothing derived, and no order."""
+        """Return all that the trials depend on, in terms that outlast a release: nothing derived, and no order."""
         panel, task = self.problem.panel, self.problem.task
         own = {
             column: values
@@ -91,7 +116,8 @@ class SearchRun:
             "data": checksum(str(self.problem.plan.train_end), arrays),
         }
 
-    def search(self) -> Tuning:
+    def search(self) -> SearchOutcome:
+        """Run or resume the study, and score its winner on the test period."""
         options = self.job.options
         with open_study(options.study, self.identity()) as study:
             sampler = options.sampler
@@ -107,31 +133,19 @@ class SearchRun:
             number = _winner(finals)
             best, trials = search.spec_of(number), search.trials
             # The test period is scored once for a winner, however often the command is repeated.
-            key = f"test {number} {self.test_checksum()[:16]}"
+            key, test = f"test {number} {self.test_checksum()[:16]}", None
             if key not in study.user_attrs:
-                study.set_user_attr(key, list(self.test(best).to_pydict().items()))
+                test = self.test(best)
+                study.set_user_attr(key, list(self._with_defaults(test, best).to_pydict().items()))
             scores, ranking = pa.table(dict(study.user_attrs[key])), importance(trials, self.space)
-        config = options.repeatable()
-        config |= {"tuned_until": self.until, "model": best.label, "set": best.settings()}
         columns = trial_columns(trials, self.space, finals)
         notes = self.notes + _describe(columns, finals, number, best, ranking)
-        return Tuning(
-            best,
-            finals[number].loss or 0.0,
-            config,
-            ranking,
-            notes,
-            scores,
-            columns,
-            self.job,
-            self.deadline(1),
-            self.tested,
-        )
+        return SearchOutcome(best, finals[number].loss or 0.0, ranking, notes, columns, scores, test)
 
     def test_checksum(self) -> str:
         """Return a checksum of all that the test reads: every row and issue, as a model gets them, and the options."""
         job, rows, options = self.job, self.job.rows, self.job.options
-        last = rows.extent(rows.observed)[1] + job.steps.reach
+        last = rows.extent(rows.observed)[1] + job.steps.total_steps
         panel = encode(rows, self.schema, last)
         arrays = {name: getattr(panel, name) for name in ("target", "offsets", "starts", "identities")}
         arrays |= {f"column {i}": values for i, values in enumerate(panel.columns)}
@@ -144,30 +158,34 @@ class SearchRun:
         scoring = options.model_dump_json(include=_SCORING_OPTIONS)
         return checksum(scoring + self.problem.task.model_dump_json(), arrays)
 
-    def test(self, best: Spec) -> pa.Table:
-        """Both models are fitted afresh on all that the search saw, validation rows included."""
-        options = self.job.options
-        learned = [best] if best == self.spec else [best, self.spec]
-        specs = configure(with_baselines(learned, options.regression), {})
-        labels = [f"{best.label} ({kind})" for kind in ("tuned", "defaults")][: len(learned)]
+    def test(self, best: Spec) -> BacktestScores:
+        """Score the tuned and the untuned model, each fitted afresh on all that the search saw, validation included."""
+        options, learned = self.job.options, {f"{best.label} (tuned)": best}
+        if best != self.spec:
+            learned[f"{best.label} (defaults)"] = self.spec
+        specs = configure(with_baselines(list(learned.values()), self.job.kind), {})
+        labels = [*learned, *(spec.label for spec in specs[len(learned) :])]
         seconds = seconds_left(self.deadline(TESTING if options.save else 0.97), len(learned) * options.seeds)
-        job = replace(self.job, options=options.replace(budget=seconds, out=None, scores=None, tuned_until=None))
-        cutoffs = Cutoffs(self.cutoffs.ticks)
-        self.tested = run_backtest(job, specs, cutoffs, labels + [spec.label for spec in specs[len(learned) :]])
-        scores = self.tested.score_table()
-        if len(learned) > 1:
-            return scores
-        scores = scores.take([0, *range(len(scores))])
-        return scores.set_column(
-            0, "model", pa.array([labels[0], f"{best.label} (defaults)", *scores["model"].to_pylist()[2:]])
-        )
+        options = options.replace(budget=seconds, out=None, scores=None, tuned_until=None)
+        job = BacktestJob(self.job.rows, options, models=dict(zip(labels, specs, strict=True)))
+        return job.run(Cutoffs(self.cutoffs.ticks))[0]
+
+    def _with_defaults(self, test: BacktestScores, best: Spec) -> pa.Table:
+        """Return the test's scores. Where the defaults won, their row is given twice, as tuned and as untuned."""
+        if best != self.spec:
+            return test.overall
+        tuned, *others = test.overall["model"].to_pylist()
+        scores = test.overall.take([0, *range(len(test.overall))])
+        return scores.set_column(0, "model", pa.array([tuned, f"{best.label} (defaults)", *others]))
 
 
 def _cutoffs(job: Job[TuneOptions], span: int) -> Cutoffs:
-    """By default 7:2:1, with the last two parts widened to a horizon each where the data is short."""
-    options, least = job.options, job.steps.reach + 1
+    """Return the split, by default 7:2:1 with the last two parts widened to a horizon each where the data is short."""
+    options, least = job.options, job.steps.total_steps + 1
     if options.windows or options.refit:
-        raise SettingError("tune scores one test period, so it takes --split rather than --windows or --refit.")
+        raise SettingError(
+            "tune-windows", "tune scores one test period, so it takes `split` rather than `windows` or `refit`."
+        )
     validation, test = max(0.2 * span, least), max(0.1 * span, least)
     shares = options.split or (max(span - validation - test, 1), validation, test)
     return schedule(job, shares)
@@ -175,13 +193,16 @@ def _cutoffs(job: Job[TuneOptions], span: int) -> Cutoffs:
 
 def _winner(finals: dict[int, Outcome]) -> int:
     if not (finished := [(outcome.loss, number) for number, outcome in finals.items() if outcome.loss is not None]):
-        raise SettingError(f"No trial finished. The first failed with: {finals[0].reason}")
+        raise SettingError(
+            "no-trial-finished", "No trial finished. The first failed with: {reason}", reason=finals[0].reason
+        )
     return min(finished)[1]
 
 
 def _describe(
     columns: dict[str, Any], finals: dict[int, Outcome], number: int, best: Spec, ranking: dict[str, float]
 ) -> list[str]:
+    """Return the notes on how the trials ended, on the best settings and on their importance."""
     counts = ", ".join(
         f"{count} {state}" for state, count in zip(*np.unique(columns["outcome"], return_counts=True), strict=True)
     )
@@ -190,11 +211,19 @@ def _describe(
         f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in best.settings().items()
     )
-    lines = [
-        f"{len(columns['trial'])} trials: {counts}. Trial {number} is the best, with a validation loss of "
-        f"{finals[number].loss:.4g}; the defaults {default}.",
-        f"Best settings: {settings or 'the defaults'}.",
+    notes: list[str] = [
+        Notice(
+            "trials",
+            "{trials} trials: {counts}. Trial {best} is the best, with a validation loss of {loss:.4g}; "
+            "the defaults {default}.",
+            trials=len(columns["trial"]),
+            counts=counts,
+            best=number,
+            loss=finals[number].loss,
+            default=default,
+        ),
+        Notice("best-settings", "Best settings: {settings}.", settings=settings or "the defaults"),
     ]
-    return lines + [f"Importance: {', '.join(f'{name} {share:.0%}' for name, share in ranking.items())}."] * bool(
-        ranking
-    )
+    if shares := ", ".join(f"{name} {share:.0%}" for name, share in ranking.items()):
+        notes.append(Notice("importance", "Importance: {shares}.", shares=shares))
+    return notes

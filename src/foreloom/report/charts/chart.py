@@ -1,4 +1,4 @@
-"""A chart is said once, and laid out either as one figure or as the panels of a page."""
+"""A chart is described once, and laid out either as one figure or as the panels of a page."""
 
 import io
 import os
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 Mark = Literal["solid", "dashed", "dotted", "dashdot", "band", "dot"]
 BAND_OPACITY = 0.2
 _PAPER, _WIDE, _NARROW = 7.2, 8.6, 4.15
-"""Widths in inches: two columns of a journal, the page, and half of the page or the whole of a phone."""
+"""These are the widths in inches of two columns of a journal, the page, and half the page or a whole phone."""
 _ADDED_HEIGHT = 0.25
 
 
@@ -54,8 +54,10 @@ class Plot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """One or more plots, with a legend and a caption."""
+
     name: str
-    """Of its file."""
+    """The stem of the chart's file."""
     plots: list[Plot]
     keys: tuple[Key, ...] = ()
     caption: str = ""
@@ -63,11 +65,12 @@ class Chart:
     """Whether each plot takes the full width, rather than half of it."""
 
     def figure(self) -> "Figure":
+        """Return the chart as one matplotlib figure."""
         columns = 1 if self.stacked else min(len(self.plots), 2)
         figure, every = new_figure(
             -(-len(self.plots) // columns),
             columns,
-            row_height=max(plot.height for plot in self.plots) + _ADDED_HEIGHT * (not self.stacked),
+            row_height=max(plot.height for plot in self.plots) + (0.0 if self.stacked else _ADDED_HEIGHT),
             width=_PAPER if self.stacked or columns > 1 else _NARROW,
         )
         for plot, axes in zip(self.plots, every, strict=False):
@@ -92,11 +95,11 @@ class Chart:
         return with_fallback_fonts(figure)
 
     def is_wide(self, position: int) -> bool:
-        """On the page, the first of an odd number of plots takes a row to itself."""
+        """Say whether a plot takes a row of the page to itself, as the first of an odd number does."""
         return self.stacked or (position == 0 and len(self.plots) % 2 == 1 and len(self.plots) > 1)
 
     def drawings(self) -> list[dict[str, str]]:
-        """Each plot as SVG, by the screens that it is for. A full-width one is laid out again for a phone."""
+        """Return each plot as SVG, by the screens that it is for. A full-width one is laid out again for a phone."""
         from matplotlib.figure import Figure
 
         figures = [Figure() for _ in self.plots]
@@ -115,14 +118,24 @@ class Chart:
 
 
 def save_charts(charts: Iterable[Chart], folder: str | os.PathLike[str], format: str) -> list[Path]:
-    """Each under its name. The folder is made if need be."""
+    """Write each chart under its name into a folder, which is made if need be, and return the paths."""
     folder = Path(folder).expanduser()
     if f".{format}".lower() not in FIGURE.suffixes:
-        raise FileError(f"The ending {format!r} names no figure format; use one of {', '.join(FIGURE.suffixes)}.")
+        raise FileError(
+            "figure-format",
+            "The ending {ending!r} names no figure format; use one of {endings}.",
+            ending=format,
+            endings=", ".join(FIGURE.suffixes),
+        )
     try:
         folder.mkdir(exist_ok=True)
     except OSError as error:
-        raise FileError(f"Cannot make the folder {str(folder)!r} ({error.strerror}); choose another.") from None
+        raise FileError(
+            "folder-not-made",
+            "Cannot make the folder {path!r} ({cause}); choose another.",
+            path=str(folder),
+            cause=error.strerror,
+        ) from None
     paths = {folder / f"{chart.name}.{format}": chart for chart in charts}
     for path in paths:
         FIGURE.check(path)
@@ -144,13 +157,13 @@ def _handle(key: Key) -> "Artist":
 
 
 def _left_margin(axes: "Axes") -> float:
-    """In inches, from the labels' lengths. Measuring them would take as long again as drawing the plot."""
+    """Estimate the margin in inches from the labels' lengths. Measuring them would double the time to draw."""
     labels = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
-    return max(0.12 + 0.066 * max(map(text_width, labels), default=0) + 0.2 * bool(axes.get_ylabel()), 0.55)
+    return max(0.12 + 0.066 * max(map(text_width, labels), default=0) + (0.2 if axes.get_ylabel() else 0.0), 0.55)
 
 
 def _inline(svg: str) -> str:
-    """Without what a page does not need: the prologue, the fonts' names, numbered ids and finer than hundredths."""
+    """Drop from an SVG what a page does not need: the prologue, fonts' names, ids and digits beyond hundredths."""
     svg = re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
     svg = re.sub(r'<g id="[^"]*"', "<g", svg)
 

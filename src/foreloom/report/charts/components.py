@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 
 def components_chart(timeline: Timeline, series: int, names: list[str], parts: Floats, summary: Summary) -> Chart:
-    """The target on top, then each component with its period and share of the variance."""
+    """Return a chart of the target, above each component with its period and share of the variance."""
     times, target = timeline.whole(series)
 
     def draw(values: Floats, colour: str, last: bool, axes: "Axes") -> None:
         draw_line(axes, times, np.where(np.isnan(target), np.nan, values), colour, linewidth=0.6)
         axes.set_xlim(times[0], times[-1])
-        label_axes(axes, timeline.time_label * last, "")
+        label_axes(axes, timeline.time_label if last else "", "")
         axes.locator_params("y", nbins=2, min_n_ticks=2)
         if not last:
             axes.tick_params(axis="x", bottom=False, labelbottom=False)
@@ -30,7 +30,7 @@ def components_chart(timeline: Timeline, series: int, names: list[str], parts: F
 
     plots = [Plot(timeline.title(series), partial(draw, target, INK, False), 1.0)]
     for name, part, period, share in zip(names, parts, *summary, strict=True):
-        aside = f"period {period:,.1f} steps, " * bool(np.isfinite(period)) + f"{share:.1%} of the variance"
+        aside = (f"period {period:,.1f} steps, " if np.isfinite(period) else "") + f"{share:.1%} of the variance"
         last = name == names[-1]
         plots.append(Plot(name, partial(draw, part, COLOURS[0], last), 1.0 if last else 0.66, aside))
     return Chart("components", plots, caption=f"Every plot is in the units of {timeline.unit(series)}.", stacked=True)

@@ -28,7 +28,7 @@ def _keys(evidence: Evidence, labels: list[str]) -> tuple[Key, ...]:
 
 
 def _contenders(evidence: Evidence) -> tuple[Key, ...]:
-    """A second baseline that is far behind the first is left out, as it would flatten the other lines."""
+    """Return the models to draw. A second baseline far behind the first is left out, as it would flatten the rest."""
     main, *others = evidence.baselines
     limit = 1.5 * evidence.window_errors(main).mean
     kept = [each for each in others if not evidence.window_errors(each).mean > limit]
@@ -44,7 +44,7 @@ def _draw_models(axes: "Axes", keys: tuple[Key, ...], x: np.ndarray, values: Cal
 
 
 def _step_groups(evidence: Evidence, most: int) -> tuple[np.ndarray, Floats]:
-    """Each step's group of neighbours, and each group's middle step."""
+    """Return each step's group of neighbours, and each group's middle step."""
     steps = np.arange(evidence.results.task.delivered)
     groups = steps // -(-len(steps) // most)
     return groups, group_mean(steps + 1.0 + evidence.results.task.gap, groups, groups[-1] + 1)
@@ -57,6 +57,7 @@ def _label_steps(axes: "Axes", evidence: Evidence, y: str, shares: str = "") -> 
 
 
 def step_chart(evidence: Evidence) -> Chart:
+    """Return a chart of each model's mean absolute error by step ahead."""
     keys, (groups, steps) = _contenders(evidence), _step_groups(evidence, _MOST_STEPS)
 
     def draw(axes: "Axes") -> None:
@@ -68,6 +69,7 @@ def step_chart(evidence: Evidence) -> Chart:
 
 
 def time_chart(evidence: Evidence) -> Chart:
+    """Return a chart of each model's mean absolute error by the time of the forecast."""
     keys, cutoffs = _contenders(evidence), evidence.results.cutoffs
     ticks, places = np.unique(cutoffs, return_inverse=True)
     groups = places // -(-len(ticks) // _MOST_PERIODS)
@@ -83,6 +85,7 @@ def time_chart(evidence: Evidence) -> Chart:
 
 
 def series_chart(evidence: Evidence) -> Chart:
+    """Return a chart of the worst series' errors and, among many series, of how many beat the baseline."""
     lead, baseline = evidence.lead, evidence.baselines[0]
     errors = evidence.series_errors(lead)
     scored = np.flatnonzero(~np.isnan(errors))
@@ -122,6 +125,7 @@ def _sampled_windows(evidence: Evidence, most: int) -> np.ndarray:
 
 
 def coverage_chart(evidence: Evidence) -> Chart:
+    """Return a chart of the interval's coverage by step, and of the share of values below each quantile."""
     keys = _keys(evidence, evidence.learned or evidence.labels)
     groups, steps = _step_groups(evidence, _COVERAGE_GROUPS)
     levels, windows = np.array(evidence.results.task.quantiles), _sampled_windows(evidence, _SAMPLED_VALUES)
@@ -146,14 +150,17 @@ def coverage_chart(evidence: Evidence) -> Chart:
         _draw_models(axes, keys, levels[shown], below)
         label_axes(axes, "quantile", "values below it", shares="xy")
 
-    plots = [Plot(f"Coverage of the {evidence.promised:.0%} interval", by_step)] * bool(evidence.promised)
-    caption = "Each half of the period is judged by intervals calibrated on the other half." * evidence.validation
+    plots = [Plot(f"Coverage of the {evidence.promised:.0%} interval", by_step)] if evidence.promised else []
+    caption = (
+        "Each half of the period is judged by intervals calibrated on the other half." if evidence.validation else ""
+    )
     return Chart(
         "coverage", [*plots, Plot("Each quantile", by_level)], (*keys, Key("promised", INK, "dashed")), caption
     )
 
 
 def residuals_chart(evidence: Evidence, label: str) -> Chart:
+    """Return a chart of one model's residuals: their distribution, and their relation to the forecast."""
     own, windows = evidence.outcomes[label], _sampled_windows(evidence, _SAMPLED_VALUES)
     series, yardsticks, several = own.series[windows, None], evidence.results.yardsticks, len(evidence.scored) > 1
     residuals, forecasts = (own.actual[windows] - own.point[windows]) / evidence.units[series], own.point[windows]
@@ -162,10 +169,10 @@ def residuals_chart(evidence: Evidence, label: str) -> Chart:
     seen = ~np.isnan(residuals + forecasts)
     residuals, forecasts = residuals[seen], forecasts[seen]
     colour, name = model_key(evidence, label).colour, _measured(evidence, "residual", several)
-    reach = float(np.quantile(np.abs(residuals), 0.995)) if len(residuals) else 0.0
+    widest = float(np.quantile(np.abs(residuals), 0.995)) if len(residuals) else 0.0
 
     def spread(axes: "Axes") -> None:
-        bins, limit = 2 * int(np.clip(len(residuals) ** 0.5 / 2, 4, 25)) + 1, reach or 1.0
+        bins, limit = 2 * int(np.clip(len(residuals) ** 0.5 / 2, 4, 25)) + 1, widest or 1.0
         counts, edges = np.histogram(residuals.clip(-limit, limit), bins, (-limit, limit))
         axes.stairs(counts / max(len(residuals), 1), edges, fill=True, color=colour)
         axes.axvline(0, color=INK, linewidth=0.8)

@@ -29,13 +29,14 @@ class Trace(NamedTuple):
 
 
 def _bars(axes: "Axes", names: Sequence[str], values: Floats, spans: Floats, colours: Any) -> None:
-    """From the top down, each with a line from one end of its (2, ·) span to the other."""
+    """Draw bars from the top down, each with a line across its span. The `spans` have the shape (2, bars)."""
     axes.barh(range(len(names)), values, color=colours, height=0.7)
     axes.hlines(range(len(names)), spans[0], spans[1], color=INK, linewidth=0.9)
     name_rows(axes, names)
 
 
 def importance_chart(table: Mapping[str, list[Any]]) -> Chart:
+    """Return a chart of the most important inputs, with their intervals."""
     names, verdicts, groups = (table[name][:_MOST_BARS] for name in ("input", "verdict", "group"))
     names = [name if group == 1 else f"{name} (1 of {group})" for name, group in zip(names, groups, strict=True)]
     values, low, high = (np.array(table[name][:_MOST_BARS], float) for name in ("importance", "low", "high"))
@@ -56,7 +57,7 @@ def importance_chart(table: Mapping[str, list[Any]]) -> Chart:
                 axes.annotate(f"  {text}", (end, place), va="center", size=_SMALL, color=GREY)
         label_axes(axes, "rise in the loss when shuffled", "", shares="x", grid="x")
 
-    shown = f"the top {len(names)} of {len(table['input']):,}" * (len(names) < len(table["input"]))
+    shown = f"the top {len(names)} of {len(table['input']):,}" if len(names) < len(table["input"]) else ""
     keys = (Key("important", COLOURS[0], "dot"), Key("not clearly so", _MUTED, "dot"), Key("95% interval", INK))
     plot = Plot("What the forecasts depend on", draw, 0.6 + 0.22 * len(names), shown)
     return Chart("importance", [plot], keys, stacked=True)
@@ -74,6 +75,8 @@ def _aside(period: int | None) -> str:
 
 
 def influence_chart(values: Floats, period: int | None, steps: str) -> Chart:
+    """Return a chart of the influence of each lag, with any period marked. `steps` names the lags' unit."""
+
     def draw(axes: "Axes") -> None:
         axes.bar(np.arange(1, len(values) + 1), values, color=COLOURS[0], width=0.8 if len(values) < 100 else 1)
         _over_lags(axes, len(values), period, "share of a change passed on", steps)
@@ -82,6 +85,7 @@ def influence_chart(values: Floats, period: int | None, steps: str) -> Chart:
 
 
 def selection_chart(table: Mapping[str, list[Any]]) -> Chart:
+    """Return a chart of a TFT's selection weights, with a plot for each kind of input."""
     kinds = {kind: [i for i, each in enumerate(table["kind"]) if each == kind] for kind in table["kind"]}
     most = min(max(map(len, kinds.values())), _MOST_SELECTED)
 
@@ -96,7 +100,7 @@ def selection_chart(table: Mapping[str, list[Any]]) -> Chart:
             f"{kind.capitalize()} inputs",
             partial(draw, rows[:most]),
             0.5 + 0.18 * most,
-            f"the top {most} of {len(rows)}" * (len(rows) > most),
+            f"the top {most} of {len(rows)}" if len(rows) > most else "",
         )
         for kind, rows in kinds.items()
     ]
@@ -104,6 +108,7 @@ def selection_chart(table: Mapping[str, list[Any]]) -> Chart:
 
 
 def attention_chart(weights: Floats, steps: str) -> Chart:
+    """Return an image of a TFT's attention weights, which have the shape (horizon, look-back + horizon)."""
     horizon, positions = weights.shape
 
     def draw(axes: "Axes") -> None:
@@ -120,6 +125,8 @@ def attention_chart(weights: Floats, steps: str) -> Chart:
 
 
 def lags_chart(table: Mapping[str, list[Any]], period: int | None, steps: str) -> Chart:
+    """Return a chart of a TFT's attention by lag, with any period marked."""
+
     def draw(axes: "Axes") -> None:
         axes.fill_between(table["lag"], table["p10"], table["p90"], color=COLOURS[0], alpha=BAND_OPACITY, linewidth=0)
         draw_line(axes, np.array(table["lag"]), np.array(table["mean"]), COLOURS[0])
@@ -130,7 +137,7 @@ def lags_chart(table: Mapping[str, list[Any]], period: int | None, steps: str) -
 
 
 def regimes_chart(traces: Sequence[Trace]) -> Chart:
-    """The series whose attention strays furthest come first."""
+    """Return a chart of the series whose attention strays furthest, each above its distance from the usual."""
 
     def above(trace: Trace, axes: "Axes") -> None:
         draw_line(axes, trace.times, trace.target, INK, linewidth=0.6)

@@ -12,8 +12,9 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from foreloom.core.arrays import Floats
-from foreloom.core.errors import ForeloomWarning
+from foreloom.core.errors import warn
 from foreloom.core.file_kinds import FIGURE
+from foreloom.core.notice import Notice
 from foreloom.core.storage import replacing
 from foreloom.report.text import printable, shortened
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.text import Text
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
-"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
+"""This is Okabe and Ito's palette, which colour-blind readers can tell apart."""
 INK, GREY, FAINT = COLOURS[-1], "#7A7F87", "#E6E8EB"
 TYPE_SIZE = 8.5
 
@@ -43,7 +44,7 @@ _SAVING = threading.Lock()
 
 
 def new_figure(rows: int, columns: int, *, row_height: float, width: float) -> tuple["Figure", list["Axes"]]:
-    """A figure and its axes, row by row. Sizes are in inches."""
+    """Return a figure and its axes, row by row. Sizes are in inches."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(width, 0.6 + rows * row_height), layout="constrained")
@@ -51,6 +52,7 @@ def new_figure(rows: int, columns: int, *, row_height: float, width: float) -> t
 
 
 def styled(axes: "Axes") -> "Axes":
+    """Give axes the look that all figures share, and return them."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set(color=GREY, linewidth=0.6)
     axes.tick_params(labelsize=TYPE_SIZE - 0.5, color=GREY, labelcolor=INK, length=2.5, width=0.6)
@@ -79,23 +81,24 @@ def label_axes(axes: "Axes", x: str, y: str, *, shares: str = "", grid: str = "y
 
 
 def _tick_label(axis: "Axis", share: bool, value: float, position: int) -> str:
-    """Written in full, with no offset to add."""
+    """Write a tick's value in full, with no offset to add."""
     value = 0.0 if abs(value) < 1e-9 * np.ptp(axis.get_view_interval()) else value  # Rounding misses zero.
-    return "−" * bool(value < 0) + (f"{100 * abs(value):,.10g}%" if share else f"{abs(value):,.13g}")
+    return ("−" if value < 0 else "") + (f"{100 * abs(value):,.10g}%" if share else f"{abs(value):,.13g}")
 
 
 def name_rows(axes: "Axes", names: Sequence[str]) -> None:
-    """One row for each name, from the top down."""
+    """Label one row for each name, from the top down."""
     axes.set_yticks(range(len(names)), [plain_text(name, 28) for name in names])
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
 
 
 def rows_height(count: int) -> float:
+    """Return the height in inches of a plot with this many named rows."""
     return max(1.3, 0.7 + 0.24 * count)
 
 
 def thinned(x: np.ndarray, y: Floats) -> tuple[np.ndarray, Floats]:
-    """A long line as the lowest and highest point of each short stretch, which looks the same when drawn."""
+    """Reduce a long line to the lowest and highest point of each short stretch, which looks the same when drawn."""
     if (size := len(y) // _BUCKETS + 1) <= 3:
         return x, y
     stretches = np.pad(y, (0, -len(y) % size), constant_values=np.nan).reshape(-1, size)
@@ -106,7 +109,7 @@ def thinned(x: np.ndarray, y: Floats) -> tuple[np.ndarray, Floats]:
 
 
 def draw_line(axes: "Axes", x: np.ndarray, y: Floats, colour: str, **style: Any) -> None:
-    """A value with a gap on either side is drawn as a dot, as no line would show it."""
+    """Draw a line. A value with a gap on either side is drawn as a dot, as no line would show it."""
     x, y = thinned(x, y)
     axes.plot(x, y, color=colour, **style)
     if (alone := isolated(y)).any():
@@ -114,18 +117,19 @@ def draw_line(axes: "Axes", x: np.ndarray, y: Floats, colour: str, **style: Any)
 
 
 def isolated(values: Floats) -> np.ndarray:
+    """Mark the values that have a gap or an end on both sides."""
     seen = np.pad(~np.isnan(values), 1)
     return seen[1:-1] & ~seen[:-2] & ~seen[2:]
 
 
 def plain_text(text: str, width: int = 90) -> str:
-    """Users' text as a label: dollar signs do not start a formula, and control characters are spelled out."""
+    """Return users' text as a label, in which no dollar sign starts a formula and control characters show."""
     return shortened(printable(text), width).replace("$", r"\$")
 
 
 @cache
 def _fallback_fonts() -> list[str]:
-    """matplotlib lists the fonts once and keeps that list, so any installed since are added to it."""
+    """Return the installed CJK fonts. matplotlib keeps its first list of fonts, so newer ones are added to it."""
     from matplotlib.font_manager import findSystemFonts, fontManager
 
     for path in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
@@ -148,14 +152,18 @@ def _cjk_texts(figure: "Figure") -> list["Text"]:
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure in the format that the path's ending names."""
     FIGURE.check(path)
     drawn = io.BytesIO()  # On a full disk, matplotlib's PDF writer hides the cause behind an error of its own.
     complete = render(with_fallback_fonts(figure), drawn, kind := path.suffix.lower()[1:])
     with replacing(path) as scratch:
         scratch.write_bytes(drawn.getbuffer())
     if not complete and kind != "svg":
-        note = "no installed font has them; install one such as Noto Sans CJK, or save the figure as SVG"
-        warnings.warn(f"Some characters in {path.name!r} are drawn as boxes, as {note}.", ForeloomWarning, stacklevel=2)
+        template = (
+            "Some characters in {name!r} are drawn as boxes, as no installed font has them; "
+            "install one such as Noto Sans CJK, or save the figure as SVG."
+        )
+        warn(Notice("glyphs-missing", template, name=path.name))
 
 
 def render(figure: "Figure", target: IO[Any], kind: str, salt: str = "foreloom") -> bool:

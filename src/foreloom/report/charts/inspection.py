@@ -19,6 +19,7 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
 def series_chart(timeline: Timeline, series: int, correlations: Floats, periods: list[int]) -> Chart:
+    """Return a chart of one series, its distribution and its autocorrelation, with the `periods` marked."""
     times, values = timeline.whole(series)
     seen, unit = values[~np.isnan(values)], timeline.unit(series)
     distance = np.nan_to_num(np.abs(values - seen.mean()))
@@ -50,13 +51,15 @@ def series_chart(timeline: Timeline, series: int, correlations: Floats, periods:
         Plot("Distribution", histogram, 1.7),
         Plot("Autocorrelation", lags, 1.7),
     ]
-    keys = [Key("beyond 3σ", COLOURS[1], "dot")] * bool(len(far)) + [Key("season", COLOURS[1], "dashed")] * bool(
-        periods
-    )
+    keys = [Key("beyond 3σ", COLOURS[1], "dot")] if len(far) else []
+    if periods:
+        keys.append(Key("season", COLOURS[1], "dashed"))
     return Chart("series", plots, (*keys, Key("95% band of noise", INK, "band")), stacked=True)
 
 
 def overview_chart(timeline: Timeline, titles: dict[int, str]) -> Chart:
+    """Return a chart of the whole history of the series that have `titles`."""
+
     def draw(series: int, axes: "Axes") -> None:
         draw_line(axes, *timeline.whole(series), COLOURS[0], linewidth=0.6)
         label_axes(axes, timeline.time_label, timeline.unit(series))
@@ -65,6 +68,7 @@ def overview_chart(timeline: Timeline, titles: dict[int, str]) -> Chart:
 
 
 def sketch_series(title: str, span: tuple[str, str], values: Floats, correlations: Floats) -> list[str]:
+    """Return lines of text that draw a series, its distribution and its autocorrelation."""
     seen = values[~np.isnan(values)]
     return [
         *_sketch(title, values, span),
@@ -76,7 +80,10 @@ def sketch_series(title: str, span: tuple[str, str], values: Floats, correlation
 
 
 def _histogram(seen: Floats) -> tuple[np.ndarray, Floats]:
-    """Each bin holds the same number of the values that a rounded reading can take, or it would look like a comb."""
+    """Return the counts and the bins' edges.
+
+    Each bin spans as many of the values that a rounded reading can take, or the histogram would look like a comb.
+    """
     values, bins = np.unique(seen), _WIDTH if len(seen) > 500 else _WIDTH // 4
     grain = max(np.diff(values).min() if len(values) > 1 else 0.0, np.ptp(values) / 1e6, 1e-9 * abs(values[0])) or 1.0
     width = grain * np.ceil((np.ptp(values) / grain + 1) / bins)
@@ -85,7 +92,7 @@ def _histogram(seen: Floats) -> tuple[np.ndarray, Floats]:
 
 
 def _sketch(title: str, values: Floats, ends: tuple[str, str], low: float | None = None) -> list[str]:
-    """Columns of block characters, each the mean of its share of the values. A gap is left empty."""
+    """Draw columns of block characters, each the mean of its share of the values. A gap is left empty."""
     if len(values) > _WIDTH:
         values = group_mean(values, np.arange(len(values)) * _WIDTH // len(values), _WIDTH)
     values = values.repeat(_WIDTH // len(values))

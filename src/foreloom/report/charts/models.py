@@ -20,6 +20,7 @@ _MOST_CURVES = 8
 
 
 def leaderboard_chart(evidence: Evidence) -> Chart:
+    """Return a chart of each model's gain over the main baseline, with its 95% interval."""
     baseline = evidence.baselines[0]
     found = {label: each for label in evidence.labels if (each := evidence.against(label, baseline))}
     ranked = sorted(found, key=lambda label: -np.nan_to_num(found[label].gain))
@@ -32,7 +33,7 @@ def leaderboard_chart(evidence: Evidence) -> Chart:
             axes.plot(gain, row, "o", color=colour, markersize=6)
         name_rows(axes, ranked)
         axes.margins(x=0.08)
-        label_axes(axes, f"{evidence.loss} loss saved", "", shares="x", grid="x")
+        label_axes(axes, f"{evidence.compared.loss} loss saved", "", shares="x", grid="x")
 
     tested = any(not np.isnan(each.p_value) for each in found.values())
     caption = "The bars are 95% intervals." if tested else "There are too few windows for an interval."
@@ -40,6 +41,7 @@ def leaderboard_chart(evidence: Evidence) -> Chart:
 
 
 def members_chart(standings: Sequence[Standing], baseline: str) -> Chart:
+    """Return a chart of the gain and the weight of each of an ensemble's members."""
     whole, *members = (each for each in standings if each.weight is not None)
 
     def draw(axes: "Axes", lines: list[Standing], field: str, label: str) -> None:
@@ -59,6 +61,7 @@ def members_chart(standings: Sequence[Standing], baseline: str) -> Chart:
 
 
 def training_chart(histories: Mapping[str, History]) -> Chart:
+    """Return a chart of each network's training and validation loss."""
     keys = Key("training", COLOURS[0]), Key("validation", COLOURS[1]), Key("weights kept", INK, "dot")
 
     def draw(history: History, axes: "Axes") -> None:

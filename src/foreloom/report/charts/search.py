@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 
 def search_chart(trials: Mapping[str, Any], importance: Mapping[str, float]) -> Chart:
-    """Convergence beside the settings' importance."""
+    """Return a chart of the convergence beside the settings' importance."""
     numbers, losses = np.array(trials["trial"]), trials["loss"]
     ended = np.isnan(losses)
     keys = [Key("finished trial", COLOURS[5], "dot"), Key("best so far", COLOURS[0])]
-    keys += [Key("stopped or failed", GREY, "dot")] * bool(ended.any())
+    if ended.any():
+        keys.append(Key("stopped or failed", GREY, "dot"))
 
     def convergence(axes: "Axes") -> None:
         axes.plot(numbers[~ended], losses[~ended], ".", color=COLOURS[5], markersize=4)
@@ -32,5 +33,7 @@ def search_chart(trials: Mapping[str, Any], importance: Mapping[str, float]) -> 
         name_rows(axes, list(importance))
         label_axes(axes, "share in telling good trials from bad", "", shares="x", grid="x")
 
-    plots = [Plot("Convergence", convergence, 2.5), *[Plot("Importance", bars, 2.5)] * bool(importance)]
+    plots = [Plot("Convergence", convergence, 2.5)]
+    if importance:
+        plots.append(Plot("Importance", bars, 2.5))
     return Chart("search", plots, tuple(keys))

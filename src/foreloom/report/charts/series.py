@@ -26,15 +26,16 @@ class Outlook(NamedTuple):
     ticks: Ints
     point: Floats
     quantiles: Floats
-    """(M, Q)"""
+    """The quantiles of each row, of shape (M, Q)."""
     levels: tuple[float, ...]
 
     def where(self, kept: np.ndarray) -> "Outlook":
+        """Return only the rows that are marked."""
         return Outlook(self.series[kept], self.ticks[kept], self.point[kept], self.quantiles[kept], self.levels)
 
 
 def model_key(evidence: Evidence, label: str) -> Key:
-    """The same in every chart. The baselines are grey, and told apart by their dashes."""
+    """Return a model's colour and line, the same in every chart. The baselines are grey, and differ by dashes."""
     if label in evidence.baselines:
         return Key(label, GREY, "dotted" if label != evidence.baselines[0] else "dashed")
     turn, colour = divmod(sorted(evidence.learned, key=lambda each: each != evidence.lead).index(label), 6)
@@ -42,14 +43,15 @@ def model_key(evidence: Evidence, label: str) -> Key:
 
 
 def _bands(levels: tuple[float, ...]) -> list[tuple[int, int]]:
-    """The positions of each band's two quantiles, from the outermost in."""
+    """Return the positions of each band's two quantiles, from the outermost in."""
     outer = np.unique(np.linspace(0, len(levels) // 2, _MOST_BANDS, endpoint=False).astype(int))
     return [(low, len(levels) - 1 - low) for low in outer.tolist() if len(levels) > 1]
 
 
 def _band_key(levels: tuple[float, ...], colour: str, owner: str = "") -> list[Key]:
     shares = [f"{100 * (levels[high] - levels[low]):.4g}%" for low, high in _bands(levels)]
-    return [Key(f"{', '.join(shares)} interval{'s' * (len(shares) > 1)}{owner}", colour, "band")] * bool(shares)
+    noun = "intervals" if len(shares) > 1 else "interval"
+    return [Key(f"{', '.join(shares)} {noun}{owner}", colour, "band")] if shares else []
 
 
 def _draw_bands(axes: "Axes", times: np.ndarray, quantiles: Floats, levels: tuple[float, ...], colour: str) -> None:
@@ -70,7 +72,7 @@ def forecast_chart(
     errors: Floats | None,
     wanted: Which | list[Which] | None,
 ) -> Chart:
-    """`outlooks` are named by their scenario, or "forecast". The first has the bands."""
+    """Return the history and the `outlooks`, which are named by scenario or "forecast". The first has the bands."""
     first = next(iter(outlooks.values()))
     titles = timeline.titles(np.unique(first.series), errors, wanted)
     horizon = int(np.bincount(first.series).max())
@@ -101,12 +103,12 @@ def forecast_chart(
 
     alone = len(titles) == 1
     plots = [Plot(title, partial(draw, series), 2.8 if alone else 2.1) for series, title in titles.items()]
-    bands = _band_key(first.levels, COLOURS[0], f" of {keys[0].label}" * (len(keys) > 1))
+    bands = _band_key(first.levels, COLOURS[0], f" of {keys[0].label}" if len(keys) > 1 else "")
     return Chart("forecast", plots, (_OBSERVED, *keys, *bands), stacked=alone)
 
 
 def predictions_chart(evidence: Evidence, wanted: Which | list[Which] | None = None) -> Chart:
-    """One series gets a plot for each model. Several get one each, with the models laid over one another."""
+    """Return the forecasts on the observations: a plot for each model of one series, or else for each series."""
     timeline, task, lead = evidence.timeline, evidence.results.task, evidence.lead
     titles = timeline.titles(evidence.scored, evidence.series_errors(lead), wanted)
     models = list(dict.fromkeys([lead, *evidence.learned, evidence.baselines[0]]))
@@ -135,13 +137,13 @@ def predictions_chart(evidence: Evidence, wanted: Which | list[Which] | None = N
             key = model_key(evidence, label)
             width = 1.3 if label == labels[0] and label not in evidence.baselines else 0.8
             line = laid_out(evidence.outcomes[label].point)
-            draw_line(axes, times, line, key.colour, linestyle=key.mark, linewidth=width, zorder=2 + 2 * (width > 1))
+            draw_line(axes, times, line, key.colour, linestyle=key.mark, linewidth=width, zorder=4 if width > 1 else 2)
         axes.margins(x=0.01)
         label_axes(axes, timeline.time_label, timeline.unit(series))
 
     if alone:
         [(series, title)], shown = titles.items(), models[: 2 * _MOST_MODELS]
-        suffix = f": {title}" * (len(timeline.index) > 1)
+        suffix = f": {title}" if len(timeline.index) > 1 else ""
         plots = [Plot(label + suffix, partial(draw, series, [label]), 1.9) for label in shown]
         bands = _band_key(task.quantiles, model_key(evidence, lead).colour)
     else:
@@ -150,18 +152,19 @@ def predictions_chart(evidence: Evidence, wanted: Which | list[Which] | None = N
         bands = _band_key(task.quantiles, model_key(evidence, lead).colour, f" of {lead}")
     keys = (_OBSERVED, *(model_key(evidence, label) for label in shown), *bands)
     caption = f"The latest forecasts of the {evidence.period}, end to end. Each was made from the data before it."
-    caption += " They are the first seed's." * (len(evidence.repeats[lead]) > 1)
+    if len(evidence.repeats[lead]) > 1:
+        caption += " They are the first seed's."
     return Chart("predictions", plots, keys, caption, stacked=alone)
 
 
 def _tiling(evidence: Evidence, series: int, span: int) -> Ints:
-    """A series' latest windows that do not overlap, within `span` steps."""
+    """Return a series' latest windows that do not overlap, within `span` steps."""
     own = np.flatnonzero(evidence.series == series)
     own = own[np.argsort(evidence.results.cutoffs[own])]
     cutoffs, horizon = evidence.results.cutoffs[own], evidence.results.task.delivered
     # The very last windows of a validation period run past the data, and show little.
-    reach = (~np.isnan(evidence.results.outcomes[0].actual[own[-horizon:]]) * np.arange(horizon)).max(axis=1)
-    chosen, place = [], len(own) - 1 - int(reach[::-1].argmax())
+    last_seen = (~np.isnan(evidence.results.outcomes[0].actual[own[-horizon:]]) * np.arange(horizon)).max(axis=1)
+    chosen, place = [], len(own) - 1 - int(last_seen[::-1].argmax())
     latest = cutoffs[place]
     while place >= 0 and latest - cutoffs[place] + horizon <= span:
         chosen.append(own[place])

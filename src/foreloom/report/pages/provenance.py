@@ -1,33 +1,28 @@
-"""The end of every report: how the table was read, and what repeats the run."""
+"""The end of every page: how the table was read, and what repeats the run."""
 
 import os
 import platform
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import foreloom
-from foreloom.api.options.command_line import shell_line
-from foreloom.api.options.report import ReportOptions
-from foreloom.api.options.table import TableOptions
-from foreloom.core.model import Spec
 from foreloom.core.panel import Panel
 from foreloom.core.storage import digest
-from foreloom.models.labels import Labelled
-from foreloom.models.registry import describe
-from foreloom.report.page import Block, Code, Notes, Section, Terms
+from foreloom.report.command_line import as_flag, shell_line
+from foreloom.report.page import Block, Code, Notes, Report, Section, Summary, Terms
 from foreloom.report.text import counted
-from foreloom.report.timeline import Timeline
 from foreloom.tables.panel.builder import encode
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.schema.schema import Schema
 
 _LIBRARIES = ("numpy", "pandas", "pyarrow", "torch", "lightgbm", "statsmodels", "numba", "optuna", "chronos")
-_PASSING = {"frame", "progress", *ReportOptions.model_fields}
+_GAPS = {"carry": "carry the last value forward", "zero": "count as zeros"}
 _CLEANING = {
     "zeros": "brief drops to zero were repaired",
     "clip": "outliers were clipped",
@@ -36,64 +31,77 @@ _CLEANING = {
 }
 
 
-def fingerprint(rows: Rows, panel: Panel) -> str:
-    """Of the values that a run read. The file's format and the order of its rows do not change it."""
-    arrays = {"target": rows.target, "series": rows.series, "ticks": rows.ticks}
-    arrays |= {f"issues {i}": each.values for i, each in panel.issues.items()}
-    return digest(repr(rows.index.labels), arrays | {str(i): each for i, each in enumerate(panel.columns)})
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """What a run read and was told, and what it said about that."""
+
+    verb: str
+    """The command that repeats the run."""
+    config: Mapping[str, Any]
+    """The options that repeat the run, as a config file holds them."""
+    rows: Rows
+    panel: Panel
+    """The inputs that the run read, for its fingerprint."""
+    notes: Sequence[str]
+
+    def report(self, summary: Summary, sections: Sequence[Section], settings: Sequence[Block] = ()) -> Report:
+        """Return a page of these sections, which ends with how to repeat the run and with any `settings` blocks."""
+        rows = self.rows
+        step = f"steps of {rows.calendar.describe()}" if rows.keys.time else "numbered rows"
+        values = f"{counted(int(rows.observed.sum()), 'value')} in {len(rows.index):,} series"
+        source = " · ".join(filter(None, [self._file_name, values, step]))
+        return Report(summary, source, [*sections, self._repeat_section(settings)])
+
+    def fit_section(self, clean: Sequence[str]) -> Section:
+        """Return the notes of a run that fitted models, and a line on how their inputs were cleaned."""
+        gaps = _GAPS.get(str(self.rows.reading.gaps), "are bridged by a line once they have closed")
+        cleaned = ", ".join(text for step, text in _CLEANING.items() if step in clean) or "nothing else was cleaned"
+        cleaning = f"In the models' inputs, gaps {gaps}, and {cleaned}. Scores are taken on observed values alone."
+        return Section("The data and the run", [Notes([*self.notes, cleaning])])
+
+    @property
+    def _file_name(self) -> str:
+        title = self.rows.source.title
+        return title[1:-1] if title[0] in "'\"" and title[-1] == title[0] else ""
+
+    def _fingerprint(self) -> str:
+        """Return a checksum of the values read. The file's format and the order of its rows do not change it."""
+        rows, panel = self.rows, self.panel
+        arrays = {"target": rows.target, "series": rows.series, "ticks": rows.ticks}
+        arrays |= {f"issues {i}": each.values for i, each in panel.issues.items()}
+        return digest(repr(rows.index.labels), arrays | {str(i): each for i, each in enumerate(panel.columns)})
+
+    def _repeat_section(self, settings: Sequence[Block]) -> Section:
+        files = {name: Path(value) for name, value in self.config.items() if _names_a_file(name, value)}
+        text = _as_toml({name: value for name, value in {**self.config, **files}.items() if name != "set" or value})
+        command = shell_line(["foreloom", self.verb, self._file_name or "DATA", as_flag("config", None), "run.toml"])
+        loaded = [f"{name} {sys.modules[name].__version__}" for name in _LIBRARIES if name in sys.modules]
+        terms = {} if self.verb == "inspect" else {"Seed": str(self.config.get("seed", 0))}
+        terms |= {
+            "Data fingerprint": f"{self._fingerprint()} (SHA-256 of the values read)",
+            "Versions": ", ".join([f"foreloom {foreloom.__version__}", f"Python {platform.python_version()}", *loaded]),
+            "Machine": f"{platform.system()} {platform.machine()}, {counted(os.cpu_count() or 1, 'core')}",
+        }
+        config = Code("run.toml", text or "# All defaults.", text.count("\n") > 12)
+        return Section("Repeat this run", [Code("", command), config, *settings, Terms(terms)])
 
 
-def read_panel(rows: Rows, schema: Schema) -> Panel:
-    """With the rows that have no target yet."""
+def panel_read(rows: Rows, schema: Schema) -> Panel:
+    """Return the panel of a table, with the rows at its end that have no target yet."""
     return encode(rows, schema, rows.extent(np.ones(len(rows.ticks), dtype=np.bool_))[1])
 
 
-def source_line(rows: Rows, timeline: Timeline) -> str:
-    step = f"steps of {rows.calendar.describe()}" if rows.keys.time else "numbered rows"
-    values = counted(int(timeline.panel.observed.sum()), "value")
-    return " · ".join(filter(None, [_file_name(rows), f"{values} in {len(rows.index):,} series", step]))
+def settings_block(title: str, settings: Mapping[str, Any], *, folded: bool = True) -> Code:
+    """Return a model's settings as the lines of a config file."""
+    return Code(title, _as_toml({"set": settings}) if settings else "# The defaults.", folded)
 
 
-def _file_name(rows: Rows) -> str:
-    title = rows.source.title
-    return title[1:-1] if title[0] in "'\"" and title[-1] == title[0] else ""
-
-
-def reading_section(notes: Sequence[str], options: Mapping[str, Any] | None = None) -> Section:
-    """`options` are those of a fit, and say how its inputs were cleaned."""
-    if options is None:
-        return Section("How the data was read", [Notes(notes)])
-    gaps = {"carry": "carry the last value forward", "zero": "count as zeros"}.get(options.get("gaps", ""))
-    cleaned = ", ".join(text for step, text in _CLEANING.items() if step in options.get("clean", ()))
-    cleaning = (
-        f"In the models' inputs, gaps {gaps or 'are bridged by a line once they have closed'}, and "
-        f"{cleaned or 'nothing else was cleaned'}. Scores are taken on observed values alone."
-    )
-    return Section("The data and the run", [Notes([*notes, cleaning])])
-
-
-def given_options(options: TableOptions) -> dict[str, Any]:
-    """The options that were given, as a config holds them, less the files that were written."""
-    config: dict[str, Any] = {}
-    for name, field in type(options).model_fields.items():
-        value = getattr(options, name)
-        written = isinstance(value, Path) and field.annotation is not Any
-        if name in options.model_fields_set - _PASSING and not written:
-            config[name] = value
-    if models := config.pop("models", None):
-        own: dict[str, Any] = {}
-        several, names = isinstance(models, tuple), []
-        for each in models if several else [models]:
-            label, model = (each.label, each.model) if isinstance(each, Labelled) else (None, each)
-            name, settings = describe(model) if isinstance(model, Spec) else (model, {})
-            names.append(f"{label}={name}" if label else name)
-            own |= {f"{label or name}.{key}": value for key, value in settings.items()}
-        config |= {"model": names if several else names[0], "set": own | config.get("set", {})}
-    return config
+def _names_a_file(name: str, value: object) -> bool:
+    return isinstance(value, str) and (name == "future" or name.endswith("_file"))
 
 
 def _plain(value: Any) -> Any:
-    """For TOML. A path loses its folders, which are no business of the page's readers."""
+    """Return a value as TOML can hold it. A path loses its folders, which are no business of the page's readers."""
     if isinstance(value, Mapping):
         return {str(name): _plain(each) for name, each in value.items() if each is not None}
     if isinstance(value, list | tuple):
@@ -104,32 +112,7 @@ def _plain(value: Any) -> Any:
 
 
 def _as_toml(config: Mapping[str, Any]) -> str:
-    """With each list on one line."""
+    """Return a config as TOML, with each list on one line."""
     import tomli_w
 
     return re.sub(r"(?<=\[)\n *|,\n *(?=\])|(?<=,)\n +(?= )", "", tomli_w.dumps(_plain(config)))
-
-
-def repeat_section(
-    verb: str, config: Mapping[str, Any], rows: Rows, panel: Panel, more: Sequence[Block] = ()
-) -> Section:
-    files = {name: Path(value) for name, value in config.items() if _names_a_file(name, value)}
-    text = _as_toml({name: value for name, value in {**config, **files}.items() if name != "set" or value})
-    command = shell_line(["foreloom", verb, _file_name(rows) or "DATA", "--config", "run.toml"])
-    loaded = [f"{name} {sys.modules[name].__version__}" for name in _LIBRARIES if name in sys.modules]
-    terms = {
-        "Seed": str(config.get("seed", 0)) if verb != "inspect" else "",
-        "Data fingerprint": f"{fingerprint(rows, panel)} (SHA-256 of the values read)",
-        "Versions": ", ".join([f"foreloom {foreloom.__version__}", f"Python {platform.python_version()}", *loaded]),
-        "Machine": f"{platform.system()} {platform.machine()}, {counted(os.cpu_count() or 1, 'core')}",
-    }
-    blocks: list[Block] = [Code("", command), Code("run.toml", text or "# All defaults.", text.count("\n") > 12), *more]
-    return Section("Repeat this run", [*blocks, Terms({name: text for name, text in terms.items() if text})])
-
-
-def _names_a_file(name: str, value: object) -> bool:
-    return isinstance(value, str) and (name == "future" or name.endswith("_file"))
-
-
-def settings_block(title: str, settings: Mapping[str, Any], *, folded: bool = True) -> Code:
-    return Code(title, _as_toml({"set": settings}) if settings else "# The defaults.", folded)

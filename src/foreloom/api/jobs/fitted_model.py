@@ -1,0 +1,87 @@
+"""The parts of a fitted model, which the verbs work on. Users hold its subclass `Model`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from foreloom.api.jobs.kinds import TaskKind, task_kind
+from foreloom.api.jobs.later_tables import TableReader
+from foreloom.api.options.fitted import check_saved
+from foreloom.api.options.task import SAVED_FILES
+from foreloom.core.file_kinds import MODEL
+from foreloom.core.model import Spec
+from foreloom.core.task import Task
+from foreloom.pipeline.forecaster import Forecaster
+from foreloom.report.held_out import HeldOut
+from foreloom.stats.dependence import Dependence
+from foreloom.store.model_file import SavedModel, read_model, refusing_unreadable, write_model
+from foreloom.tables.schema.schema import Schema
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel:
+    """The forecasters that a fit made, with what it learned about its table."""
+
+    forecaster: Forecaster
+    others: tuple[Forecaster, ...]
+    """The fits from further seeds. The forecast is the mean of all."""
+    schema: Schema
+    options: dict[str, Any]
+    """The options that the fit was given, less the model and its settings."""
+    notes: tuple[str, ...]
+    """The lines that say how the table was understood and how the fit went."""
+    stated: tuple[str, ...]
+    """The names of the settings that the user gave, as against those that the fit chose."""
+    layout: tuple[str, ...]
+    """The keys of the notes that the fit gave on its file's layout."""
+    device: str
+    """The device that the model was fitted on or loaded to."""
+    path: Path | None = None
+    """The file that the model was loaded from."""
+    held_out: HeldOut | None = None
+    """The fit's validation rows. A model that was loaded or updated has none."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], device: str, factory: Callable[..., Any] | None = None) -> Self:
+        """Read a model that `save` wrote."""
+        file = Path(path).expanduser()
+        (first, *others), schema, options, notes, stated, layout = read_model(file, SAVED_FILES, device, factory)
+        with refusing_unreadable(file):
+            check_saved(options)
+        return cls(first, tuple(others), schema, options, notes, stated, layout, device, file)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one safetensors file. It holds arrays and JSON, and no code."""
+        saved = SavedModel(self.forecasters, self.schema, self.options, self.notes, self.stated, self.layout)
+        write_model(saved, MODEL.check(path), SAVED_FILES)
+
+    @property
+    def forecasters(self) -> tuple[Forecaster, ...]:
+        """The forecaster of each seed."""
+        return self.forecaster, *self.others
+
+    @property
+    def spec(self) -> Spec:
+        """The model's settings, with every choice that fitting made."""
+        return self.forecaster.spec
+
+    @property
+    def task(self) -> Task:
+        """What the model forecasts, and from which inputs."""
+        return self.forecaster.task
+
+    @property
+    def kind(self) -> TaskKind:
+        """The kind of task that the model was fitted for."""
+        return task_kind(self.task.regression)
+
+    @property
+    def reader(self) -> TableReader:
+        """The reader of later tables, which reads them as the fit's was read."""
+        return TableReader(self.schema, self.task, self.kind, self.options, self.layout)
+
+    def dependence_within(self, total: tuple[str, ...]) -> Dependence | None:
+        """Return how the errors within these totals move together, if they are those that the fit measured."""
+        return self.forecaster.dependence if set(total) == set(self.options.get("total", ())) else None
