@@ -81,7 +81,7 @@ def test_the_first_cutoff_may_be_the_last_time_seen_and_no_earlier(ridge):
 
 @pytest.mark.parametrize("option", [{"horizon": 3}, {"model": "tft"}, {"refit": True}, {"set": {"width": 8}}])
 def test_what_the_fit_settled_is_refused(ridge, option):
-    with pytest.raises(fl.SettingError, match=f"--{next(iter(option))} does not apply"):
+    with pytest.raises(fl.SettingError, match=f"{next(iter(option))}= does not apply"):
         ridge.backtest(TABLE, **option)
 
 

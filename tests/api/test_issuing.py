@@ -35,16 +35,16 @@ def test_durations_become_steps(length, step, steps):
         ({"horizon": "90min"}, "--horizon 90min is not a whole number of steps of 1 hour"),
         ({"horizon": "1mo"}, "months differ"),
         ({"horizon": "soon"}, "'horizon' cannot be 'soon'"),
-        ({"horizon": -1}, "'horizon' cannot be -1"),
-        ({"horizon": "0h"}, "--horizon comes to 0 steps"),
+        ({"horizon": -1}, "horizon= cannot be -1"),
+        ({"horizon": "0h"}, "horizon= comes to 0 steps"),
         ({"horizon": "500d"}, "12,000 steps"),
-        ({"horizon": 6000, "gap": 6000}, "--gap with --horizon comes to 12,000"),
+        ({"horizon": 6000, "gap": 6000}, "gap= with horizon= comes to 12,000"),
         ({"horizon": 1, "origin": "25:00"}, "--origin cannot be '25:00'"),
         ({"horizon": 1, "origin": "2020-01-01"}, "not after the start of the data"),
         ({"horizon": 1, "origin": "2042-03-20"}, "long after the end of the data"),
-        ({"horizon": 1, "min": 5, "max": 5}, "--min 5 is not below --max 5"),
-        ({"horizon": 1, "metric": "f1"}, "'metric' cannot be 'f1'"),
-        ({"horizon": 0, "gap": 1}, "--gap means nothing"),
+        ({"horizon": 1, "min": 5, "max": 5}, "min=5 is not below max=5"),
+        ({"horizon": 1, "metric": "f1"}, "metric= cannot be 'f1'"),
+        ({"horizon": 0, "gap": 1}, "gap= means nothing"),
     ],
 )
 def test_a_wrong_option_is_refused(options, message):
@@ -193,5 +193,5 @@ def test_tune_takes_the_options_and_saves_them(tmp_path):
 
 
 def test_a_bound_in_other_units_is_questioned():
-    with pytest.warns(fl.ForeloomWarning, match="100% of the target's values lie beyond --max 1.2"):
+    with pytest.warns(fl.ForeloomWarning, match="100% of the target's values lie beyond max=1.2"):
         fl.fit(TABLE, horizon=1, max=1.2, model="naive")

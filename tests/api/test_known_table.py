@@ -111,7 +111,7 @@ def test_a_backtest_lists_the_columns_whose_actual_values_it_used():
         (RUNS.assign(ds=RUNS.ds.dt.tz_localize("UTC")), {}, "have a zone and the data's have none"),
         (RUNS.rename(columns={"nwp": "y"}), {}, "both have a column 'y'"),
         (RUNS[["issued", "ds"]], {}, "no column beside its times"),
-        (None, {}, "--issued describes a second table"),
+        (None, {}, "issued= describes a second table"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The known table has no")
@@ -122,7 +122,7 @@ def test_a_wrong_known_table_is_refused_with_the_fix(known, changes, message):
 
 def test_a_model_asks_for_its_known_table_and_for_the_recent_past_in_it():
     model = fl.fit(HISTORY, known_file=RUNS, **DAY_AHEAD)
-    with pytest.raises(fl.DataError, match="reads 'nwp' from a second table; give it with --known-file"):
+    with pytest.raises(fl.DataError, match="reads 'nwp' from a second table; give it with known_file="):
         model.predict(HISTORY)
     with pytest.warns(fl.ForeloomWarning, match="keep its earlier rows"):
         model.predict(HISTORY, known_file=RUNS[RUNS.issued.dt.day == 22])

@@ -203,5 +203,5 @@ def test_scores_are_written_in_four_formats_and_labels_stay_text(tmp_path):
     assert markdown[3].startswith("| naive | **2.000** | **2.000** | **4.000** |")
     assert latex[4].startswith(r"a\textbar{}b\_c \& \textbackslash{}input\{x\} & 40.000 &")
     assert latex[5].startswith(r"naive & \textbf{2.000} &")
-    with pytest.raises(fl.FileError, match=r"names no format; use one of .*\.md, \.tex"):
+    with pytest.raises(fl.FileError, match=r"names no format; end it in .*\.md or \.tex"):
         fl.backtest(table, horizon=1, scores=tmp_path / "s.docx")

@@ -168,7 +168,7 @@ def test_a_wrong_total_is_refused_before_training(total, message):
 @pytest.mark.filterwarnings("ignore:1 of 2 series end before")
 def test_series_that_end_apart_are_not_added():
     table, calls = pd.concat([series(60).assign(unique_id="a"), series(58).assign(unique_id="b")]), []
-    with pytest.raises(fl.DataError, match="align them with --origin '2022-03-04'"):
+    with pytest.raises(fl.DataError, match="align them with origin='2022-03-04'"):
         fl.forecast(table, horizon=3, total="all", model="tft", progress=calls.append)
     assert not calls
 

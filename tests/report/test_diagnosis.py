@@ -41,7 +41,7 @@ def test_a_sound_forecast_gets_no_diagnosis(seed):
 def test_a_random_walks_forecast_lags_and_gains_nothing(verb):
     found = {each.kind: each for each in verb(walk(), horizon=1, model="ridge").diagnoses}
     assert {"lag", "no gain"} <= set(found)
-    assert found["lag"].model == "ridge" and "--lookback" in found["lag"].remedy
+    assert found["lag"].model == "ridge" and "lookback=" in found["lag"].remedy
 
 
 def test_a_baseline_is_faulted_only_where_the_other_beats_it():
@@ -51,7 +51,7 @@ def test_a_baseline_is_faulted_only_where_the_other_beats_it():
 
 def test_an_input_that_leads_the_walk_cures_the_lag():
     table = walk().assign(lead=lambda each: each.y.diff().shift(-1).fillna(0))
-    assert not kinds(fl.backtest(table, horizon=1, model="ridge")) & {"lag", "no gain"}
+    assert not kinds(fl.backtest(table, horizon=1, past="lead", model="ridge")) & {"lag", "no gain"}
 
 
 def test_a_break_in_the_test_period_is_laid_to_the_series_and_narrows_the_intervals():

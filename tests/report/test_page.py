@@ -171,7 +171,7 @@ def test_a_resumed_search_reports_the_scores_that_it_kept():
     [
         ("--report r.pdf", "end it in .html"),
         ("--report nowhere/r.html", "does not exist"),
-        ("--report r.html --save r.html", "also given as --report"),
+        ("--report r.html --save r.html", "also given as --save"),
         ("--figures one.csv", "one of the inputs"),
         ("--figures taken", "not a folder"),
         ("--figures out --figure-format jpg", "'png', 'svg' or 'pdf'"),

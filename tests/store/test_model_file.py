@@ -46,7 +46,7 @@ def assert_refused(folder, content, arrays, cause):
         (("task", "seasons"), [10**30], "seasons cannot be"),
         (("task", "columns", 1, "levels"), 10**12, "inputs are not those of its table"),
         (("schema", "calendar", "step"), 10**30, "'step' cannot be"),
-        (("schema", "calendar", "closed"), [10**12], "Closed hours and days"),
+        (("schema", "calendar", "closed"), [10**12], "do not fit their cycle"),
         (("schema", "calendar", "zone"), "Nowhere/Land", "no time zone"),
         (("schema", "features"), ["(weekday)"] * 10**4, "calendar inputs"),
     ],

@@ -84,9 +84,7 @@ class ModelAudit(Evidenced):
 
 
 @overload
-def audit(  # type: ignore[overload-overlap]
-    subject: Callable[[Any], Any], /, data: Any, **options: Unpack[FeatureAuditKeywords]
-) -> "FeatureAudit": ...
+def audit(subject: Callable[[Any], Any], /, data: Any, **options: Unpack[FeatureAuditKeywords]) -> "FeatureAudit": ...
 @overload
 def audit(subject: Any, /, **options: Unpack[AuditKeywords]) -> ModelAudit: ...
 @documented(AuditOptions)

@@ -74,7 +74,7 @@ class Provenance:
     def _repeat_section(self, settings: Sequence[Block]) -> Section:
         files = {name: Path(value) for name, value in self.config.items() if _names_a_file(name, value)}
         text = _as_toml({name: value for name, value in {**self.config, **files}.items() if name != "set" or value})
-        command = shell_line(["foreloom", self.verb, self._file_name or "DATA", as_flag("config", None), "run.toml"])
+        command = shell_line(["foreloom", self.verb, self._file_name or "DATA", as_flag("config"), "run.toml"])
         loaded = [f"{name} {sys.modules[name].__version__}" for name in _LIBRARIES if name in sys.modules]
         terms = {} if self.verb == "inspect" else {"Seed": str(self.config.get("seed", 0))}
         terms |= {
