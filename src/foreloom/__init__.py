@@ -9,21 +9,21 @@ if TYPE_CHECKING:
     from foreloom.api.backtest import Backtest, backtest
     from foreloom.api.compare import compare
     from foreloom.api.components import components
+    from foreloom.api.explain import Explanation
     from foreloom.api.export import Export
-    from foreloom.api.fit import fit, forecast
+    from foreloom.api.fit import Interrupted, fit, forecast
     from foreloom.api.inspect import inspect
-    from foreloom.api.interruption import Interrupted
     from foreloom.api.model import Model, load
-    from foreloom.api.results.explanation import Explanation
     from foreloom.api.tune import tune
     from foreloom.core.errors import DataError, FileError, ForeloomError, ForeloomWarning, SettingError
+    from foreloom.models.registry import register
 
 __version__ = "0.1.0"
 __all__ = [
     "Backtest", "DataError", "Explanation", "Export", "FileError", "ForeloomError", "ForeloomWarning", "Interrupted",
     "Model", "SettingError",
     "audit", "backtest", "compare", "components", "decompose", "fit", "forecast", "inspect", "load", "models",
-    "search", "tune",
+    "register", "search", "tune",
 ]  # fmt: skip
 
 _PACKAGES = ("decompose", "models", "search")
@@ -31,15 +31,15 @@ _HOMES = {
     "api.audit": ("audit",),
     "api.components": ("components",),
     "api.backtest": ("Backtest", "backtest"),
-    "api.results.explanation": ("Explanation",),
+    "api.explain": ("Explanation",),
     "api.export": ("Export",),
-    "api.fit": ("fit", "forecast"),
+    "api.fit": ("Interrupted", "fit", "forecast"),
     "api.inspect": ("inspect",),
-    "api.interruption": ("Interrupted",),
     "api.compare": ("compare",),
     "api.model": ("Model", "load"),
     "api.tune": ("tune",),
     "core.errors": ("DataError", "FileError", "ForeloomError", "ForeloomWarning", "SettingError"),
+    "models.registry": ("register",),
 }
 
 
