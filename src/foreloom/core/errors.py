@@ -10,7 +10,7 @@ from foreloom.core.notice import Notice, cautions_in, joined
 
 
 class ForeloomError(ValueError):
-    """Base of every error that foreloom raises on purpose. The command line exits 2 on one.
+    """The base of every error that foreloom raises on purpose. The command line exits 2 on one.
 
     It is made as a `Notice` is, from a code, a template and its fields, or else from a notice or from plain text.
     """
@@ -55,12 +55,14 @@ def warn_of_cautions(title: str, notes: Iterable[str]) -> None:
     """Give one warning for all the cautions among some notes on the table with this title, if there are any."""
     if cautions := cautions_in(notes):
         ending = "" if cautions[-1].endswith(".") else "."
-        notice = Notice("cautions", "In {title}: {told}{ending}", title=title, told=joined(cautions), ending=ending)
+        notice = Notice(
+            "cautions", "In {title}: {cautions}{ending}", title=title, cautions=joined(cautions), ending=ending
+        )
         warn(notice, CautionWarning)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:
-    """The closing clause for an unknown name: the nearest choice, or else the choices."""
+    """Return the closing clause for an unknown name, which offers the nearest choice or else lists the choices."""
     options = list(choices)
     folded = {option.strip().casefold(): option for option in options}
     wanted = name.strip().casefold()
@@ -71,7 +73,7 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[object], most: int = 3) -> str:
-    """The first few items, quoted, and a count of the rest."""
+    """Return the first few items, quoted, and a count of the rest."""
     every = list(items)
     shown = ", ".join(repr(item) for item in every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"

@@ -30,8 +30,9 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         fix = "free some space, or choose a path on another disk" if full else "choose another path"
+        cause = os.strerror(error.errno) if error.errno else str(error)
         raise FileError(
-            f"Cannot write {str(path)!r} ({os.strerror(error.errno) if error.errno else error}); {fix}."
+            "unwritable", "Cannot write {path!r} ({cause}); {fix}.", path=str(path), cause=cause, fix=fix
         ) from None
 
 
@@ -88,7 +89,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def digest(text: str, arrays: Mapping[str, np.ndarray]) -> str:
-    """A checksum of some text and of the names, shapes, types and bytes of some arrays."""
+    """Return a checksum of some text and of the names, shapes, types and bytes of some arrays."""
     total = hashlib.sha256(text.encode())
     for name, array in sorted(arrays.items()):
         total.update(f"{name}{array.shape}{array.dtype}".encode())
@@ -117,9 +118,9 @@ def read_container(path: Path, kind: str, version: int) -> tuple[dict[str, Any],
     """Read what `write_container` wrote, after checking that it is whole."""
     import safetensors
 
-    name = repr(str(path))
+    fields = {"path": str(path), "kind": kind}
     if not path.is_file():
-        raise FileError(f"There is no {kind} file {name}; check the path.")
+        raise FileError("no-file", "There is no {kind} file {path!r}; check the path.", **fields)
     try:
         with safetensors.safe_open(path, "np") as file:
             header = json.loads(file.metadata()["foreloom"])
@@ -129,11 +130,14 @@ def read_container(path: Path, kind: str, version: int) -> tuple[dict[str, Any],
         # An empty array takes no room in the file, however long it says that its other sides are.
         whole &= max((side for array in arrays.values() for side in array.shape), default=0) <= path.stat().st_size
     except PermissionError:
-        raise FileError(f"There is no permission to read {name}; change its mode or its owner.") from None
+        template = "There is no permission to read {path!r}; change its mode or its owner."
+        raise FileError("unreadable", template, **fields) from None
     except (safetensors.SafetensorError, OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         newer = whole = False
     if newer:
-        raise FileError(f"{name} was saved by a newer foreloom (format {header['format']}); upgrade foreloom.")
+        template = "{path!r} was saved by a newer foreloom (format {format}); upgrade foreloom."
+        raise FileError("newer-format", template, format=header["format"], **fields)
     if not whole:
-        raise FileError(f"{name} is damaged or is not a foreloom {kind}; copy it again or make a new one.")
+        template = "{path!r} is damaged or is not a foreloom {kind}; copy it again or make a new one."
+        raise FileError("damaged", template, **fields)
     return header["content"], arrays
