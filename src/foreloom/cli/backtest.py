@@ -1,35 +1,15 @@
 """The command `backtest`."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 import foreloom
-from foreloom.cli.options import CUTOFFS, OUTPUT, POOL, REPORT, SCORES, TASK, Data, keywords, option, taking
+from foreloom.cli.options import Data, keywords, with_flags
 from foreloom.cli.terminal import session, show, tell, tell_diagnoses
 
-INTERVALS = {
-    "intervals": option(str, "KIND", "fixed (default), or adaptive to let them learn from each outcome."),
-    "adaptive_rate": option(float, "RATE", "How fast adaptive intervals learn. Default: 0.005."),
-}
 
-
-@taking(
-    TASK,
-    OUTPUT,
-    {
-        "model": option(
-            list[str], "[LABEL=]NAME", "A model to test. Repeats. Naive and seasonal naive are always added."
-        ),
-        "fitted": option(Path, "MODEL", "Test this saved model as it is, on the rows that are new to it."),
-    },
-    SCORES,
-    CUTOFFS,
-    INTERVALS,
-    POOL,
-    REPORT,
-)
+@with_flags
 def backtest(
     data: Data,
     by: Annotated[

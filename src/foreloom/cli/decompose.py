@@ -1,41 +1,17 @@
 """The commands `decompose` and `audit`."""
 
-from pathlib import Path
 from typing import Any
 
 import foreloom
-from foreloom.cli.options import (
-    CUTOFFS,
-    REPORT,
-    TABLE,
-    TASK,
-    Data,
-    keywords,
-    option,
-    taking,
-)
+from foreloom.cli.options import Data, keywords, with_flags
 from foreloom.cli.terminal import session, show, show_aside, tell, tell_diagnoses
 
-_FORECASTING_ONLY = ("known", "past", "static", "categorical", "holidays", "season")
 
-
-@taking(
-    {
-        "method": option(str, "NAME", "ceemdan (default), eemd, emd or vmd."),
-        "causal": option(int, "WINDOW", "Decompose afresh the window that ends at each step, seeing nothing later."),
-        "set": option(list[str], "NAME=VALUE", "A setting of the method, such as trials=20 or modes=5. Repeats."),
-        "seed": TASK["seed"],
-        "workers": option(int, "N", "Threads. Default: one for each core."),
-        "out": option(Path, "FILE", "Write the components here. Their periods and shares then go to stdout."),
-        "figure": option(Path, "FILE", "Draw the first series' components here: .png, .svg or .pdf."),
-    },
-    {name: kind for name, kind in TABLE.items() if name not in _FORECASTING_ONLY},
-    REPORT,
-)
+@with_flags
 def decompose(data: Data, **options: Any) -> None:
     """Split a series into components.
 
-    Their periods and shares of the variance are reported too.
+    Their periods and shares of the variance are reported too. With --out, those go to stdout.
     """
     with session() as progress:
         result = foreloom.components(data, **keywords(options), frame="arrow", progress=progress)
@@ -47,7 +23,7 @@ def decompose(data: Data, **options: Any) -> None:
         show_aside(result.summary)
 
 
-@taking(TASK, {"model": option(str, "NAME", "A model with a prefix. Default: ceemdan-ridge.")}, CUTOFFS, REPORT)
+@with_flags
 def audit(data: Data, **options: Any) -> None:
     """Look for leaks from the future.
 

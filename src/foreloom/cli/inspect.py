@@ -1,32 +1,16 @@
 """The command `inspect`."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import foreloom
-from foreloom.cli.options import (
-    REPORT,
-    TABLE,
-    Data,
-    keywords,
-    option,
-    taking,
-)
+from foreloom.cli.options import Data, keywords, with_flags
 from foreloom.cli.terminal import session
 
 _IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█", "__..::##") | {ord("σ"): " sd", ord("…"): "..."}
 
 
-@taking(
-    TABLE,
-    {
-        "horizon": option(str, "N", "For the suggested command. Default: one season."),
-        "out": option(Path, "FILE", "Write each series' span, gaps and outliers here."),
-        "figure": option(Path, "FILE", "Draw the series, its distribution and autocorrelation: .png, .svg or .pdf."),
-    },
-    REPORT,
-)
+@with_flags
 def inspect(data: Data, **options: Any) -> None:
     """Show how a table is read.
 

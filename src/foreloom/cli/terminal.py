@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from foreloom.core.errors import CautionWarning, ForeloomError, ForeloomWarning
-from foreloom.core.notice import worded
+from foreloom.core.notice import Notice, worded
 from foreloom.report.command_line import as_flag
 from foreloom.report.text import cell, printable
 
@@ -24,15 +24,16 @@ _SHOWN_ROWS = 60
 
 
 def tell(*lines: str) -> None:
+    """Print notices on stderr, with their options spelled as flags."""
     for line in lines:
         print(printable(_worded(line)), file=sys.stderr)
 
 
 def tell_diagnoses(diagnoses: "Sequence[Diagnosis] | None") -> None:
-    """Models with the same fault share its heading and its remedy."""
+    """Print diagnoses on stderr. Models with the same fault share its heading and its remedy."""
     findings: dict[tuple[str, str], list[str]] = {}
     for each in diagnoses or ():
-        findings.setdefault((each.heading, each.remedy), []).append(each.finding)
+        findings.setdefault((each.heading, _worded(each.remedy)), []).append(_worded(each.finding))
     for (heading, remedy), (first, *others) in findings.items():
         tell(f"Diagnosis: {heading}. {first}", *(f"  {finding}" for finding in others), f"  Remedy: {remedy}")
 
@@ -41,7 +42,7 @@ def tell_diagnoses(diagnoses: "Sequence[Diagnosis] | None") -> None:
 def session(*, prints_notes: bool = True) -> Iterator["Callable[[Progress], None] | None"]:
     """Yield a progress callback on a terminal. Warnings become notices, and a user's mistake exits 2.
 
-    A command that `prints_notes` tells of the cautions in them by itself.
+    A command that `prints_notes` shows the cautions among them, so those are not also shown as warnings.
     """
     try:
         with warnings.catch_warnings(), _stdout_to_stderr(), _progress_bar() as progress:
@@ -54,13 +55,14 @@ def session(*, prints_notes: bool = True) -> Iterator["Callable[[Progress], None
         tell(f"Error: {_worded(error)}")
         raise typer.Exit(2) from None
     except KeyboardInterrupt as stop:
-        tell(f"Interrupted. {stop}".strip())
+        tell(f"Interrupted. {_worded(stop)}".strip())
         raise typer.Exit(130) from None
 
 
-def _worded(problem: Exception | str) -> str:
-    told = problem.args[0] if isinstance(problem, Exception) and problem.args else problem
-    return worded(told, as_flag) if isinstance(told, str) else str(problem)
+def _worded(problem: BaseException | str) -> str:
+    """Return the text of a notice, a warning or an error, with its options spelled as flags."""
+    message = problem.args[0] if isinstance(problem, BaseException) and problem.args else problem
+    return worded(message, as_flag) if isinstance(message, Notice) else str(problem)
 
 
 @contextmanager
@@ -80,6 +82,7 @@ def _stdout_to_stderr() -> Iterator[None]:
 
 @contextmanager
 def _progress_bar() -> Iterator["Callable[[Progress], None] | None"]:
+    """Yield a callback that draws a progress bar on stderr, or None if that is not a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
