@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self
 
-Spelling = Callable[[str, str | None], str]
+Spelling = Callable[[str, str | tuple[str, ...] | None], str]
 """A function that writes an option's name, and its value if it has one, as a front end's users would type them."""
 
 _OPTION = re.compile(r"`([^`=]+)(?:=([^`]*))?`")
 _LITERAL = re.compile(r"True|False|None|-?\d+(\.\d+)?(e[-+]?\d+)?|[A-Z]{3,}")
 
 
-def as_keyword(name: str, value: str | None) -> str:
+def as_keyword(name: str, value: str | tuple[str, ...] | None) -> str:
     """Spell an option as a keyword argument in Python. A word in capitals stands for a value, and is not quoted."""
     if value is None:
         return f"{name}="
+    if isinstance(value, tuple):
+        return f"{name}={value[0] if len(value) == 1 else list(value)!r}"
     if name == "set" and "=" in value:
         setting, _, value = value.partition("=")
         return f"set={{{setting!r}: {_as_literal(value)}}}"
@@ -31,7 +33,8 @@ class Notice(str):
 
     Code that acts on a notice reads its `code` and `fields`, and never its text. The template is one for `str.format`,
     in which backticks mark an option, as in "resample with `freq={step}` and `aggregate=sum`". A user's own text goes
-    in the fields and never in the template. A field may itself be a notice.
+    in the fields and never in the template. A field may itself be a notice. One that is a tuple, and is the whole of
+    an option's value, gives that option several values.
     """
 
     code: str
@@ -78,5 +81,11 @@ def _worded(template: str, fields: dict[str, Any], spelling: Spelling) -> str:
     pieces = _OPTION.split(template)  # Text, then an option's name and value, then text again, and so on.
     words = [pieces[0].format_map(values)]
     for name, value, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-        words += [spelling(name.format_map(values), value and value.format_map(values)), text.format_map(values)]
+        words += [spelling(name.format_map(values), value and _filled(value, values)), text.format_map(values)]
     return "".join(words)
+
+
+def _filled(value: str, fields: dict[str, Any]) -> str | tuple[str, ...]:
+    """Return an option's value with its fields filled in, or its several values."""
+    several = fields.get(value[1:-1]) if value.startswith("{") else None
+    return tuple(map(str, several)) if isinstance(several, tuple) else value.format_map(fields)

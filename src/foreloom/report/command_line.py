@@ -20,9 +20,11 @@ def _quoted_for_windows(word: str) -> str:
     return '"' + re.sub(r'(\\*)("|$)', lambda found: 2 * found[1] + 2 * found[2], word) + '"'
 
 
-def as_flag(name: str, value: str | None = None) -> str:
+def as_flag(name: str, value: str | tuple[str, ...] | None = None) -> str:
     """Spell an option, and its value if it has one, as the command line takes them."""
     name = name.replace("_", "-")
+    if isinstance(value, tuple):
+        return shell_line(word for each in value for word in (f"--{name}", each))
     if value == "False":
         return f"--no-{name}"
     if value is None or value == "True":
