@@ -88,7 +88,7 @@ def test_a_config_file_takes_scoped_settings(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("forecast one.csv", "'horizon' is required"),
+        ("forecast one.csv", "--horizon is required"),
         ("forecast one.csv --horizon 2 --target yy", "did you mean 'y'"),
         ("forecast one.csv --horizon 2 --set width", "NAME=VALUE"),
         ("forecast one.csv --horizon 2 --config one.csv", "Cannot read the config"),
@@ -174,7 +174,7 @@ def test_a_table_too_long_for_a_sheet_is_refused_before_training(verb, monkeypat
 
 @pytest.mark.parametrize("verb", [fl.audit, fl.backtest, fl.tune])
 def test_every_verb_refuses_its_outputs_before_it_reads_the_table(verb, tmp_path):
-    with pytest.raises(fl.FileError, match=r"--scores .* does not exist"):
+    with pytest.raises(fl.FileError, match=r"scores=, .* does not exist"):
         verb(tmp_path / "absent.csv", horizon=1, model="ridge", scores=tmp_path / "nowhere" / "scores.csv")
-    with pytest.raises(fl.FileError, match=r"--scores .* one of the inputs"):
+    with pytest.raises(fl.FileError, match=r"scores=, .* one of the inputs"):
         verb(tmp_path / "absent.csv", horizon=1, model="ridge", scores=tmp_path / "absent.csv")

@@ -12,7 +12,7 @@ import typer.core
 from samples import series
 
 import foreloom as fl
-from foreloom.api.options.command_line import shell_line
+from foreloom.report.command_line import shell_line
 from foreloom.cli import main
 
 

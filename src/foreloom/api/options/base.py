@@ -85,7 +85,7 @@ class Keywords(Settings):
         given = cls._respelled({name: value for name, value in keywords.items() if value is not None})
         if "config" not in cls.model_fields:
             return given
-        config = cls._respelled(read_config(given.pop("config", {})))
+        config = cls._respelled(read_config(given.pop("config"))) if "config" in given else {}
         if "config" in config:
             raise SettingError("nested-config", "A config cannot name another config; copy its lines instead.")
         unused = cls._for_other_verbs() - cls.model_fields.keys() if config else set()
