@@ -29,6 +29,7 @@ THEIRS = {
     "photo.png": b"\x89PNG\r\n\x1a\nmy photo",
     "index.html": b"<html>my site</html>",
     "pyproject.toml": b"[project]\nname = 'mine'\n",
+    "run.toml": b"# Chosen in May.\nmodel = 'ridge'\n[set]\npenalty = 0.1\n",
     "other.onnx": b"\x08\x08\x12\x07pytorch",
     "mine.parquet": TABLE.to_parquet(),
     "overridden.csv": b"ds,forecast,0.1,0.9,override\n2024-01-01,5,4,6,7\n",

@@ -12,7 +12,11 @@ from foreloom.core.storage import replacing
 
 
 def _holds_config(path: Path) -> bool:
-    return {"model", "set"} <= read_config(path).keys()
+    """Return whether a file is as foreloom would write it, so that no comment or layout of the user's can be lost."""
+    import tomli_w
+
+    config = read_config(path)
+    return {"model", "set"} <= config.keys() and path.read_text(encoding="utf-8") == tomli_w.dumps(config)
 
 
 CONFIG = FileKind("a config that foreloom wrote", _holds_config)
