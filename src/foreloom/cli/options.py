@@ -6,6 +6,7 @@ The flags come from flags.json, which is generated from the declarations in api/
 import inspect
 import json
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,6 +44,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+@cache
 def _parameter(name: str, kind: str, metavar: str, text: str) -> inspect.Parameter:
     flag = f"{as_flag(name)}/{as_flag(name, 'False')}" if kind == "negatable" else as_flag(name)
     option = typer.Option(flag, metavar=metavar or None, help=text, show_default=False)
