@@ -22,13 +22,14 @@ from typer.testing import CliRunner
 
 import foreloom as fl
 from foreloom.api.audit import ModelAudit
-from foreloom.api.explain import ExplainOptions
+from foreloom.api.components import Decomposition
 from foreloom.api.feature_audit import FeatureAudit
+from foreloom.api.inspect import Inspection
+from foreloom.api.options.fitted import ExplainOptions
+from foreloom.api.options.inspection import DecomposeOptions, InspectOptions
 from foreloom.api.options.task import ForecastOptions
 from foreloom.api.options.tuning import TuneOptions
-from foreloom.api.results.decomposition import DecomposeOptions, Decomposition
-from foreloom.api.results.inspection import Inspection, InspectOptions
-from foreloom.api.results.tuning import Tuning
+from foreloom.api.tune import Tuning
 from foreloom.cli import app
 from foreloom.models.registry import configure
 from foreloom.pipeline.forecaster import Forecaster

@@ -8,9 +8,9 @@ from samples import series
 from typer.testing import CliRunner
 
 import foreloom as fl
-from foreloom.api.options.command_line import as_flag
 from foreloom.cli import app
 from foreloom.core.notice import Caution, Notice, joined, worded
+from foreloom.report.command_line import as_flag
 
 CLEAN = series(120).assign(wind=series(120, seed=1).y.sample(frac=1, random_state=0).to_numpy())
 MESSY = CLEAN.assign(

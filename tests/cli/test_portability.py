@@ -12,8 +12,8 @@ import typer.core
 from samples import series
 
 import foreloom as fl
-from foreloom.report.command_line import shell_line
 from foreloom.cli import main
+from foreloom.report.command_line import shell_line
 
 
 def test_a_pattern_is_not_expanded_to_file_names_on_windows(tmp_path, monkeypatch, capfd):

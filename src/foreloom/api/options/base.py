@@ -7,20 +7,14 @@ are read from the fields. `tools/generate_options.py` writes the command line's 
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, Literal, Self, TypeVar
-
-from pydantic import Field
+from typing import Any, Literal, Self, TypeVar
 
 from foreloom.api.options.config import flattened, read_config
-from foreloom.api.options.values import Age, Horizon, Moment, OutputPath  # noqa: F401
 from foreloom.core.errors import SettingError
 from foreloom.core.file_kinds import FileKind, refuse_replacing
 from foreloom.core.notice import Notice
-from foreloom.core.settings import Names as Total  # noqa: F401
 from foreloom.core.settings import Settings
 
-INPUT_FILES = ("static_file", "known_file")
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -112,8 +106,6 @@ class Keywords(Settings):
     def check_paths(self, *inputs: Any) -> None:
         """Refuse, before any work, an output that cannot be written or that would replace something else."""
         kinds = {name: option.writes for name, option in self.declared().items() if option.writes}
-        fields = type(self).model_fields.items()
-        kinds |= {name: each for name, field in fields for each in field.metadata if isinstance(each, FileKind)}
         outputs = {name: path for name, path in self if name in kinds and path is not None}
         refuse_replacing(outputs, [*inputs, *(getattr(self, name) for name in self.input_files())])
         for name, path in outputs.items():

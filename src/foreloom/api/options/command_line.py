@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from foreloom.report.command_line import as_flag, shell_line  # noqa: F401
+from foreloom.report.command_line import as_flag
 
 
 def as_path(data: Any) -> str:

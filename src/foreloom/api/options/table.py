@@ -1,7 +1,6 @@
 """The options that say how a table is read."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import field_validator, model_validator
@@ -183,10 +182,3 @@ class TableOptions(ConfigOption, FrameOption, ReadingOptions, ColumnOptions):
     def roles(self) -> Roles:
         """The roles that the user has given to the inputs."""
         return Roles(self.known, self.past, self.static, self.categorical, self.holidays)
-
-
-RESTATABLE = tuple(ReadingOptions.model_fields)[1:]
-
-
-def restated(saved: Reading, keywords: Mapping[str, Any]) -> Reading:
-    return ReadingOptions(**keywords).restated(saved)

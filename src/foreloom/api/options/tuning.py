@@ -1,6 +1,5 @@
 """The options of `tune`."""
 
-import time
 from typing import Annotated, Any
 
 from optuna.samplers import BaseSampler
@@ -12,9 +11,6 @@ from foreloom.api.options.task import BacktestOptions, Model, Split
 from foreloom.api.options.values import Accepts, OutputPath
 from foreloom.core.file_kinds import FIGURE, MODEL, STUDY
 from foreloom.tables.write.table_kinds import TRIALS
-
-EXPLORING, DECIDING, TESTING = 0.55, 0.75, 0.87
-"""The shares of a budget by which each phase ends. What is left fits the model that is saved."""
 
 
 class TuneOptions(BacktestOptions):
@@ -53,8 +49,3 @@ class TuneOptions(BacktestOptions):
     figure: Annotated[
         OutputPath | None, Option("Draw convergence and importance here: .png, .svg or .pdf.", "FILE", writes=FIGURE)
     ] = None
-
-
-def seconds_left(deadline: float | None, fits: int = 1) -> float | None:
-    """The seconds for each of the fits that must be done by the deadline."""
-    return None if deadline is None else max(deadline - time.monotonic(), 0.01) / fits
