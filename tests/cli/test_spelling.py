@@ -16,6 +16,10 @@ def test_an_option_with_several_values_can_be_pasted_into_either(names, keyword,
     assert (notice, worded(notice, as_flag)) == (keyword, flags)
 
 
+def test_a_placeholder_is_bare_and_a_users_word_in_capitals_is_quoted():
+    assert Notice("advice", "`figures=DIR` `id={name}`", name="SKU") == "figures=DIR id='SKU'"
+
+
 @pytest.mark.parametrize(
     ("options", "keyword", "flag"),
     [

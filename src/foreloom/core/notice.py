@@ -9,11 +9,15 @@ Spelling = Callable[[str, str | tuple[str, ...] | None], str]
 """A function that writes an option's name, and its value if it has one, as a front end's users would type them."""
 
 _OPTION = re.compile(r"`([^`=]+)(?:=([^`]*))?`")
-_LITERAL = re.compile(r"True|False|None|-?\d+(\.\d+)?(e[-+]?\d+)?|[A-Z]{3,}")
+_LITERAL = re.compile(r"True|False|None|-?\d+(\.\d+)?(e[-+]?\d+)?")
+
+
+class _Placeholder(str):
+    """A word in capitals that a template puts where the user is to give a value."""
 
 
 def as_keyword(name: str, value: str | tuple[str, ...] | None) -> str:
-    """Spell an option as a keyword argument in Python. A word in capitals stands for a value, and is not quoted."""
+    """Spell an option as a keyword argument in Python. A placeholder, such as DIR, is not quoted."""
     if value is None:
         return f"{name}="
     if isinstance(value, tuple):
@@ -25,7 +29,7 @@ def as_keyword(name: str, value: str | tuple[str, ...] | None) -> str:
 
 
 def _as_literal(value: str) -> str:
-    return value if _LITERAL.fullmatch(value) else repr(value)
+    return value if isinstance(value, _Placeholder) or _LITERAL.fullmatch(value) else repr(value)
 
 
 class Notice(str):
@@ -87,5 +91,7 @@ def _worded(template: str, fields: dict[str, Any], spelling: Spelling) -> str:
 
 def _filled(value: str, fields: dict[str, Any]) -> str | tuple[str, ...]:
     """Return an option's value with its fields filled in, or its several values."""
+    if re.fullmatch("[A-Z]{3,}", value):
+        return _Placeholder(value)
     several = fields.get(value[1:-1]) if value.startswith("{") else None
     return tuple(map(str, several)) if isinstance(several, tuple) else value.format_map(fields)
