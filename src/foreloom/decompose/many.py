@@ -32,9 +32,9 @@ def whole_of_each(
     lengths, found, done = np.diff(offsets), [], 0
     for length in np.unique(lengths).tolist():
         starts = offsets[:-1][lengths == length]
-        batched = SHORTEST_WINDOW <= length <= _LONGEST_BATCHED and len(starts) >= _FEWEST_BATCHED
-        batched = batched and getattr(method, "trials", 1) * method.channels(length) * length <= 2 * _BATCH_VALUES
-        split = method.prepare(length, seed) if batched else None
+        is_worth_batching = SHORTEST_WINDOW <= length <= _LONGEST_BATCHED and len(starts) >= _FEWEST_BATCHED
+        noise_values = getattr(method, "trials", 1) * method.channels(length) * length
+        split = method.prepare(length, seed) if is_worth_batching and noise_values <= 2 * _BATCH_VALUES else None
         for batch in partition(len(starts), _BATCH_VALUES // (split.channels * length) if split else 1):
             rows = starts[batch, None] + np.arange(length)
             if split:

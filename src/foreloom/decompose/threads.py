@@ -17,21 +17,19 @@ class Team:
 
     def __init__(self, workers: int | None = 1) -> None:
         self.workers = available_cores() if workers is None else whole_number("workers", workers, 1, MOST_WORKERS)
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool = ThreadPoolExecutor(self.workers, thread_name_prefix="foreloom-decompose")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(cancel_futures=True)
 
     def map(self, task: Callable[[slice], Result], parts: Sequence[slice]) -> Iterator[Result]:
         """Yield `task(part)` for each part in order, holding only a few results at a time."""
         if self.workers == 1 or len(parts) < 2:
             yield from map(task, parts)
             return
-        self._pool = self._pool or ThreadPoolExecutor(self.workers, thread_name_prefix="foreloom-decompose")
         pending: deque[Future[Result]] = deque()
         for part in parts:
             pending.append(self._pool.submit(task, part))

@@ -15,12 +15,10 @@ from foreloom.runtime.pool import Pool, Result, Work
 class _Here(Pool):
     """This pool runs each job at once, in the calling process."""
 
+    size = 1
+
     def __init__(self, shared: Any) -> None:
         self.shared = shared
-
-    @property
-    def size(self) -> int:
-        return 1
 
     def submit(self, work: Work[Result], job: Any) -> "Future[Result]":
         future: Future[Result] = Future()

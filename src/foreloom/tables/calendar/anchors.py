@@ -8,11 +8,9 @@ from pydantic import Field
 from foreloom.core.arrays import Ints
 from foreloom.core.errors import SettingError
 from foreloom.core.settings import Settings
-from foreloom.tables.calendar.calendar import Calendar
+from foreloom.tables.calendar.calendar import MONTH_NAMES, WEEKDAY_NAMES, Calendar
 from foreloom.tables.calendar.instants import DAY, month_start, months_of
 
-_WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _ALIAS = re.compile(r"\s*(\d*)\s*(?:(W)|(B?)([MQYA])([SE]?))(?:-([A-Z]+))?\s*")
 
 
@@ -54,7 +52,7 @@ def split_anchor(freq: str) -> tuple[str, Anchor | None]:
     count, week, business, unit, edge, name = match.groups()
     if not (name or business or edge == "E"):
         return freq, None
-    names = _WEEKDAYS if week else () if unit == "M" else _MONTHS
+    names = [each.upper() for each in (WEEKDAY_NAMES if week else () if unit == "M" else MONTH_NAMES)]
     if name and name not in names:
         raise SettingError(
             "unknown-step",

@@ -334,7 +334,7 @@ class Calendar(Settings):
 
     def _describe_slots(self) -> str:
         if self.cycle == "week":
-            days = dict.fromkeys(_WEEKDAYS[slot * self.step // DAY] for slot in self.slots)
+            days = dict.fromkeys(WEEKDAY_NAMES[slot * self.step // DAY] for slot in self.slots)
             if len(self.slots) * self.step >= len(days) * DAY:
                 return ", ".join(days)
             return ", ".join(["part of the day" if self._days_alike else "hours that differ by day", *days])
@@ -342,17 +342,17 @@ class Calendar(Settings):
             last = self.repeat.sizes[1] - 1
             listed = ", ".join("last" if slot == last else str(slot + 1) for slot in self.slots)
             if self.step == WEEK:
-                return f"{_WEEKDAYS[(6 - self.anchor) % 7]} number {listed}"
+                return f"{WEEKDAY_NAMES[(6 - self.anchor) % 7]} number {listed}"
             return f"days {listed}, moved {self.roll} off weekends" if self.roll else f"days {listed}"
         if self.unit == "month" and (self.step, self.cycle) == (1, 12):
-            return ", ".join(_MONTHS[slot] for slot in self.slots)
+            return ", ".join(MONTH_NAMES[slot] for slot in self.slots)
         return f"{len(self.slots)} in every {self.cycle}"
 
 
 _TIME_UNITS = (("week", WEEK), ("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", SECOND),
                ("millisecond", 1000), ("microsecond", 1))  # fmt: skip
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+WEEKDAY_NAMES = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def _typical(values: Ints, series: Ints, last_resort: int | None = None) -> Ints:

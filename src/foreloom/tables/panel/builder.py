@@ -53,8 +53,7 @@ def encode(
     issues = _known_table_issues(rows, schema, starts, ends)
     columns = list(_covariate_columns(tables, schema, issues, starts, offsets, unseen))
     for i, codes in schema.id_codes().items():
-        of_series = np.array([codes.get(label[i], 0) for label in rows.index.labels], dtype=np.int32)
-        columns.append(of_series.repeat(lengths))
+        columns.append(np.array([codes.get(label[i], 0) for label in rows.index.labels], np.int32).repeat(lengths))
     columns += _calendar_columns(schema, starts, offsets, rows.phases)
     if warn and unseen:
         template = "Not seen in training, and so forecast as an unknown one: {unseen}."

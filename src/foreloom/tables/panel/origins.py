@@ -42,15 +42,6 @@ def _cutoffs(rows: Rows, instants: Ints) -> Ints:
     return ticks_holding(rows.calendar, rows.reading.anchor, instants) - 1
 
 
-def _require_dates(rows: Rows, origin: str) -> None:
-    if rows.calendar.unit == "number":
-        raise SettingError(
-            "needs-dates",
-            "`origin={origin}` needs dates, but this table's times are plain numbers; give one of them.",
-            origin=origin,
-        )
-
-
 def daily_cutoffs(rows: Rows, clock: int, first: int, last: int) -> Ints:
     """Return the ascending cutoffs of an origin at this local time of each day, from before `first` to after `last`."""
     calendar = rows.calendar
@@ -69,13 +60,17 @@ def cutoff_of(rows: Rows, origin: str, limit: int | None = None) -> int:
     A time of day stands for its latest passing up to the tick `limit`, which is by default just after the data ends.
     """
     calendar = rows.calendar
+    if calendar.unit == "number" and not is_dated(origin):
+        raise SettingError(
+            "needs-dates",
+            "`origin={origin}` needs dates, but this table's times are plain numbers; give one of them.",
+            origin=origin,
+        )
     if (clock := clock_of(origin)) is not None:
-        _require_dates(rows, origin)
         limit = int(rows.ends.max()) + int(_LATEST_EXPORT // calendar.duration) if limit is None else limit
         cutoffs = daily_cutoffs(rows, clock, limit, limit)
         return int(cutoffs[cutoffs <= limit][-1])
     if origin == NOW:  # Times without a zone are taken to be on this machine's clock.
-        _require_dates(rows, origin)
         now = (datetime.now(UTC) if calendar.zone else datetime.now()).replace(tzinfo=None)
         return int(_cutoffs(rows, np.array([now], dtype="datetime64[us]").astype(np.int64))[0])
     source, reading = Source(pa.table({"time": [origin]}), "arrow", "the origin"), rows.reading
