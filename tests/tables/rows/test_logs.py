@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from ast import literal_eval
 
 import numpy as np
 import pandas as pd
@@ -44,9 +45,8 @@ def advised(table, **options):
         try:
             return read(table, **options)
         except fl.DataError as question:
-            pairs = re.findall(r"(\w+)='([^']*)'", re.search(r"use ((\w+='[^']*' ?)+)", str(question))[1])
-            options |= {name: value for name, value in pairs if name != "id"}
-            options["id"] = [value for name, value in pairs if name == "id"] or options.get("id", [])
+            advice = re.search(r"use ((\w+=('[^']*'|\[.*?\]) ?)+)", str(question))[1]
+            options |= {name: literal_eval(value) for name, value in re.findall(r"(\w+)=('[^']*'|\[.*?\])", advice)}
     raise AssertionError("The advice does not end.")
 
 
@@ -152,7 +152,7 @@ def test_empty_sums_are_reported_whatever_the_amounts(amounts):
 
 def test_numbers_that_could_be_hours_or_shops_are_offered_as_both():
     table = pd.DataFrame({"ds": DAYS[:40].repeat(10), "godzina": np.tile(np.arange(8, 18), 40), "y": series(400).y})
-    with pytest.raises(fl.DataError, match=r"use id='godzina', .* use time='ds' time='godzina'"):
+    with pytest.raises(fl.DataError, match=r"use id='godzina', .* use time=\['ds', 'godzina'\]"):
         read(table)
     assert read(table, time=["ds", "godzina"]).ds[1] == pd.Timestamp("2023-01-02 09:00")
 

@@ -13,7 +13,6 @@ from foreloom.tables.calendar.durations import steps_a_day
 from foreloom.tables.calendar.inference import open_slots
 from foreloom.tables.calendar.instants import DAY
 from foreloom.tables.parse.columns import labels
-from foreloom.tables.rows.advice import as_options
 from foreloom.tables.rows.alignment import arrange
 from foreloom.tables.rows.open_flags import open_flags
 from foreloom.tables.rows.rows import Rows
@@ -173,7 +172,7 @@ def _closing_options(rows: Rows, future: Ints) -> str | None:
     if not closed.is_open(future).all() or (np.diff(closed.locate(future, np.zeros_like(future))[0]) != 1).any():
         return None
     if calendar.step == DAY and slots == (0, 1, 2, 3, 4):
-        return as_options({"freq": "B", "closed": closed.closure or ()})
+        return Notice("weekdays", "`freq=B` `closed={place}`" if closed.closure else "`freq=B`", place=closed.closure)
     return Notice("no-freq", "no `freq`")
 
 

@@ -12,7 +12,6 @@ from foreloom.core.notice import Notice
 from foreloom.core.totals import Totals
 from foreloom.tables.calendar.instants import DAY, HOUR, MONDAY, WEEK, months_of
 from foreloom.tables.parse.columns import labels
-from foreloom.tables.rows.advice import as_options
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.rows.series import index_series
 from foreloom.tables.source import folded
@@ -51,9 +50,9 @@ def summing(rows: Rows, names: tuple[str, ...], last: int) -> Summing:
         raise SettingError(
             "several-levels",
             "`total` gives one level of sums, and all is another level than {columns}; "
-            "run it once with `total=all`, and once with {options}.",
+            "run it once with `total=all`, and once with `total={names}`.",
             columns=listing(columns),
-            options=as_options({"total": tuple(columns)}),
+            names=tuple(columns),
         )
     groups, keys = np.arange(len(rows.index)), rows.index.columns
     if has_all or columns:

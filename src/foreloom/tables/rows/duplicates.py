@@ -16,7 +16,6 @@ from foreloom.tables.calendar.instants import DAY, Times
 from foreloom.tables.calendar.zones import repeated_somewhere, runs_backwards
 from foreloom.tables.parse.columns import distinct, kind_of, labels, numbers_and_strays, parse_numbers, plain
 from foreloom.tables.parse.times.instants import written_time
-from foreloom.tables.rows.advice import as_options
 from foreloom.tables.rows.cells import Merge
 from foreloom.tables.rows.log_columns import log_question
 from foreloom.tables.rows.logs import Entries, are_amounts, are_counts, are_whole, gaps_within, is_steady, lists_events
@@ -255,16 +254,16 @@ class SortedRows:
         if not ids:
             template = "{problem}; remove the repeats, or {merge}."
             return OpenQuestion("repeated-time", template, answer={"duplicates": "mean"}, problem=problem, merge=merge)
-        template = "{problem}; if that tells series apart, use {ids}, or else {merge}"
+        template = "{problem}; if that tells series apart, use `id={ids}`, or else {merge}"
         if len(ids) == 1 and self._could_be_hours(ids[0]):
-            template += "; if it is a part of the time, use {times}"
-        answer, times = {"id": (*self.keys.ids, *ids)}, as_options({"time": (*self.keys.parts.values(), *ids)})
+            template += "; if it is a part of the time, use `time={times}`"
+        answer, times = {"id": (*self.keys.ids, *ids)}, (*self.keys.parts.values(), *ids)
         return OpenQuestion(
             "repeated-time",
             template + ".",
             answer=answer,
             problem=problem,
-            ids=as_options(answer),
+            ids=answer["id"],
             merge=merge,
             times=times,
         )

@@ -6,9 +6,9 @@ from itertools import permutations
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints
+from foreloom.core.notice import Notice, joined
 from foreloom.tables.calendar.instants import DAY, WEEK, Times
 from foreloom.tables.parse.columns import distinct, kind_of, labels, parse_numbers
-from foreloom.tables.rows.advice import as_options
 from foreloom.tables.rows.logs import are_counts, are_whole, is_uneven
 from foreloom.tables.rows.series import subgroups
 from foreloom.tables.schema.keys import Keys
@@ -39,7 +39,9 @@ def log_question(
         "{problem}; if each row is a sale or another event, use {options}, which adds the rows up{zeros}; {otherwise}.",
         answer=answer,
         problem=problem,
-        options=as_options(answer),
+        options=joined(
+            (Notice("option", "`{name}={value}`", name=name, value=each) for name, each in answer.items()), " "
+        ),
         zeros="" if reading.open else " and reads a step without one as zero",
         otherwise=otherwise,
     )
