@@ -41,7 +41,7 @@ class Graph(nn.Module):
 
     def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
         given, horizon = list(zip(self.ports, values, strict=True)), self.task.horizon
-        by_role = {port.role: value for port, value in given}
+        by_role: dict[str, Tensor] = {port.role: value for port, value in given}
         panel = self._panel(given, by_role)
         forecasts = ForecastTensors(panel, panel, panel)
         with Traceable():
