@@ -15,6 +15,11 @@ from foreloom.core.settings import Settings
 
 FrameKind = Literal["pandas", "polars", "arrow"]
 DecimalMark = Literal[".", ","]
+_LEGACY_ENCODINGS = (
+    "gbk", "big5", "cp932", "euc_jp", "cp949", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256",
+    "cp1257", "cp874", "iso8859_2", "koi8_r", "cp866", "cp850", "mac_roman",
+)  # fmt: skip
+"""The encodings that an error may suggest for a column whose name came out garbled."""
 
 
 class Format(Settings):
@@ -129,11 +134,19 @@ class Source:
         """Return a column's name as `find` does, or refuse a name that the table lacks."""
         if (found := self.find(name)) is not None:
             return found
-        fields = {"column": name, "title": self.title, "suggestion": suggest(name, self.names)}
-        if (self.format.encoding or "utf").startswith("utf") or name.isascii():
-            raise DataError("no-column", "There is no column {column!r} in {title}; {suggestion}", **fields)
-        template = "There is no column {column!r} in {title}, read as {used} (`encoding` says otherwise); {suggestion}"
-        raise DataError("no-column", template, used=self.format.encoding, **fields)
+        template, used = "There is no column {column!r} in {title}; {suggestion}", self.format.encoding or "utf-8"
+        right = None
+        if not used.startswith("utf") and not name.isascii():
+            template = (
+                "There is no column {column!r} in {title}, read as {used} (`encoding` says otherwise); {suggestion}"
+            )
+            garbled = {each: name.encode(each, "replace").decode(used, "replace") for each in _LEGACY_ENCODINGS}
+            if right := next((each for each, text in garbled.items() if "?" not in text and self.find(text)), None):
+                template = (
+                    "There is no column {column!r} in {title}, read as {used}; give `encoding={right}`, which has it."
+                )
+        fields = {"column": name, "title": self.title, "used": used, "right": right}
+        raise DataError("no-column", template, suggestion=suggest(name, self.names), **fields)
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.table.column(self.require(name))

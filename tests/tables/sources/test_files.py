@@ -159,10 +159,34 @@ def test_encodings(name, encoding, stated, tmp_path):
     assert_same(saved(tmp_path, CLEAN.replace("load", name), encoding=encoding), target=name, encoding=stated)
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("Sprzedaż", "cp1250"), ("功率", "gbk")])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Sprzedaż", "cp1250"),
+        ("功率", "gbk"),
+        ("A相", "gbk"),
+        ("전력", "cp949"),
+        ("Satış", "cp1254"),
+        ("Größe", "cp850"),
+    ],
+)
 def test_a_header_that_is_valid_in_two_encodings_gets_a_message_with_the_fix(name, encoding, tmp_path):
     file = saved(tmp_path, CLEAN.replace("load", name), encoding=encoding)
-    with pytest.raises(fl.ForeloomError, match=r"read as \w+ \(encoding="):
+    with pytest.raises(fl.ForeloomError, match=rf"read as \w+; give encoding='{encoding}'"):
+        read(file, target=name)
+    assert_same(file, target=name, encoding=encoding)
+
+
+def test_a_name_that_no_encoding_brings_out_gets_the_encoding_and_the_choices(tmp_path):
+    with pytest.raises(fl.DataError, match=r"read as cp1252 \(encoding=.*'Año'"):
+        read(saved(tmp_path, CLEAN.replace("load", "Año"), encoding="cp1252"), target="功率")
+
+
+@pytest.mark.parametrize("encoding", ["utf-32", "utf-32-be", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["load", "Größe", "功率"])
+def test_a_wide_encoding_that_is_not_guessed_is_named(name, encoding, tmp_path):
+    file = saved(tmp_path, CLEAN.replace("load", name), encoding=encoding)
+    with pytest.raises(fl.FileError, match=f"give encoding='{encoding}'"):
         read(file, target=name)
     assert_same(file, target=name, encoding=encoding)
 

@@ -1,6 +1,7 @@
 """A file's bytes as UTF-8. chardetng guesses the encoding, and webencodings decodes it as a browser would."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -16,7 +17,7 @@ _BOUNDARY = re.compile(rb"[\r\n,]")
 
 def decode(data: bytes, title: str, format: Format) -> tuple[bytes, str, list[Notice]]:
     """Return the text in UTF-8, the name of the encoding that it was in, and what the user is told about that."""
-    encoding = format.encoding
+    encoding, advice = format.encoding, _advice(data)
     try:
         if format.binds("encoding"):
             encoding = codecs.lookup(str(encoding)).name
@@ -35,17 +36,27 @@ def decode(data: bytes, title: str, format: Format) -> tuple[bytes, str, list[No
         raise FileError(
             "undecodable",
             "{title} is not a table in a known format, or is not {tried} text throughout; save it as CSV in UTF-8, or "
-            "name its `encoding`.",
+            "{advice}.",
             title=title,
             tried="plain" if tried == "charmap" else tried,
+            advice=advice,
         ) from None
     if b"\0" in b"".join(data[:_BLOCK].splitlines()[:1]):
         raise FileError(
             "unknown-format",
-            "{title} is not a table in a known format; save it as CSV, or name its `encoding`.",
+            "{title} is not a table in a known format; save it as CSV, or {advice}.",
             title=title,
+            advice=advice,
         )
     return data, encoding, [] if encoding == "utf-8" else notes
+
+
+def _advice(data: bytes) -> Notice:
+    """Return the fix for text that cannot be decoded. The first four bytes show UTF-16 and UTF-32, marked or not."""
+    wide = json.detect_encoding(data[:4])
+    if wide.startswith("utf-8"):
+        return Notice("name-encoding", "name its `encoding`")
+    return Notice("name-encoding", "give `encoding={encoding}`, as its first bytes suggest", encoding=wide)
 
 
 def _decode_unstated(data: bytes, format: Format) -> tuple[bytes, str, list[Notice]]:
