@@ -21,7 +21,7 @@ _OUT_OF_SCALE = 100
 SHOWS_POINT = r"\.(\d{0,2}|\d{4,})\s*$|(^|\D)0\.|\d{4}\.|\..*[eE]"
 """A pattern for the plain numbers whose point cannot be one that groups thousands."""
 _VALUE_OR_GAP = r"^\PL{0,4}\d[^:/]*$|^\PL{0,3}$"
-_MAY_BE_FLAGGED = r"[*#†‡]|[\d%:-].*\pL"
+_MAY_BE_FLAGGED = r"[*#†‡\p{No}\[]|[\d%:(-].*\pL|\d\s+\("
 LARGEST = 1e100
 """The largest magnitude that a value may have. Squares of anything larger would overflow."""
 

@@ -13,6 +13,7 @@ BLANKS = (
     "", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "(null)", "none", "nil", "nat", "<na>", "missing", "\\n",
     "?", "-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "/", "n/d", "k.a.", "缺失", "无",
     "#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#wert!",
+    "n.d.", "н/д", "#н/д", "#знач!", "#дел/0!", "#valeur!", "#¡valor!", "#¡div/0!",
 )  # fmt: skip
 _CURRENCY = r"(?:us|[acr]|hk|nz)?\p{Sc}|usd|eur|gbp|chf|jpy|cny|rmb|inr|cad|aud|sek|nok|dkk|pln|kr\.?|rs\.?"
 _NUMERAL = (
@@ -29,8 +30,9 @@ _LETTERS = r"[bcdefnprsuz]|b?d?e?p?u?"
 """The observation flags of Eurostat and SDMX, which are written in this order when there are several."""
 _SURE_FLAG = rf"[*#†‡]+|[(\[](?:[a-z]{{1,2}}|{_STATUS})[)\]]|{_STATUS}"
 _FLAGGED = rf"^(?P<number>.*?[^\s*#†‡])(?P<flag>(?:\s*(?i:{_SURE_FLAG}))+)\s*$"
+_FOOTNOTED = r"^(?P<number>.*[\d%])(?P<flag>\s*(?:[⁽(]?[¹²³⁰⁴-⁹ᵃᵇᶜᵈᵉᵖʳ]+[⁾)]?|\[\d\d?\])|\s+\(\d\))\s*$"
 _LETTERED = rf"^(?P<number>.*?\S)(?P<flag>\s+(?:{_LETTERS})|\s*[eprEPR])\s*$"
-_WITHHELD = rf"^\s*(?:\*+|-{{2,}}|:\s*[a-z@]{{0,3}})(?:\s+(?i:{_SURE_FLAG}))?\s*$"
+_WITHHELD = rf"^\s*(?:\*+|-{{2,}}|:\s*[a-z@]{{0,3}}|\((?:D|NA|X)\)|\[[cxz]\])(?:\s+(?i:{_SURE_FLAG}))?\s*$"
 FLAG_CELL = re.compile(rf"(?i:{_STATUS})|\([a-z]\)|\[[a-z]\]|[bepru]")
 """A cell that holds only a flag, which a separator has parted from its number."""
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "infinity": np.inf, "-inf": -np.inf, "-infinity": -np.inf}
@@ -104,7 +106,7 @@ def read_numerals(text: pa.Array) -> Numerals:
     cells = text.take(unsure)
     withheld = unsure[matches(cells, _WITHHELD)]
     written.blank[withheld] = written.flagged[withheld] = True
-    for pattern in (_FLAGGED, _LETTERED):
+    for pattern in (_FLAGGED, _FOOTNOTED, _LETTERED):
         number, flag = pc.extract_regex(cells, pattern).flatten()
         if number.null_count == len(number):
             continue
@@ -113,7 +115,7 @@ def read_numerals(text: pa.Array) -> Numerals:
             np.asarray(pc.utf8_lower(pc.utf8_trim_whitespace(flag)).fill_null("")),
         )
         bare = _read_with_units(cells)
-        chosen = bare.valid & (flags != "") if pattern == _FLAGGED else _are_flags(written, unsure, bare, flags)
+        chosen = _are_flags(written, unsure, bare, flags) if pattern == _LETTERED else bare.valid & (flags != "")
         at = unsure[chosen]
         written.point[at], written.comma[at] = bare.point[chosen], bare.comma[chosen]
         written.unit[at], written.flagged[at] = bare.unit[chosen], True
@@ -147,6 +149,7 @@ def _read_with_units(text: pa.Array) -> Numerals:
     signs = pc.binary_join_element_wise(*(part[name] for name in ("lead", "sign", "minus", "close")), nothing)
     signs = pc.replace_substring(signs, " ", "")
     usable = np.asarray(match.is_valid()) & matches(signs, r"^([+-]|\(\))?$")
+    usable &= ~matches(text, r"\d[\s.,]*\p{No}")  # Simplifying would make a raised digit one of the number's own.
     sign, powered = np.where(matches(signs, "[-(]"), -1.0, 1.0), matches(part["power"], ".")
 
     def read(pattern: str, grouping: str) -> Floats:
