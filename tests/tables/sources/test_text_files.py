@@ -270,3 +270,10 @@ def test_the_decimal_option_answers_a_static_files_question_and_its_guesses_are_
     options = {"id": "shop", "static_file": static, "decimal": ","}
     assert Job.read(table, TableOptions(**options)).rows.source.column("area").to_pylist() == [1200, 2400] * 2
     assert "'table.csv'" in cautions(table, **options)["encoding-guessed"]
+
+
+@pytest.mark.parametrize("word", ["Итого", "Razem", "Toplam", "合計", "합계", "Yhteensä"])
+def test_a_total_under_a_column_of_years_is_skipped_in_other_languages(word, tmp_path):
+    path = saved(tmp_path, "year,y\n" + "".join(f"{year},{year % 9}\n" for year in range(2000, 2024)) + f"{word},96\n")
+    assert read(path).ds.tolist() == list(range(2000, 2024))
+    assert word in cautions(path)["rows-skipped"]

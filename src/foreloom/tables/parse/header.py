@@ -32,7 +32,7 @@ _UNIT = re.compile(
 )
 _SUMMARY = re.compile(
     r"(?:grand |sub)?(?:totals?|totale?|totaal|sum|summe|gesamt\w*|average|avg|mean|median|min(?:imum)?|max(?:imum)?"
-    r"|count)\b.*|[合总小]计.*|平均.*"
+    r"|count|summa|suma|razem|celkem|toplam|yhteensä|итого|всего|합계|총계)\b.*|[合总總総小][计計].*|平均.*"
 )
 
 
