@@ -307,3 +307,88 @@ def test_two_digit_years_over_more_than_a_century_are_refused():
     table = pd.DataFrame({"date": [f"31/12/{year % 100:02}" for year in range(1900, 2025)], "y": 1.0})
     with pytest.raises(fl.DataError, match="four digits"):
         read(table)
+
+
+RUSSIAN = [
+    "января",
+    "февраля",
+    "марта",
+    "апреля",
+    "мая",
+    "июня",
+    "июля",
+    "августа",
+    "сентября",
+    "октября",
+    "ноября",
+    "декабря",
+]
+POLISH = [
+    "Styczeń",
+    "Luty",
+    "Marzec",
+    "Kwiecień",
+    "Maj",
+    "Czerwiec",
+    "Lipiec",
+    "Sierpień",
+    "Wrzesień",
+    "Październik",
+    "Listopad",
+    "Grudzień",
+]
+TURKISH = [
+    "Ocak",
+    "Şubat",
+    "Mart",
+    "Nisan",
+    "Mayıs",
+    "Haziran",
+    "Temmuz",
+    "Ağustos",
+    "Eylül",
+    "Ekim",
+    "Kasım",
+    "Aralık",
+]
+FIRST_DAYS = pd.date_range("2001", periods=20, freq="YS")
+SPELLINGS = [
+    (DAYS, lambda time: f"{time.day} {RUSSIAN[time.month - 1]} {time.year} г."),
+    (DAYS, lambda time: f"{time.day} {TURKISH[time.month - 1]} {time.year}"),
+    (MONTHS, lambda time: f"{POLISH[time.month - 1]} {time.year}"),
+    (DAYS, lambda time: f"{time.year}년 {time.month}월 {time.day}일"),
+    (MONTHS, lambda time: f"{time.year}년 {time.month}월"),
+    (DAYS, lambda time: f"{time:%Y/%m/%d}({'月火水木金土日'[time.weekday()]})"),
+    (DAYS, lambda time: f"{'MoDiMiDoFrSaSo'[2 * time.weekday() :][:2]}, {time:%d.%m.%Y}"),
+    (DAYS, "{:%F %a}".format),
+    (DAYS, "{:%YM%mD%d}".format),
+    (HOURS, lambda time: f"{time.year}年{time.month}月{time.day}日 {time.hour}時"),
+    (HOURS, lambda time: f"{time:%d/%m/%Y %I:%M} {'ap'[time.hour > 11]}. m."),
+    (HOURS, "{:%d.%m.%Y %H:%M} Uhr".format),
+    (HOURS, "{:%d/%m/%Y - %H:%M}".format),
+    (HOURS, "{:%H:%M %d/%m/%Y}".format),
+    (HOURS, "{:%Y_%m_%d_%H}".format),
+    (HOURS, "{:%F-%H}".format),
+    (QUARTER_HOURS, "{:%F %H%M}".format),
+    (WEEKS, "Semana {:%V %G}".format),
+    (MONTHS, "{:%b '%y}".format),
+    (MONTHS, lambda time: f"{time:%Y-%m} (p)" if time == MONTHS[-1] else f"{time:%Y-%m}"),
+    (QUARTERS, lambda time: f"{time.year}-T{time.quarter}"),
+    (QUARTERS, lambda time: f"{time.quarter}. Quartal {time.year}"),
+    (pd.date_range("2010", periods=20, freq="6MS"), lambda time: f"{time.year}-S{time.month // 6 + 1}"),
+    (FIRST_DAYS, "FY{:%Y}".format),
+    (FIRST_DAYS, lambda time: f"{time.year}/{(time.year + 1) % 100:02}"),
+    (FIRST_DAYS[:10], lambda time: f"{time.year}-{(time.year + 1) % 100:02}"),
+]
+
+
+@pytest.mark.parametrize(("times", "spell"), SPELLINGS, ids=[spell(times[-1]) for times, spell in SPELLINGS])
+def test_dates_as_other_countries_and_programs_write_them(times, spell, tmp_path):
+    table = table_of([[spell(time) for time in times]])[::-1]
+    assert read(saved(tmp_path, table.to_csv(index=False)), target="v").ds.tolist() == times.tolist()
+
+
+@pytest.mark.parametrize("names", [POLISH, TURKISH])
+def test_a_column_of_months_named_in_another_language(names):
+    table = table_of([MONTHS.year, [names[month - 1] for month in MONTHS.month]])[::-1]
+    assert read(table, target="v").ds.tolist() == MONTHS.tolist()

@@ -13,20 +13,24 @@ from foreloom.tables.parse.times.centuries import Years, with_centuries
 from foreloom.tables.parse.times.week_numbers import week_start
 
 _MONTH_NAMES = (
-    "january januar janner janvier enero gennaio janeiro januari",
-    "february februar fevrier febrero febbraio fevereiro februari",
-    "march marz maerz mrz mars marzo marco maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august aout agosto augustus",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro",
+    "january januar janner janvier enero gennaio janeiro januari января январь styczen stycznia ocak",
+    "february februar fevrier febrero febbraio fevereiro februari февраля февраль luty lutego subat",
+    "march marz maerz mrz mars marzo marco maart mrt марта marzec marca mart marts maret",
+    "april avril abril aprile апреля апрель kwiecien kwietnia nisan",
+    "may mai mayo maggio maio mei мая маи maja mayıs",
+    "june juni juin junio giugno junho июня июнь czerwiec czerwca haziran",
+    "july juli juillet julio luglio julho июля июль lipiec lipca temmuz",
+    "august aout agosto augustus августа sierpien sierpnia agustos augusti agustus",
+    "september septembre septiembre settembre setembro сентября сентябрь wrzesien wrzesnia eylul",
+    "october oktober octobre octubre ottobre outubro октября октябрь pazdziernika ekim",
+    "november novembre noviembre novembro ноября ноябрь listopada kasım",
+    "december dezember decembre diciembre dicembre dezembro декабря декабрь grudzien grudnia aralık desember",
 )
-"""The names of each month in English, German, French, Spanish, Italian, Portuguese and Dutch, without accents."""
+"""The names of each month, without accents.
+
+They are in English, German, French, Spanish, Italian, Portuguese, Dutch, Russian, Polish, Turkish, Indonesian and the
+Scandinavian languages.
+"""
 _MONTHS = {
     name[:length]: float(month)
     for month, names in enumerate(_MONTH_NAMES, 1)
@@ -34,7 +38,7 @@ _MONTHS = {
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"
 }
-_PART = r"\d{1,4}|[a-z]{3,10}"
+_PART = r"\d{1,4}|[a-zа-яı]{3,12}"
 _ZONES = {"cet": 1, "cest": 2, "mez": 1, "mesz": 2, "bst": 1, "eet": 2, "eest": 3, "est": -5, "edt": -4, "cdt": -5,
           "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9, "aest": 10, "aedt": 11}  # fmt: skip
 _CLOCK = (
@@ -47,7 +51,23 @@ _DATE = (
     rf"(?P<a>{_PART})(?:st|nd|rd|th|er)?[-/.,年m ]+?(?P<b>{_PART})(?:st|nd|rd|th|月)?"
     rf"(?:[-/.,月 ]+(?P<c>\d{{1,4}})[日.]?(?:[t,_: ]+{_CLOCK})?)?$"
 )
+_WHOLE_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d\d+"
 _RESPELLINGS = (
+    (r"([\d日.]) ?(?:\((?:\pL{1,2}|mon|tue|wed|thu|fri|sat|sun)\)|\*+$)", r"\1"),  # A weekday or a flag.
+    (rf"^({_WHOLE_DATE}),? (?:mon|tue|wed|thu|fri|sat|sun)[a-z]*", r"\1"),
+    (rf"^(?:\pL{{2,3}}\.?|\pL[\pL-]+\.?,) ({_WHOLE_DATE}|\d\d?\.? \pL{{3}})", r"\1"),
+    (r"(\d) ?(?:г\.?|года|r\.|uhr)( |,|$)", r"\1\2"),
+    (r"^(\d{4})\p{Hangul}+ ?(\d\d?)\p{Hangul}+ ?(\d\d?)\p{Hangul}+", r"\1-\2-\3"),
+    (r"^(\d{4})\p{Hangul}+ ?(\d\d?)\x{110b}\x{116f}\x{11af}$", r"\1-\2"),  # Simplifying takes 월 apart.
+    (r"(\d)時", r"\1时"),
+    (r"([ap])\. m\.", r"\1m"),
+    (r" '(\d\d)$", r" \1"),
+    (r"^(\d{4})[_m](\d\d)[_d](\d\d)", r"\1-\2-\3"),
+    (r"^(\d{4}-\d\d-\d\d)(?:-(\d\d)|[-_ t](\d\d)-?(\d\d))$", r"\1 \2\3:\4"),
+    (rf"^(\d\d?:[\d:]+(?: ?[ap]m)?),? ({_WHOLE_DATE})$", r"\2 \1"),
+    (r"^([^:]+) - (\d\d?:\d\d)", r"\1 \2"),
+    (r"^fy ?(\d{4})$", r"\1-1"),
+    *((rf"^(?:(\d{{4}})[- ]?[sh]{half}|[sh]{half}[- /](\d{{4}}))$", rf"\1\2-{6 * half - 5}") for half in (1, 2)),
     (r" (?:- |to |~ ?)\d.*$", ""),  # A period is labelled by its start.
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ ](\d\d)(\d\d)(\d\d)?(\D.*)?$", r"\1-\2-\3 \4:\5:0\6\7"),
     (r":0(\d\d)", r":\1"),
@@ -59,7 +79,10 @@ _RESPELLINGS = (
     (r" ?上午 ?(.*)$", r" \1 am"),
     (r" ?下午 ?(.*)$", r" \1 pm"),
     *(
-        (rf"^(?:(\d{{4}})[-/年 ]*(?:q{q}|第?{q}季度)|(?:q{q}|{q}q)[- /]?(\d{{4}}))$", rf"\1\2-{3 * q - 2}")
+        (
+            rf"^(?:(\d{{4}})[-/年 ]*(?:[qtk]{q}|第?{q}季度)|(?:[qtk]{q}|{q}[qt]|{q}\. ?quartal)[- /]?(\d{{4}}))$",
+            rf"\1\2-{3 * q - 2}",
+        )
         for q in (1, 2, 3, 4)
     ),
     *(
@@ -67,12 +90,14 @@ _RESPELLINGS = (
         for q, month in enumerate(("jan", "apr", "jul", "oct"), 1)
     ),
 )
+"""Patterns and their replacements, which turn other ways to write a time into one that `_DATE` matches."""
 _ANY_RESPELLING = "|".join(pattern for pattern, _ in _RESPELLINGS)
 _TIME_OF_DAY = rf"^{_CLOCK}$"
-_WEEK_MARK = r"(?:[kc]?w|wk|week) ?"
+_WEEK_MARK = r"(?:[kc]?w|wk|week|woche|semaine|semana) ?"
 _YEAR_THEN_WEEK = rf"^(?:(\d{{4}})[-/_ 年]*|(\d\d)-)(?:{_WEEK_MARK}(\d\d?)|s(\d\d)|第?(\d\d?)[周週])$"
 _WEEK_THEN_YEAR = rf"^{_WEEK_MARK}(\d\d?)[-/_., ]+(\d{{4}})$"
 _MONTH_AND_TWO_DIGITS = r"^(?:(?P<month>\d\d?)/(?P<after>\d\d)|(?P<before>\d\d)[- ](?P<name>[a-z]{3,10}))$"
+_TWO_YEARS = r"^(?:fy ?)?(?P<first>(?:1[89]|20)\d\d)[-/](?P<second>\d\d|\d{4})$"
 _YEAR_AND_NUMBER = r"^(?P<year>\d{4}|\d\d)[-/_ ](?P<week>\d\d?)$"
 
 
@@ -100,7 +125,7 @@ def parse_dates(text: pa.Array, order: DateOrder | None = None, near: Years | No
         return [ParsedDates("ymd", wall, np.ones(len(wall), dtype=np.bool_), has_clock)]
     except pa.ArrowInvalid:
         pass
-    text = simplified(text)
+    text = _without_second_years(simplified(text))
     if weeks := written_weeks(text):
         start, valid = week_start(with_centuries(weeks[0], near), weeks[1])
         return [ParsedDates("ymd", start, valid)]
@@ -111,6 +136,20 @@ def parse_dates(text: pa.Array, order: DateOrder | None = None, near: Years | No
             text = pc.replace_substring_regex(text, pattern, plain)
     fields = _Fields(pc.extract_regex(text, _DATE))
     return [fields.read(each, near) for each in ([order] if order else ("ymd", "dmy", "mdy"))]
+
+
+def _without_second_years(text: pa.Array) -> pa.Array:
+    """Return financial years such as 2009-10 and 2010/11 as the January of their first year, and other text as it is.
+
+    Either could be a month, but no run of months has the next year's digits in every cell.
+    """
+    if not matches(text[:1000], _TWO_YEARS).any():
+        return text
+    first, second = map(_numbers, pc.extract_regex(text, _TWO_YEARS).flatten())
+    first, second = first[np.isfinite(first)], second[np.isfinite(first)] % 100
+    if ((first + 1) % 100 != second).any() or (np.ptp(first) == 0 and 1 <= second[0] <= 12):
+        return text
+    return pc.replace_substring_regex(text, _TWO_YEARS, r"\1-1")
 
 
 def _months_of_short_years(text: pa.Array, near: Years | None) -> ParsedDates | None:
@@ -155,7 +194,7 @@ def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats]
     bare = pc.replace_substring_regex(bare, _WEEK_THEN_YEAR, r"\2-\1")
     year, week = map(_numbers, pc.extract_regex(bare, _YEAR_AND_NUMBER).flatten())
     is_marked = not bare.equals(text)
-    # Financial years such as 2019-20 have one number each.
+    # Financial years such as 2019-20 have one number each, which does not run on.
     high = np.unique((year * 100 + week)[(year >= 1000) & (week > 12) & (week <= 54)])
     runs_on = np.count_nonzero(np.diff(high) <= 2) > 0.1 * len(text.unique())
     return (year, week) if stated or is_marked or runs_on else None
