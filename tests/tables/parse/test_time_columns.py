@@ -392,3 +392,34 @@ def test_dates_as_other_countries_and_programs_write_them(times, spell, tmp_path
 def test_a_column_of_months_named_in_another_language(names):
     table = table_of([MONTHS.year, [names[month - 1] for month in MONTHS.month]])[::-1]
     assert read(table, target="v").ds.tolist() == MONTHS.tolist()
+
+
+def test_the_days_of_a_season_are_found_under_any_heading():
+    days = pd.date_range("2020", "2023-12-31")
+    days = days[days.month.isin([6, 7, 8])]
+    assert read(table_of([days.year, days.month, days.day])[::-1], target="v").ds.tolist() == days.tolist()
+
+
+@pytest.mark.parametrize("years", [3, 12])
+@pytest.mark.parametrize("season", [[5, 6, 7, 8, 9], [1, 2, 11, 12]])
+def test_the_months_of_a_season_are_asked_about(years, season):
+    months = pd.date_range("2010", periods=12 * years, freq="MS")
+    months = months[months.month.isin(season)]
+    table = table_of([months.year, months.month])[::-1]
+    with pytest.raises(fl.DataError, match=r"'стовпець б' may hold some months.*both columns with time="):
+        read(table, target="v")
+    assert read(table, target="v", time=list(table.columns[:2])).ds.tolist() == months.tolist()
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [DAYS.strftime("%G-W%V-%u")],
+        [DAYS.strftime("ngày %d tháng %m năm %Y")],
+        [MONTHS.year, [f"kuukausi {'abcdefghijkl'[month - 1]}" for month in MONTHS.month]],
+    ],
+)
+def test_a_time_that_cannot_be_read_is_not_passed_over_in_silence(columns):
+    table = table_of(columns)[::-1]
+    assert isinstance(notes_on(table, target="v")["time-in-doubt"], Caution)
+    assert "time-in-doubt" not in notes_on(table, target="v", time="none")

@@ -16,6 +16,7 @@ from foreloom.tables.parse.times.column_names import is_identifier, part_named
 from foreloom.tables.parse.times.date_fields import Part, Parts, date_from, field_values
 from foreloom.tables.parse.times.evidence import Evidence
 from foreloom.tables.parse.times.numeric_dates import FIRST_YEAR, LAST_YEAR, filled_share, usual_step
+from foreloom.tables.source import OpenQuestion
 
 _LAYOUTS: tuple[tuple[Part, ...], ...] = (("month",), ("quarter",), ("week",), ("month", "day"), ("yearday",))
 """The sets of parts that may follow a year. Of two that fit equally well, the earlier is taken."""
@@ -55,6 +56,28 @@ def find_split_date(evidence: Evidence, named: Parts, *, chosen: bool = False) -
                 if count > most or (count == most and is_fixed and "month" in best):
                     best, most = parts, count
     return best
+
+
+def ask_about_months(evidence: Evidence) -> None:
+    """Ask about a column beside the years that may hold some months of each, as the record of a season does.
+
+    It could also number the series, which is assumed where it counts from 1 without a gap.
+    """
+    for year in filter(evidence.are_years, _year_columns(evidence)):
+        for parts in _options(evidence, year, {}):
+            if set(parts) != {"year", "month"} or not _side_by_side(evidence, parts) or not evidence.repeats([year]):
+                continue
+            months = evidence.levels(parts["month"])
+            is_grid = evidence.count(parts.values()) > 0.7 * len(months) * evidence.count([year])
+            if 1 < len(months) < months.max(initial=0) and is_grid and not evidence.repeats(parts.values()):
+                raise OpenQuestion(
+                    "months-or-ids",
+                    "In {title}, {month!r} may hold some months of each year in {year!r}; if it does, name both "
+                    "columns with `time`, or if it tells series apart, give `id={month}`.",
+                    answer={"time": (year, parts["month"])},
+                    title=evidence.source.title,
+                    **parts,
+                )
 
 
 def _year_columns(evidence: Evidence) -> list[str]:
@@ -117,7 +140,10 @@ def _runs_on(evidence: Evidence, parts: Parts, chosen: bool) -> bool:
     fields["year"] = with_centuries(fields["year"], None)
     wall, valid = date_from(fields)
     times, first_rows = np.unique(wall[valid], return_index=True)
-    if rows[valid].sum() < 0.995 * rows.sum() or len(times) < 4 or filled_share(times) < 0.6:
+    if rows[valid].sum() < 0.995 * rows.sum() or len(times) < 4:
+        return False
+    is_season = "day" in parts and np.mean(np.diff(times) == DAY) > 0.97  # Some whole months of each year.
+    if filled_share(times) < 0.6 and not is_season:
         return False
     years = fields["year"][valid][first_rows]
     if len(times) < 1.5 * len(np.unique(years)):

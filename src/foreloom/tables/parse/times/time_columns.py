@@ -1,17 +1,21 @@
 """Which columns make up the time, and what part of it each holds."""
 
+from datetime import date
+
+import numpy as np
 import pyarrow as pa
 
 from foreloom.core.errors import SettingError, listing
-from foreloom.core.notice import Notice
+from foreloom.core.notice import Caution, Notice
 from foreloom.tables.calendar.instants import DAY
 from foreloom.tables.parse.columns import distinct, is_text, parse_numbers, plain
-from foreloom.tables.parse.numbers import trimmed
+from foreloom.tables.parse.numbers import matches, trimmed
 from foreloom.tables.parse.times.centuries import Years
 from foreloom.tables.parse.times.column_names import (
     ends_in_time_word,
     is_count,
     is_dated,
+    is_identifier,
     is_time,
     is_timed,
     part_named,
@@ -20,12 +24,14 @@ from foreloom.tables.parse.times.column_names import (
 from foreloom.tables.parse.times.date_fields import CLOCK_PARTS, DATE_LAYOUTS, Part, Parts
 from foreloom.tables.parse.times.evidence import Evidence
 from foreloom.tables.parse.times.numeric_columns import find_count, holds_numeric_dates
-from foreloom.tables.parse.times.numeric_dates import decode, find_formats
-from foreloom.tables.parse.times.split_columns import find_clock, find_split_date
+from foreloom.tables.parse.times.numeric_dates import FIRST_YEAR, decode, find_formats
+from foreloom.tables.parse.times.split_columns import ask_about_months, find_clock, find_split_date
 from foreloom.tables.parse.times.text_dates import parse_dates, times_of_day
 from foreloom.tables.source import Source
 
 _SAMPLE = 200
+_DATE_SHAPE = r"^.{0,20}(?:(?:^|\PN)(?:19|20)\d\d(?:\PN|$)|\pN[-/.]\pN\pN?[-/.]\pN).{0,20}$"
+"""A short text that holds a year, or three numbers that are joined as those of a date are."""
 
 
 def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -99,6 +105,8 @@ def find_time(
     evidence = Evidence(source, [name for name in free if name not in clocks], ids)
     whole = [name for name in evidence.names if name not in inputs]
     parts = _find_date(evidence, whole)
+    if ask and (not parts or ("time" in parts and evidence.are_years(parts["time"]))):
+        ask_about_months(evidence)
     if not parts:
         if timed := [name for name in whole if is_time(name)] or [name for name in clocks if is_timed(name)]:
             return {"time": timed[0]}, ()
@@ -106,10 +114,29 @@ def find_time(
         if name is None and clocks and clocks[0] == free[0] and not evidence.repeats(clocks[:1]):
             name = clocks[0]
         parts = {"time": name} if name else {}
-        return parts, doubts or _note_on_values(source, parts)
+        return parts, doubts or (_note_on_values(source, parts) if parts else _unread_times(evidence, whole))
     if {"time", "day", "yearday"} & set(parts):
         parts |= _find_time_of_day(evidence, parts, clocks)
     return parts, _note_on_values(source, parts)
+
+
+def _unread_times(evidence: Evidence, names: list[str]) -> tuple[Notice, ...]:
+    """Return a caution if a column looks like a time in a form that cannot be read, or like the year of a split one."""
+    for name in (name for name in evidence.outer if name in names and not is_identifier(name)):
+        head = _sample(evidence.source.column(name))
+        if evidence.within(name, FIRST_YEAR, date.today().year + 1, whole=True):
+            moves = max(evidence.share_moving(name, +1), evidence.share_moving(name, -1))
+            may_be_time = moves == 1 and evidence.repeats([name]) and (np.diff(evidence.levels(name)) == 1).all()
+        else:
+            is_dated_text = is_text(head.type) and len(head) > 3 and matches(head, _DATE_SHAPE).mean() > 0.9
+            may_be_time = is_dated_text and not len(evidence.head(name)) and evidence.tells_rows_apart([name])
+        if may_be_time:
+            template = (
+                "the rows were numbered as they stand, though {column!r} may hold the time or a part of it (if so, "
+                "write each time as 2024-01-31 13:00, and if not, give `time=none`)"
+            )
+            return (Caution("time-in-doubt", template, column=name),)
+    return ()
 
 
 def _note_on_values(source: Source, parts: Parts) -> tuple[Notice, ...]:
