@@ -188,3 +188,23 @@ def test_a_python_without_lzma_and_bz2_reads_all_that_needs_neither(tmp_path):
     assert printed[:2] == ["122.125"] * 2
     for line, module in zip(printed[2:], ("bz2", "lzma", "lzma"), strict=True):
         assert f"needs the {module} module" in line
+
+
+@pytest.mark.parametrize(
+    ("header", "names", "rows"),
+    [("column_names", list(TEXT), "data"), ("columns", [{"name": name} for name in TEXT], "rows")],
+)
+def test_json_rows_take_their_names_from_the_list_beside_them(header, names, rows, tmp_path):
+    assert_same(saved(tmp_path, json.dumps({header: names, rows: TEXT.to_numpy().tolist()})))
+
+
+@pytest.mark.parametrize(("rows", "target"), [(RECORDS, "load"), (TEXT.to_numpy().tolist(), "2")])
+def test_json_with_a_record_for_each_series(rows, target, tmp_path):
+    document = {"result": [{"site": {"name": name}, "points": rows} for name in "ab"]}
+    table = read(saved(tmp_path, json.dumps(document)), target=target, id="site.name")
+    assert table["site.name"].tolist() == ["a"] * 12 + ["b"] * 12
+    assert (table.ds.tolist(), table.y.tolist()) == (2 * DAYS.tolist(), 2 * TABLE.load.tolist())
+
+
+def test_a_json_record_with_a_time_stays_one_row_whatever_lists_it_holds(tmp_path):
+    assert_same(saved(tmp_path, json.dumps([record | {"items": [{"n": 1}] * 5} for record in RECORDS])))

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +20,7 @@ _REMARK = rb"(?:#|//|```)[^\r\n]*"
 _PREAMBLE = re.compile(rb"(?:\s*" + _REMARK + rb")*+")
 _START = re.compile(rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$|("[^"\n]*"|-?\d[\d.eE+-]*|null|NaN)\s*,))')
 _SECOND_LINE = re.compile(rb"\s*[^\n]*[}\]][ \t\r]*\n\s*[{\[]")
+_HEADER_KEYS, _ROW_KEYS = ("columns", "column_names", "fields", "header"), ("data", "rows", "values")
 _BATCH, _DEEPEST = 50_000, 4
 
 _Columns = dict[str, list[Any]]
@@ -123,19 +124,39 @@ def _tables(value: Any, title: str, path: tuple[str, ...] = ()) -> Iterator[tupl
 def _from_list(items: list[Any], title: str) -> _Columns | None:
     """Return the columns of a list of records, of rows or of values, or None for any other list."""
     if all(isinstance(item, dict) for item in items):
-        return _from_records(items, title)
+        return _from_series(items, title) or _from_records(items, title)
     if all(isinstance(item, list) for item in items):
         return _from_rows(items[1:], items[0]) if _is_header(items[0]) else _from_rows(items, None)
     return None if any(map(_is_nested, items)) else {"1": items}
 
 
+def _from_series(records: list[dict[str, Any]], title: str) -> _Columns | None:
+    """Return the rows of records that each hold one series in a list, with the record's other keys beside them.
+
+    A record with a time of its own is a row, whatever lists it holds.
+    """
+    keys = [key for key, cell in records[0].items() if isinstance(cell, list) and len(cell) > 3]
+    texts = [cell for cell in records[0].values() if isinstance(cell, str)]
+    if len(keys) != 1 or any(looks_like_times(pa.chunked_array([[text]])) for text in texts):
+        return None
+    series: list[Any] = [record.get(keys[0]) for record in records]
+    if not all(isinstance(rows, list) and all(map(_is_nested, rows)) for rows in series):
+        return None
+    inner = _from_list([row for rows in series for row in rows], title)
+    outer = _from_records([record | {keys[0]: None} for record in records], title)
+    del outer[keys[0]]
+    counts = list(map(len, series))
+    repeated = {name: list(chain(*map(repeat, cells, counts))) for name, cells in outer.items()}
+    return repeated | inner if inner and sum(counts) == len(next(iter(inner.values()))) else None
+
+
 def _from_object(value: dict[str, Any], title: str) -> _Columns | None:
     """Return the columns of an object that is a table, or None for one that may only hold tables."""
-    names, rows = value.get("columns"), value.get("data")
+    names, rows = (next(filter(None, map(value.get, keys)), None) for keys in (_HEADER_KEYS, _ROW_KEYS))
     if isinstance(rows, list) and rows and not any(isinstance(row, dict) for row in rows):  # pandas' orient "split".
         index = {"": value["index"]} if isinstance(value.get("index"), list) else {}
         if isinstance(names, list) and all(isinstance(row, list) for row in rows):
-            return index | _from_rows(rows, names)
+            return index | _from_rows(rows, [each.get("name") if isinstance(each, dict) else each for each in names])
         if index and "name" in value:
             return index | {str(value["name"] or "y"): rows}
     parts = list(value.values())
