@@ -420,6 +420,6 @@ def test_the_months_of_a_season_are_asked_about(years, season):
     ],
 )
 def test_a_time_that_cannot_be_read_is_not_passed_over_in_silence(columns):
-    table = table_of(columns)[::-1]
+    table = table_of(columns)
     assert isinstance(notes_on(table, target="v")["time-in-doubt"], Caution)
     assert "time-in-doubt" not in notes_on(table, target="v", time="none")
