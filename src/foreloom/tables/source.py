@@ -140,13 +140,19 @@ class Source:
             template = (
                 "There is no column {column!r} in {title}, read as {used} (`encoding` says otherwise); {suggestion}"
             )
-            garbled = {each: name.encode(each, "replace").decode(used, "replace") for each in _LEGACY_ENCODINGS}
-            if right := next((each for each, text in garbled.items() if "?" not in text and self.find(text)), None):
+            if right := next((each for each in _LEGACY_ENCODINGS if self._has_garbled(name, each, used)), None):
                 template = (
                     "There is no column {column!r} in {title}, read as {used}; give `encoding={right}`, which has it."
                 )
         fields = {"column": name, "title": self.title, "used": used, "right": right}
         raise DataError("no-column", template, suggestion=suggest(name, self.names), **fields)
+
+    def _has_garbled(self, name: str, encoding: str, used: str) -> bool:
+        """Return whether some column is called what `name` becomes when written in one encoding and read in another."""
+        try:
+            return self.find(name.encode(encoding).decode(used)) is not None
+        except (UnicodeError, LookupError):
+            return False
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.table.column(self.require(name))
@@ -172,10 +178,10 @@ class Source:
 
 def cautions_about(source: Source) -> list[Caution]:
     """Return a secondary table's cautions, worded so that they can stand among the notes on the data."""
-    cautions = []
-    for note in source.notes:
-        if isinstance(note, Caution):
-            if note.code == "encoding-guessed":  # The option that would say otherwise describes the data.
-                note = Caution(note.code, "encoding {encoding}, which is a guess (save it as UTF-8)", **note.fields)
-            cautions.append(Caution(note.code, "in {title}, {note}", title=source.title, note=note))
-    return cautions
+    # The option that would name another encoding describes the data, and not this table.
+    guess = "encoding {encoding}, which is a guess (save it as UTF-8)"
+    cautions = [note for note in source.notes if isinstance(note, Caution)]
+    cautions = [
+        Caution(note.code, guess, **note.fields) if note.code == "encoding-guessed" else note for note in cautions
+    ]
+    return [Caution(note.code, "in {title}, {note}", title=source.title, note=note) for note in cautions]

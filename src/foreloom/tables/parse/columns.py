@@ -61,7 +61,7 @@ def blanks(column: pa.ChunkedArray) -> Bools:
     if not column.null_count and (pa.types.is_temporal(column.type) or pa.types.is_integer(column.type)):
         return np.zeros(len(column), dtype=np.bool_)
     if is_text(column.type):
-        column = trimmed(plain(column))
+        column = trimmed(column)
     elif pa.types.is_dictionary(column.type):
         rows, values = distinct(column)
         return blanks(pa.chunked_array([values]))[rows]
@@ -198,14 +198,13 @@ def _is_out_of_scale(source: Source, name: str, numerals: Numerals, mark: str) -
 
 def number_sizes(source: Source) -> tuple[tuple[str, float, float], ...]:
     """Return columns of numbers, each with the smallest and largest size other than zero in a sample of its rows."""
-    table, sizes = source.table.select(source.names[:_SIZED_COLUMNS]), []
+    names = [name for name in source.names[:_SIZED_COLUMNS] if not pa.types.is_dictionary(source.table[name].type)]
+    table, sizes = source.table.select(names), []
     if table.num_rows > 4 * _SAMPLE:
         starts = np.linspace(0, table.num_rows - 20, _SAMPLE // 5, dtype=np.int64)
         table = pa.concat_tables(table.slice(start, 20) for start in starts).combine_chunks()
     mark = source.format.decimal or decimal_mark(source) or "."
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_dictionary(column.type):
-            continue
         is_written = is_text(column.type) and (mark == "," or _plain_numbers(column) is None)
         values = read_numerals(column.combine_chunks()).values(mark) if is_written else parse_numbers(column)[0]
         if len(values := np.abs(values[np.isfinite(values) & (values != 0)])):

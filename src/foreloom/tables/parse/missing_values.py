@@ -50,8 +50,6 @@ def stated_codes(stated: list[str]) -> list[float]:
 
 def without_words(source: Source, missing: tuple[str, ...], ids: tuple[str, ...]) -> Source:
     """Return the table with the words that the user listed made blank. Ids are left as they are."""
-    if not missing:
-        return source
     table, kept = source.table, set(map(folded, ids))
     for i, name in enumerate(source.names):
         words = [word.lower() for word in stated_for(source, name, missing) if _number(word) is None]

@@ -18,7 +18,8 @@ BLANKS = (
 _CURRENCY = r"(?:us|[acr]|hk|nz)?\p{Sc}|usd|eur|gbp|chf|jpy|cny|rmb|inr|cad|aud|sek|nok|dkk|pln|kr\.?|rs\.?"
 _NUMERAL = (
     rf"^(?P<lead>[-+( ]*)(?P<before>{_CURRENCY})?(?P<sign>[-+( ]*)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
-    r"(?P<power>e[+-]?\d+)?(?P<minus>[-) ]*)(?P<after>(?:m[23]|[\pL\p{Sc}%‰°])(?:[\pL\p{Sc}%°/. ]|m[23])*)?(?P<close>\)?)$"
+    r"(?P<power>e[+-]?\d+)?(?P<minus>[-) ]*)"
+    r"(?P<after>(?:m[23]|[\pL\p{Sc}%‰°])(?:[\pL\p{Sc}%°/. ]|m[23])*)?(?P<close>\)?)$"
 )
 _SPACED = r"^\d{1,3}(?:[ ']\d{3})+(?:[.,]\d*)?$"
 _WITH_POINT = r"^(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d*)?$"

@@ -43,10 +43,9 @@ class Schema(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         features = {*FEATURES, STEP_LENGTH, *(HOLIDAY_FEATURES if self.holidays else ())}
-        ids = self._id_count
         if not (
             self.keys.targets
-            and all(len(label) == ids for label in self.series)
+            and all(len(label) == self._id_count for label in self.series)
             and all(len(cells) == len(self.series) for cells in self.reading.attributes.values())
             and len(features.intersection(self.features)) == len(self.features)
         ):

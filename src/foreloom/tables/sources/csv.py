@@ -68,7 +68,7 @@ def read_delimited(data: bytes, title: str, format: Format, named: frozenset[str
         types = _column_types(layout, [cells for _, cells in records[layout.start : -1]], labels)
         if (table := _read_regular(data, skipped, separator, types)) is not None:
             return trim(replace(source, table=table), layout)
-    return _read_any(data, source, layout)
+    return _read_any(data, first, source, layout)
 
 
 def _lines(data: bytes) -> Iterator[str]:
@@ -200,10 +200,9 @@ def _read_regular(data: bytes, skipped: int, separator: str, types: dict[str, pa
     return None
 
 
-def _read_any(data: bytes, source: Source, layout: Layout) -> Source:
-    """Read a table line by line, which lets lines be empty, short, long or broken inside quotation marks."""
-    width, first, separator = len(layout.names), source.lines, str(source.separator)
-    assert isinstance(first, int)
+def _read_any(data: bytes, first: int, source: Source, layout: Layout) -> Source:
+    """Read each line from line `first`, which lets lines be empty, short, long or broken inside quotation marks."""
+    width, separator = len(layout.names), str(source.separator)
     needed = max((i + 1 for i, name in enumerate(layout.names) if not name.startswith("Unnamed: ")), default=0)
     uneven: dict[int, int] = {}
     hashes_comment = width > 1 and layout.kinds[0] in (NUMBER, TIME)
@@ -222,15 +221,14 @@ def _read_any(data: bytes, source: Source, layout: Layout) -> Source:
                 cells = (cells + [""] * width)[:width]
             yield line, cells
 
-    parts: list[pa.Table] = []
+    parts = [pa.table([pa.array([], pa.string())] * width, layout.names)]
     numbers: list[Ints] = [np.empty(0, dtype=np.int64)]
     stream = rows()
     while batch := list(islice(stream, 50_000)):
         numbers.append(np.array([line for line, _ in batch]))
         columns = zip(*(cells for _, cells in batch), strict=True)
         parts.append(pa.table([pa.array(column, pa.string()) for column in columns], layout.names))
-    table = pa.concat_tables(parts) if parts else pa.table([pa.array([], pa.string())] * width, layout.names)
-    source = trim(replace(source, table=table, lines=np.concatenate(numbers)), layout)
+    source = trim(replace(source, table=pa.concat_tables(parts[1:] or parts), lines=np.concatenate(numbers)), layout)
     kept = np.asarray(source.lines)[: source.table.num_rows]
     _report_uneven({int(line): uneven[line] for line in kept[np.isin(kept, list(uneven))]}, width, source)
     return source

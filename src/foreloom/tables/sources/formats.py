@@ -90,10 +90,10 @@ def _read_file(path: Path, format: Format, named: frozenset[str], labels: frozen
     piped = str(path) == "-"
     title = "standard input" if piped else repr(path.name)
     try:
-        if not piped and (not path.exists() or path.is_dir()):
-            raise FileError("no-file", "There is no file {path!r}; check the path.", path=str(path))
         if piped:
             data = _read_all(sys.stdin.buffer, title)
+        elif not path.exists() or path.is_dir():
+            raise FileError("no-file", "There is no file {path!r}; check the path.", path=str(path))
         else:
             _check_size(path.stat().st_size, title)
             data = path.read_bytes()

@@ -17,8 +17,10 @@ from foreloom.tables.source import Format, Source, folded
 from foreloom.tables.sources.excel import cell_text
 
 _REMARK = rb"(?:#|//|```)[^\r\n]*"
-_PREAMBLE = re.compile(rb"(?:\s*" + _REMARK + rb")*+")
-_START = re.compile(rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$|("[^"\n]*"|-?\d[\d.eE+-]*|null|NaN)\s*,))')
+"""A comment, or the Markdown fence, that some exports put before the JSON."""
+_START = re.compile(
+    rb"(?:\s*%s)*+" % _REMARK + rb'\s*(\{\s*("|\}\s*$)|\[\s*([{\[]|\]\s*$|("[^"\n]*"|-?\d[\d.eE+-]*|null|NaN)\s*,))'
+)
 _SECOND_LINE = re.compile(rb"\s*[^\n]*[}\]][ \t\r]*\n\s*[{\[]")
 _HEADER_KEYS, _ROW_KEYS = ("columns", "column_names", "fields", "header"), ("data", "rows", "values")
 _BATCH, _DEEPEST = 50_000, 4
@@ -28,19 +30,14 @@ _Columns = dict[str, list[Any]]
 
 def is_json(data: bytes) -> bool:
     """Return whether some text starts as a JSON document or as JSON lines do."""
-    return bool(_START.match(data, _preamble_length(data)))
-
-
-def _preamble_length(data: bytes) -> int:
-    """Return the length of the comments, or the Markdown fence, that some exports put before the JSON."""
-    return match.end() if (match := _PREAMBLE.match(data)) else 0
+    return bool(_START.match(data))
 
 
 def read_json(data: bytes, title: str, format: Format, named: frozenset[str]) -> Source:
     """Read a document that is a table or holds one under some key, or a record on each line."""
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    if _preamble_length(data):
+    if re.match(rb"\s*" + _REMARK, data):
         data = re.sub(rb"(?m)^[ \t]*" + _REMARK, b"", data)
     if _SECOND_LINE.match(data):
         return Source(_read_lines(data, title), "pandas", title, format=format)
@@ -136,18 +133,17 @@ def _from_series(records: list[dict[str, Any]], title: str) -> _Columns | None:
     A record with a time of its own is a row, whatever lists it holds.
     """
     keys = [key for key, cell in records[0].items() if isinstance(cell, list) and len(cell) > 3]
-    texts = [cell for cell in records[0].values() if isinstance(cell, str)]
-    if len(keys) != 1 or any(looks_like_times(pa.chunked_array([[text]])) for text in texts):
+    texts = (pa.chunked_array([[cell]]) for cell in records[0].values() if isinstance(cell, str))
+    if len(keys) != 1 or any(map(looks_like_times, texts)):
         return None
     series: list[Any] = [record.get(keys[0]) for record in records]
-    if not all(isinstance(rows, list) and all(map(_is_nested, rows)) for rows in series):
+    if not all(
+        isinstance(rows, list) and all(_is_nested(row) and not _is_header(row) for row in rows) for rows in series
+    ):
         return None
-    inner = _from_list([row for rows in series for row in rows], title)
-    outer = _from_records([record | {keys[0]: None} for record in records], title)
-    del outer[keys[0]]
-    counts = list(map(len, series))
-    repeated = {name: list(chain(*map(repeat, cells, counts))) for name, cells in outer.items()}
-    return repeated | inner if inner and sum(counts) == len(next(iter(inner.values()))) else None
+    inner = _from_list(list(chain(*series)), title)
+    outer = _from_records([{key: cell for key, cell in each.items() if key != keys[0]} for each in records], title)
+    return inner and {name: list(chain(*map(repeat, cells, map(len, series)))) for name, cells in outer.items()} | inner
 
 
 def _from_object(value: dict[str, Any], title: str) -> _Columns | None:
@@ -169,12 +165,14 @@ def _from_object(value: dict[str, Any], title: str) -> _Columns | None:
             labels = list(dict.fromkeys(label for part in parts for label in part))
             check_shape(len(labels), len(parts), title)
             return {"": labels} | {name: list(map(part.get, labels)) for name, part in value.items()}
-        return None
     lists = {name: part for name, part in value.items() if isinstance(part, list)}
-    if lists and all(part and not any(map(_is_nested, part)) for part in lists.values()):
-        # Beside an object, a lone list is more likely a detail of the export than the table.
-        return lists if len(lists) > 1 or not any(isinstance(part, dict) for part in parts) else None
-    return None
+    # Beside an object, a lone list is more likely a detail of the export than the table.
+    fewest = 2 if any(isinstance(part, dict) for part in parts) else 1
+    return (
+        lists
+        if len(lists) >= fewest and all(part and not any(map(_is_nested, part)) for part in lists.values())
+        else None
+    )
 
 
 def _from_records(records: list[dict[str, Any]], title: str) -> _Columns:

@@ -3,7 +3,6 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
 from itertools import islice
 
 from foreloom.core.errors import FileError, SettingError
@@ -11,8 +10,8 @@ from foreloom.core.notice import Caution, Notice
 from foreloom.tables.source import Format
 
 _BLOCK, _SAMPLED_BLOCKS = 2**16, 16
-_BOUNDARY = re.compile(rb"[\r\n,]")
-"""The bytes that no encoding uses inside a character. JSON may be all one line, so a comma serves too."""
+_BLOCKS = re.compile(rb"(?s).{1,%d}[^\r\n,]*" % _BLOCK)
+"""Blocks that end before a line break or a comma, which no encoding uses inside a character. JSON may be one line."""
 
 
 def decode(data: bytes, title: str, format: Format) -> tuple[bytes, str, list[Notice]]:
@@ -84,13 +83,5 @@ def _decode_unstated(data: bytes, format: Format) -> tuple[bytes, str, list[Noti
 
 def _sample(data: bytes) -> bytes:
     """Return the first blocks that are not ASCII. The detector takes minutes over a large file."""
-
-    def runs() -> Iterator[bytes]:
-        start = 0
-        while start < len(data):
-            boundary = _BOUNDARY.search(data, start + _BLOCK)
-            end = boundary.end() if boundary else len(data)
-            yield data[start:end]
-            start = end
-
-    return b"".join(islice((run for run in runs() if not run.isascii()), _SAMPLED_BLOCKS))
+    blocks = (match[0] for match in _BLOCKS.finditer(data))
+    return b"".join(islice((block for block in blocks if not block.isascii()), _SAMPLED_BLOCKS))

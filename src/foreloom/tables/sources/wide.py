@@ -10,8 +10,8 @@ from foreloom.core.notice import Notice
 from foreloom.tables.calendar.instants import DAY, HOUR, MINUTE
 from foreloom.tables.limits import check_shape
 from foreloom.tables.parse.columns import is_text, kind_of, plain
-from foreloom.tables.parse.numbers import trimmed
-from foreloom.tables.parse.times.text_dates import month_named, parse_dates, times_of_day
+from foreloom.tables.parse.numbers import simplified, trimmed
+from foreloom.tables.parse.times.text_dates import month_numbers, parse_dates, times_of_day
 from foreloom.tables.parse.times.time_columns import find_parts
 from foreloom.tables.source import Source, folded
 
@@ -33,8 +33,9 @@ def lengthen(source: Source, targets: tuple[str, ...], ids: tuple[str, ...]) -> 
         return source, ids
     if (clocks := _clock_columns(source)) and find_parts(source, [n for n in source.names if n not in clocks], (), ()):
         return _melt(source, clocks, _CLOCK, name, "times of day"), ids
-    months = [each for each in source.names[:40] if month_named(each)]
-    if len(months) == len(set(map(month_named, months))) == 12 and source.find("month") is None:
+    numbers = month_numbers(simplified(trimmed(pa.array(source.names[:40]))))
+    months = [source.names[i] for i in np.flatnonzero(np.isfinite(numbers))]
+    if len(months) == 12 and set(range(1, 13)) <= set(numbers) and source.find("month") is None:
         return _melt(source, dict(zip(months, months, strict=True)), "month", name, "months"), ids
     if not (dates := _date_columns(source)):
         return source, ids

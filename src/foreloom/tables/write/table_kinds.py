@@ -26,12 +26,11 @@ def _read_back(path: Path, *, header_only: bool) -> pa.Table:
         return read_own_workbook(path, header_only)
     if path.suffix.lower() == ".parquet":
         return parquet.read_schema(path).empty_table() if header_only else parquet.read_table(path)
-    with csv.open_csv(path, parse_options=csv.ParseOptions(newlines_in_values=True)) as reader:
-        names = reader.schema.names
-    if header_only:
-        return pa.table([[]] * len(names), names)
-    as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-    return csv.read_csv(path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=as_text)
+    parsing = csv.ParseOptions(newlines_in_values=True)
+    with csv.open_csv(path, parse_options=parsing) as reader:
+        header = reader.schema.empty_table()
+    as_text = csv.ConvertOptions(column_types=dict.fromkeys(header.column_names, pa.string()))
+    return header if header_only else csv.read_csv(path, parse_options=parsing, convert_options=as_text)
 
 
 def _with_header(pattern: str) -> Callable[[Path], bool]:

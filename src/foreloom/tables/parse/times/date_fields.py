@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreloom.core.arrays import Bools, Floats, Ints
-from foreloom.tables.calendar.instants import DAY, date_of, months_of, years_of
+from foreloom.tables.calendar.instants import DAY, date_of, years_of
 from foreloom.tables.parse.columns import distinct, is_text, parse_numbers, plain
-from foreloom.tables.parse.numbers import trimmed
-from foreloom.tables.parse.times.text_dates import parse_dates
+from foreloom.tables.parse.numbers import simplified, trimmed
+from foreloom.tables.parse.times.text_dates import month_numbers
 from foreloom.tables.parse.times.week_numbers import week_start
 
 Part = Literal["time", "clock", "year", "quarter", "month", "week", "yearday", "day", "hour", "minute", "second"]
@@ -25,15 +25,13 @@ DATE_LAYOUTS: tuple[tuple[Part, ...], ...] = (("month", "day"), ("yearday",), ("
 
 def field_values(column: pa.ChunkedArray, part: Part) -> Floats:
     """Return a column's numbers, or NaN. A month may be named, and a quarter or a week written as Q3 or W03."""
-    column = plain(column)
-    if not is_text(column.type) or part not in ("month", "quarter", "week"):
+    if not is_text(plain(column).type) or part not in ("month", "quarter", "week"):
         return parse_numbers(column)[0]
     rows, text = distinct(column)
-    if part != "month":
-        return parse_numbers(pa.chunked_array([pc.replace_substring_regex(text, r"^\D*", "")]))[0][rows]
-    text = pc.replace_substring_regex(trimmed(text), r"^m?(\d+)(?:\.0|月)?$", r"\1")
-    written = parse_dates(pc.replace_substring_regex(text, "^(.+)$", r"\1 2000"), "dmy")[0]
-    return np.where(written.valid, months_of(written.wall) % 12 + 1, np.nan)[rows]
+    text = simplified(trimmed(text))
+    digits = pc.replace_substring_regex(text, "^m|月$" if part == "month" else r"^\D*", "")
+    numbers = parse_numbers(pa.chunked_array([digits]))[0]
+    return (np.fmin(numbers, month_numbers(text)) if part == "month" else numbers)[rows]
 
 
 def date_from(fields: Mapping[Part, Floats]) -> tuple[Ints, Bools]:

@@ -1,6 +1,6 @@
 """What a table's columns show of being a time, looked up cheaply first and in full only where that is promising."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
 import numpy as np
@@ -28,9 +28,10 @@ class Evidence:
 
     def __init__(self, source: Source, names: list[str], ids: tuple[str, ...]) -> None:
         self.source, self.names, self.ids = source, names, ids
-        self._counts: dict[tuple[str, ...], int] = {}
+        self._count = cache(lambda names: len(self.combinations(names)[1]))
         self._parsed_head = cache(lambda name: parse_numbers(source.column(name).slice(0, _HEAD)))
-        self._distinct = cache(lambda name: distinct(source.column(name)))
+        self.encoded = cache(lambda name: distinct(source.column(name)))
+        """A function that returns each row's position among a column's different values, and those values."""
 
     @cached_property
     def outer(self) -> list[str]:
@@ -56,10 +57,6 @@ class Evidence:
         """Return whether a column's first cells are in the range of years."""
         return self.within(name, FIRST_YEAR, LAST_YEAR)
 
-    def encoded(self, name: str) -> tuple[np.ndarray, pa.Array]:
-        """Return each row's position among a column's different values, and those values."""
-        return self._distinct(name)
-
     def levels(self, name: str) -> Floats:
         """Return a column's different numbers, in order."""
         return _distinct_numbers(pa.chunked_array([self.encoded(name)[1]]))
@@ -75,18 +72,15 @@ class Evidence:
         """Return whether a column holds more than one number."""
         return len(np.unique(self.head(name))) > 1 or len(self.sampled_levels(name)) > 1
 
-    def combinations(self, names: Iterable[str]) -> tuple[dict[str, Ints], Ints]:
+    def combinations(self, names: Collection[str]) -> tuple[dict[str, Ints], Ints]:
         """Return the combinations of values that some columns have, as positions, and how many rows have each."""
-        names = list(names)
         codes = pa.table({str(i): self.encoded(name)[0] for i, name in enumerate(names)})
         groups = codes.group_by(codes.column_names).aggregate([([], "count_all")])
         return {name: groups[str(i)].to_numpy() for i, name in enumerate(names)}, groups["count_all"].to_numpy()
 
     def count(self, names: Iterable[str]) -> int:
         """Return how many different combinations of values these columns and the ids have."""
-        if (key := (*self.ids, *names)) not in self._counts:
-            self._counts[key] = len(self.combinations(key)[1])
-        return self._counts[key]
+        return self._count((*self.ids, *names))
 
     def repeats(self, names: Iterable[str]) -> bool:
         """Return whether more than a few rows of a series share their values in all of these columns."""

@@ -110,8 +110,8 @@ def read_times(
         times = times._replace(years=(first, last))
     if not {"clock", "hour"} & set(parts):
         return times
-    if times.kind == "number":
-        raise _unreadable(source, parts["time"], 0)
+    if times.kind == "number":  # A time of day needs a date beside it.
+        _require(np.array([False]), source, parts["time"])
     wall = to_wall(times.instants, times.zone)
     return times._replace(instants=wall + _time_of_day(source, parts), kind="datetime", zone=None)
 
@@ -145,19 +145,17 @@ def as_in_training(times: Times, calendar: Calendar, source: Source) -> Times:
     return times if times.zone else times._replace(instants=from_wall(times.instants, calendar.zone))
 
 
-def _unreadable(source: Source, name: str, row: int | np.integer) -> DataError:
-    return DataError(
-        "not-a-time",
-        "{cell!r} in {place} of {title} is not a time like the others in {column!r}; write it as 2024-01-31 13:00, or "
-        "name the right column with `time`.",
-        column=name,
-        **source.locate(name, row),
-    )
-
-
 def _require(valid: Bools, source: Source, name: str) -> None:
+    """Refuse the first row of a time column that is not valid."""
     if not valid.all():
-        raise _unreadable(source, name, valid.argmin())
+        raise DataError(
+            "not-a-time",
+            "{cell!r} in {place} of {title} is not a time like the others in {column!r}; write it as "
+            "2024-01-31 13:00, or "
+            "name the right column with `time`.",
+            column=name,
+            **source.locate(name, valid.argmin()),
+        )
 
 
 def _from_one_column(source: Source, parts: Parts, choices: _TimeChoices) -> Times:
@@ -215,10 +213,9 @@ def _format_note(format: str) -> Notice:
 def _find_format(values: Floats | Ints, source: Source, name: str) -> TimeFormat:
     """Return what a column's numbers stand for, or ask where they may be months or weeks."""
     formats = find_formats(values, is_dated(name))
+    formats = [format for format in formats if format == format_named(name)] or formats
     if len(formats) == 1:
         return formats[0]
-    if (named := format_named(name)) in formats:
-        return cast(TimeFormat, named)
     raise OpenQuestion(
         "months-or-weeks",
         "The times in {column!r}, such as {cell!r}, may be months or weeks; say which with `time_format=digits` "
@@ -354,9 +351,8 @@ def _from_text(source: Source, parts: Parts, column: pa.ChunkedArray, choices: _
     if not has_dates:
         return None
     options = parse_dates(cells, order, choices.years)
-    if not (whole := [option for option in options if option.valid.all()]):
-        raise _unreadable(source, name, np.argmin(max(options, key=lambda option: option.valid.sum()).valid[rows]))
-    written = _most_regular(whole, name, text, sub_daily)
+    _require(max(options, key=lambda option: option.valid.sum()).valid[rows], source, name)
+    written = _most_regular([option for option in options if option.valid.all()], name, text, sub_daily)
     order = written.order if len(options) > 1 and not _give_same_times(options) else order
     wall = written.wall[rows]
     notes = _century_notes(source, name, written.short_years, wall)

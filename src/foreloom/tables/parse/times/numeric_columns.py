@@ -161,8 +161,6 @@ def _even_step(evidence: Evidence, name: str) -> float | None:
     if not len(evidence.head(name)) or not _may_be_even(evidence.sampled_levels(name), evidence.source.table.num_rows):
         return None
     steps = np.diff(evidence.levels(name))
-    if len(steps) < 2:
-        return None
     step = float(np.median(steps))
     return step if np.isclose(steps, step, rtol=1e-4).mean() > 0.8 and steps.min() > 0.999 * step else None
 

@@ -62,12 +62,11 @@ def find_formats(values: Floats | Ints, dated: bool, *, screening: bool = False)
         return ["years"]
     if possible and (best := _best_fitting(np.unique(values).astype(np.float64), possible)):
         return best
-    for name, unit in _EPOCHS.items():
-        if np.mean((sample * unit > 3e14) & (sample * unit < 4.1e15)) > 0.9:  # 1979 to 2099
-            return [name]
-    if np.mean((sample >= (10_000 if dated else _SERIAL_1970)) & (sample < 60_000)) > 0.9:
-        return ["excel"]
-    return ["number"]
+    ranges = {name: (3e14 / unit, 4.1e15 / unit) for name, unit in _EPOCHS.items()}  # From 1979 to 2099.
+    ranges["excel"] = (10_000 if dated else _SERIAL_1970, 60_000)
+    return [name for name, (low, high) in ranges.items() if np.mean((sample >= low) & (sample < high)) > 0.9] or [
+        "number"
+    ]
 
 
 def _share_of_times(values: Floats, format: TimeFormat) -> float:
@@ -153,15 +152,14 @@ def decode(values: Floats, format: TimeFormat, near: Years | None = None) -> tup
 def _from_years(values: Floats, format: TimeFormat) -> tuple[Ints, Bools]:
     """Decode years with decimals, to the month or to the day."""
     if format == "decimal-years":
-        ones = np.ones_like(values)
-        (start, valid), end = date_of(values // 1, ones, ones), date_of(values // 1 + 1, ones, ones)[0]
+        (start, valid), (end, _) = date_from({"year": values // 1}), date_from({"year": values // 1 + 1})
         days = values % 1 * (end - start) / DAY
         at_noon = np.median(np.abs(days % 1 - 0.5)) < 0.25
         return start + (np.floor(days) if at_noon else np.round(days)).astype(np.int64) * DAY, valid
     # R writes the start of a month or a quarter, and climate records write the middle of a month.
     offset, tolerance = (0.0, 0.048) if format == "years" else (0.5, 0.15)
     months = np.round(values * 12 - offset)
-    wall, valid = date_of(months // 12, months % 12 + 1, np.ones_like(months))
+    wall, valid = date_from({"year": months // 12, "month": months % 12 + 1})
     return wall, valid & (np.abs(values * 12 - offset - months) < tolerance)
 
 

@@ -146,9 +146,9 @@ def _runs_on(evidence: Evidence, parts: Parts, chosen: bool) -> bool:
     if filled_share(times) < 0.6 and not is_season:
         return False
     years = fields["year"][valid][first_rows]
-    if len(times) < 1.5 * len(np.unique(years)):
-        return False
-    if not chosen and not _divides_year(evidence, parts, rows[valid][first_rows]):
+    if len(times) < 1.5 * len(np.unique(years)) or not (
+        chosen or _divides_year(evidence, parts, rows[valid][first_rows])
+    ):
         return False
     steps, step = usual_step(times)
     turns = steps[np.diff(months_of(times) if "day" in parts else years) > 0]

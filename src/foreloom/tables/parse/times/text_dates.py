@@ -37,7 +37,7 @@ _MONTHS = {
     for name in names.split()
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"
-}
+} | {f"{month}月": float(month) for month in range(1, 13)}
 _PART = r"\d{1,4}|[a-zа-яı]{3,12}"
 _ZONES = {"cet": 1, "cest": 2, "mez": 1, "mesz": 2, "bst": 1, "eet": 2, "eest": 3, "est": -5, "edt": -4, "cdt": -5,
           "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9, "aest": 10, "aedt": 11}  # fmt: skip
@@ -157,7 +157,7 @@ def _months_of_short_years(text: pa.Array, near: Years | None) -> ParsedDates | 
     if not len(text) or matches(text[:1000], _MONTH_AND_TWO_DIGITS).mean() < 0.9:
         return None
     number, after, before, name = pc.extract_regex(text, _MONTH_AND_TWO_DIGITS).flatten()
-    year, month = np.fmax(_numbers(after), _numbers(before)), np.fmax(_numbers(number), _month_numbers(name))
+    year, month = np.fmax(_numbers(after), _numbers(before)), np.fmax(_numbers(number), month_numbers(name))
     is_short = np.isfinite(year) & (month >= 1) & (month <= 12)
     if is_short.mean() < 0.9:
         return None
@@ -177,9 +177,10 @@ def _numbers(text: pa.Array) -> Floats:
     return pc.if_else(pc.match_substring_regex(text, r"^\d"), text, None).cast(pa.float64()).to_numpy(False)
 
 
-def _month_numbers(text: pa.Array) -> Floats:
-    """Return the number of the month that each text names, or NaN."""
-    return pa.array(_MONTHS.values()).take(pc.index_in(text, pa.array(list(_MONTHS)))).to_numpy(False)
+def month_numbers(text: pa.Array) -> Floats:
+    """Return the number, from 1, of the month that each simplified text names, as jan, marz and 3月 do, or NaN."""
+    names = pc.utf8_rtrim(text, ".")
+    return pa.array(_MONTHS.values()).take(pc.index_in(names, pa.array(list(_MONTHS)))).to_numpy(False)
 
 
 def written_weeks(text: pa.Array, stated: bool = False) -> tuple[Floats, Floats] | None:
@@ -207,12 +208,6 @@ def times_of_day(text: pa.Array) -> tuple[Ints, Bools]:
     )
     fields = _Fields(pc.extract_regex(text, _TIME_OF_DAY))
     return fields.clock, fields.matched & matches(text, r"[:时h]|[ap]\.?m|\..*\.")
-
-
-def month_named(name: str) -> float | None:
-    """Return the number, from 1, of the month with a name such as Jan, März or 3月, or None for another word."""
-    plain = simplified(pa.array([name.lower()]))[0].as_py().rstrip(".")
-    return _MONTHS.get(plain) or {f"{month}月": month for month in range(1, 13)}.get(plain)
 
 
 def _offset(text: str) -> float:
@@ -243,7 +238,7 @@ class _Fields:
     def read(self, order: DateOrder, near: Years | None) -> ParsedDates:
         """Return the dates that the groups give in one order of day, month and year."""
         a, b, c = (_numbers(self.text[name]) for name in "abc")
-        a_name, b_name = (_month_numbers(self.text[name]) for name in "ab")
+        a_name, b_name = (month_numbers(self.text[name]) for name in "ab")
         a_digits, b_digits, c_digits = (pc.utf8_length(self.text[name]).to_numpy() for name in "abc")
         # A four-digit year in front or a month's name settles a row's order, whatever the file's is.
         year_first = np.isnan(a_name) & ((a_digits == 4) | ((order == "ymd") & (c_digits < 3) & np.isnan(b_name)))

@@ -215,15 +215,13 @@ def _find_time_of_day(evidence: Evidence, parts: Parts, clocks: list[str]) -> Pa
 
 def _has_whole_days(source: Source, parts: Parts) -> bool:
     """Return whether the first times in some columns are all midnights."""
-    if "time" not in parts:
+    if "time" not in parts or pa.types.is_date(source.column(parts["time"]).type):
         return True
     column = _sample(source.column(parts["time"]))
     if is_text(column.type) and looks_like_times(column):
         return not (parse_dates(column.combine_chunks())[0].wall % DAY).any()
     if pa.types.is_timestamp(column.type):
         return not any(each.hour or each.minute or each.second for each in column.to_pylist())
-    if pa.types.is_date(column.type):
-        return True
     values = parse_numbers(column)[0]
     format = find_formats(values, dated=True)[0]
     return format != "number" and not (decode(values, format)[0] % DAY).any()
