@@ -97,8 +97,8 @@ def test_every_value_is_read_at_its_time_and_the_forecast_follows_on(name, real_
 @pytest.mark.parametrize(
     ("name", "target", "cause", "option", "following"),
     [
-        ("PV_train_time.csv", "功率", "different values for the same time.*--duplicates mean", "mean", "2019-08-30"),
-        ("yulin_load.xlsx", "电负荷kW", "24 rows of each date.*--duplicates spread", "spread", "2000-01-01"),
+        ("PV_train_time.csv", "功率", "different values for the same time.*duplicates='mean'", "mean", "2019-08-30"),
+        ("yulin_load.xlsx", "电负荷kW", "24 rows of each date.*duplicates='spread'", "spread", "2000-01-01"),
     ],
 )
 def test_ambiguous_times_get_an_option_that_works(name, target, cause, option, following, real_data):

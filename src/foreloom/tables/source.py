@@ -70,9 +70,9 @@ class Format(Settings):
 class OpenQuestion(DataError):
     """The table leaves a choice to the user. `answer` holds the likeliest options, with which `inspect` goes on."""
 
-    def __init__(self, code: str, template: str | None = None, /, *, answer: Any = None, **fields: Any) -> None:
+    def __init__(self, code: str, template: str, /, *, answer: dict[str, Any], **fields: Any) -> None:
         super().__init__(code, template, **fields)
-        self.answer = fields if answer is None else answer
+        self.answer = answer
 
 
 @lru_cache(maxsize=4096)

@@ -132,14 +132,14 @@ def test_a_zone_moves_utc_times_to_the_local_clock():
 @pytest.mark.parametrize("how", ["mean", "sum", "last"])
 def test_repeats_are_merged_as_told(how):
     table = pd.concat([series(30, "h"), series(10, "h", seed=1), series(3, "h")])
-    with pytest.raises(fl.DataError, match="--duplicates mean, sum or last"):
+    with pytest.raises(fl.DataError, match="duplicates='mean', sum or last"):
         read(table)
     assert_frame_equal(read(table, duplicates=how), table.groupby("ds", as_index=False).agg(how), check_dtype=False)
 
 
 def test_an_id_is_suggested_though_its_series_seldom_overlap():
     table = pd.concat([series(20, start=DAYS[0] + 10 * 24 * i * HOUR, seed=i).assign(name=f"H{i}") for i in range(12)])
-    with pytest.raises(fl.DataError, match="use --id 'name',"):
+    with pytest.raises(fl.DataError, match="use id='name',"):
         read(table)
 
 
@@ -147,7 +147,7 @@ def test_a_compound_id_is_suggested():
     table = pd.concat(
         [series(20, seed=i).assign(shop=i // 3, item="abc"[i % 3], wet=np.arange(20) % 2) for i in range(6)]
     )
-    with pytest.raises(fl.DataError, match="use --id 'item' --id 'shop',"):
+    with pytest.raises(fl.DataError, match=r"use id=\W*item\W+(id=')?shop\W*,"):
         read(table)
 
 
@@ -212,7 +212,7 @@ def test_a_day_of_irregular_sales_is_finished_when_the_shop_usually_shuts(until,
     rng = np.random.default_rng(0)
     seconds = np.unique(rng.integers(0, 30, 6000) * 86_400 + rng.integers(9 * 3600, 18 * 3600, 6000))
     table = pd.DataFrame({"ds": pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, "s"), "y": 2.0})
-    with pytest.raises(fl.DataError, match=r"--freq \w+ --aggregate mean"):
+    with pytest.raises(fl.DataError, match=r"freq='\w+',? aggregate='mean'"):
         read(table)
     result = read(table[table.ds < until], freq="1d", aggregate="sum").dropna().set_index("ds").y
     assert result.index[-1].day == last
