@@ -106,7 +106,7 @@ def test_the_components_reach_the_forecast_and_a_tfts_weights():
         ("vmd-vmd-ridge", {}, "only once"),
         ("ceemdan-rigde", {}, "did you mean 'ridge'"),
         ("emd-ridge", {"emd.trials": 3}, "no setting 'trials' for emd"),
-        ("emd-ridge", {"window": 8}, "window=28"),
+        ("emd-ridge", {"window": 8}, "set={'window': 28}"),
         ("emd-ridge", {"drop": 7}, "leaves none"),
     ],
 )
