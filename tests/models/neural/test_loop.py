@@ -153,7 +153,7 @@ def test_training_recovers_from_a_nan_loss(monkeypatch):
 
 
 def test_a_hopeless_learning_rate_is_refused_with_the_fix():
-    with pytest.raises(fl.SettingError, match=r"NaN or infinite.*learning_rate=0\.001"):
+    with pytest.raises(fl.SettingError, match=r"NaN or infinite.*try set=\{'learning_rate': 0\.001"):
         fit({"learning_rate": 1e37, "loss": "mse"})
 
 

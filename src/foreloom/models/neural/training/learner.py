@@ -54,7 +54,7 @@ class Learner:
         if not self.network.training:
             self.network.train()
         with torch.enable_grad():
-            total, count = self._loss(example)
+            total, count = self._loss(self.network, example)
             loss = total / count.clamp_min(1)
         gradient = _flat(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
         norm = torch.linalg.vector_norm(gradient)
@@ -79,7 +79,7 @@ class Learner:
         _copy(self._parameters, self._parts(self._averaged))
         self.network.eval()
         with torch.no_grad():
-            totals, counts = zip(*(self._loss(example) for example in examples), strict=True)
+            totals, counts = zip(*(self._loss(self.network, example) for example in examples), strict=True)
         _copy(self._parameters, self._weight_parts)
         return (torch.stack(totals).sum() / torch.stack(counts).sum().clamp_min(1)).item()
 
@@ -111,8 +111,8 @@ class Learner:
         optimiser = self._parts(self._means) + self._parts(self._squares) + [self._count] * len(self._parameters)
         return self._weight_parts + self._parts(self._averaged) + self._best + optimiser + _statistics(self.network)
 
-    def _loss(self, example: Example) -> tuple[Tensor, Tensor]:
+    def _loss(self, network: nn.Module, example: Example) -> tuple[Tensor, Tensor]:
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self.settings.precision == "bfloat16"):
-            output = self.network(example.batch)
+            output = network(example.batch)
         errors = example.targets[..., None] - example.gains[:, None, None] * output.float()
         return (step_losses(self.settings.loss, errors, self._levels) * example.scored).sum(), example.scored.sum()
