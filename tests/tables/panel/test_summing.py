@@ -35,3 +35,8 @@ def test_a_column_that_another_lies_within_is_said_to_have_no_sums():
 @pytest.mark.parametrize(("total", "sums"), [(["category", "colour"], [1, 2, 3, 4]), (["all", "week"], [10])])
 def test_totals_that_cross_each_other_are_combined(total, sums):
     assert fl.forecast(TABLE, model="naive", total=total, **JOB).forecast.tolist() == sums
+
+
+def test_a_group_called_steps_yields_its_name_to_the_count_of_steps():
+    totals = fl.forecast(TABLE.rename(columns={"category": "steps"}), model="naive", total="steps", **JOB)
+    assert (totals.steps_.astype(int).tolist(), totals.steps.tolist()) == ([0, 1], [1, 1])

@@ -15,7 +15,6 @@ from foreloom.tables.parse.columns import labels
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.rows.series import index_series
 from foreloom.tables.source import folded
-from foreloom.tables.write.results import check_key_names
 
 ALL = "all"
 _PERIODS: dict[str, tuple[int, Callable[[Ints], Ints]]] = {
@@ -57,7 +56,6 @@ def summing(rows: Rows, names: tuple[str, ...], last: int) -> Summing:
     groups, keys = np.arange(len(rows.index)), rows.index.columns
     if has_all or columns:
         groups, keys = _groups(rows, columns)
-    check_key_names(rows, ["steps"])
     return Summing(Totals(groups, _first_ticks(rows, folded(periods[0]), last) if periods else None), keys)
 
 

@@ -52,7 +52,8 @@ def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout) -> d
     groups, series = (each.repeat(layout.steps.shape[1]) for each in (layout.groups, layout.examples))
     ids = {name: column.take(groups) for name, column in keys.items()}
     times = {rows.keys.time or "ds": rows.times(series, layout.ticks.ravel())}
-    return KeyColumns(ids | times | {"steps": layout.steps.ravel()})
+    named = join_columns(KeyColumns(ids | times), {"steps": layout.steps.ravel()})
+    return KeyColumns(zip(named.column_names, named.columns, strict=True))
 
 
 def forecast_columns(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> dict[str, Floats]:
