@@ -223,7 +223,7 @@ def _names(grid: Grid, at: int, start: int, named: frozenset[str]) -> list[str]:
     if below and [row[0].strip() for row in below] == [str(i + 1) for i in range(len(below))]:  # R's row names.
         names.insert(0, "")
     upper = [cell.strip() for cell in grid[at - 1]] if at and len(grid[at - 1]) == len(names) else [""] * len(names)
-    groups = accumulate(upper, lambda group, cell: cell or group)
+    groups: Iterable[str] = accumulate(upper, lambda group, cell: cell or group)
     counts = Counter(names)
     names = [
         f"{group} {name}".strip() if name and counts[name] > 1 else name or (own if any(upper[1:]) else "")
