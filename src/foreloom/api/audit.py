@@ -24,8 +24,7 @@ from foreloom.report.backtest_scores import BacktestScores
 from foreloom.report.evidence import Evidence
 from foreloom.report.evidenced import Evidenced
 from foreloom.report.page import Report, Summary
-from foreloom.report.pages.audit import audit_summary
-from foreloom.report.pages.backtest import backtest_page
+from foreloom.report.pages.backtest import audit_summary, backtest_page
 from foreloom.report.text import printable
 from foreloom.tables.write.results import to_frame
 

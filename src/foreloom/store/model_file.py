@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,23 +23,32 @@ _KIND, FORMAT = "model", 1
 _TRIAL_ROWS = 8
 
 
-class SavedModel(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedModel:
     """What a model's file holds. The options are plain values, which the caller checks."""
 
-    forecasters: tuple[Forecaster, ...]
-    """The forecaster of each seed."""
+    forecaster: Forecaster
+    others: tuple[Forecaster, ...]
+    """The fits from further seeds. The forecast is the mean of all."""
     schema: Schema
     options: dict[str, Any]
+    """The options that the fit was given, less the model and its settings."""
     notes: tuple[str, ...]
+    """The lines that say how the table was understood and how the fit went."""
     stated: tuple[str, ...]
-    """The names of the settings that the user gave."""
+    """The names of the settings that the user gave, as against those that the fit chose."""
     layout: tuple[str, ...]
     """The keys of the notes that the fit gave on its file's layout."""
+
+    @property
+    def forecasters(self) -> tuple[Forecaster, ...]:
+        """The forecaster of each seed."""
+        return self.forecaster, *self.others
 
 
 def write_model(saved: SavedModel, path: Path, file_options: Sequence[str]) -> None:
     """Write a model. The paths among its `file_options` are kept relative to the model's folder."""
-    first, *others = saved.forecasters
+    first, others = saved.forecaster, saved.others
     name, settings = describe(first.spec, complete=True)
     files = {name: Path(saved.options[name]).expanduser() for name in file_options if name in saved.options}
     files = {name: file for name, file in files.items() if file.is_absolute()}
@@ -107,7 +117,7 @@ def read_model(path: Path, file_options: Sequence[str], device: str, factory: Ca
         forecasters = tuple(Forecaster.restore(*each, task, device) for each in zip(specs, states, strict=True))
         for forecaster in forecasters:
             _try_out(forecaster, len(schema.series))
-    return SavedModel(forecasters, schema, options, notes, stated, layout)
+    return SavedModel(forecasters[0], forecasters[1:], schema, options, notes, stated, layout)
 
 
 def refusing_unreadable(path: Path) -> AbstractContextManager[None]:

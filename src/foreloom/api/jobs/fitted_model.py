@@ -13,29 +13,15 @@ from foreloom.api.options.task import SAVED_FILES
 from foreloom.core.file_kinds import MODEL
 from foreloom.core.model import Spec
 from foreloom.core.task import Task
-from foreloom.pipeline.forecaster import Forecaster
 from foreloom.report.held_out import HeldOut
 from foreloom.stats.dependence import Dependence
 from foreloom.store.model_file import SavedModel, read_model, refusing_unreadable, write_model
-from foreloom.tables.schema.schema import Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedModel:
-    """The forecasters that a fit made, with what it learned about its table."""
+class FittedModel(SavedModel):
+    """All that a model's file holds, with where the model is and what its fit left behind."""
 
-    forecaster: Forecaster
-    others: tuple[Forecaster, ...]
-    """The fits from further seeds. The forecast is the mean of all."""
-    schema: Schema
-    options: dict[str, Any]
-    """The options that the fit was given, less the model and its settings."""
-    notes: tuple[str, ...]
-    """The lines that say how the table was understood and how the fit went."""
-    stated: tuple[str, ...]
-    """The names of the settings that the user gave, as against those that the fit chose."""
-    layout: tuple[str, ...]
-    """The keys of the notes that the fit gave on its file's layout."""
     device: str
     """The device that the model was fitted on or loaded to."""
     path: Path | None = None
@@ -47,20 +33,14 @@ class FittedModel:
     def load(cls, path: str | os.PathLike[str], device: str, factory: Callable[..., Any] | None = None) -> Self:
         """Read a model that `save` wrote."""
         file = Path(path).expanduser()
-        (first, *others), schema, options, notes, stated, layout = read_model(file, SAVED_FILES, device, factory)
+        saved = read_model(file, SAVED_FILES, device, factory)
         with refusing_unreadable(file):
-            check_saved(options)
-        return cls(first, tuple(others), schema, options, notes, stated, layout, device, file)
+            check_saved(saved.options)
+        return cls(**vars(saved), device=device, path=file)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one safetensors file. It holds arrays and JSON, and no code."""
-        saved = SavedModel(self.forecasters, self.schema, self.options, self.notes, self.stated, self.layout)
-        write_model(saved, MODEL.check(path), SAVED_FILES)
-
-    @property
-    def forecasters(self) -> tuple[Forecaster, ...]:
-        """The forecaster of each seed."""
-        return self.forecaster, *self.others
+        write_model(self, MODEL.check(path), SAVED_FILES)
 
     @property
     def spec(self) -> Spec:
