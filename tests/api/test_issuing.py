@@ -32,14 +32,14 @@ def test_durations_become_steps(length, step, steps):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"horizon": "90min"}, "--horizon 90min is not a whole number of steps of 1 hour"),
+        ({"horizon": "90min"}, "horizon='90min' is not a whole number of steps of 1 hour"),
         ({"horizon": "1mo"}, "months differ"),
-        ({"horizon": "soon"}, "'horizon' cannot be 'soon'"),
+        ({"horizon": "soon"}, "horizon= cannot be 'soon'"),
         ({"horizon": -1}, "horizon= cannot be -1"),
         ({"horizon": "0h"}, "horizon= comes to 0 steps"),
         ({"horizon": "500d"}, "12,000 steps"),
         ({"horizon": 6000, "gap": 6000}, "gap= with horizon= comes to 12,000"),
-        ({"horizon": 1, "origin": "25:00"}, "--origin cannot be '25:00'"),
+        ({"horizon": 1, "origin": "25:00"}, "origin= cannot be '25:00'"),
         ({"horizon": 1, "origin": "2020-01-01"}, "not after the start of the data"),
         ({"horizon": 1, "origin": "2042-03-20"}, "long after the end of the data"),
         ({"horizon": 1, "min": 5, "max": 5}, "min=5 is not below max=5"),
@@ -117,7 +117,7 @@ def test_a_future_table_may_hold_the_gap_or_leave_it_out():
 def test_series_that_end_early_are_reported_and_an_origin_aligns_them():
     table = pd.concat([series(30).assign(unique_id="a"), series(27).assign(unique_id="b")])
     with pytest.warns(
-        fl.ForeloomWarning, match="1 of 2 series end before .*'b' ends at 2022-01-29.*--origin '2022-02-02'"
+        fl.ForeloomWarning, match="1 of 2 series end before .*'b' ends at 2022-01-29.*origin='2022-02-02'"
     ):
         assert fl.forecast(table, horizon=1, model="naive").ds.nunique() == 2
     with pytest.warns(fl.ForeloomWarning, match="count as missing"):

@@ -103,8 +103,8 @@ def test_a_backtest_lists_the_columns_whose_actual_values_it_used():
 @pytest.mark.parametrize(
     ("known", "changes", "message"),
     [
-        (RUNS, {"issued": None}, "has the times 'ds', 'issued'; name the one .* with --issued"),
-        (RUNS.drop(columns="issued"), {"issued": None}, "are both for .*--issued"),
+        (RUNS, {"issued": None}, "has the times 'ds', 'issued'; name the one .* with issued="),
+        (RUNS.drop(columns="issued"), {"issued": None}, "are both for .*issued="),
         (RUNS, {"issued": "run"}, "no column 'run' in the known table"),
         (RUNS[RUNS.issued.dt.day < 20], {}, "no 'nwp' for the series at 2024-03-23 in an issue from 2024-03-22 09:00"),
         (RUNS[RUNS.issued.dt.day == 22], {}, "Only 3 rows of the history have an issue"),
