@@ -34,7 +34,7 @@ def test_durations_become_steps(length, step, steps):
     [
         ({"horizon": "90min"}, "horizon='90min' is not a whole number of steps of 1 hour"),
         ({"horizon": "1mo"}, "months differ"),
-        ({"horizon": "soon"}, "horizon= cannot be 'soon'"),
+        ({"horizon": "soon"}, "'horizon' cannot be 'soon'"),
         ({"horizon": -1}, "horizon= cannot be -1"),
         ({"horizon": "0h"}, "horizon= comes to 0 steps"),
         ({"horizon": "500d"}, "12,000 steps"),
