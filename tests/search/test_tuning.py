@@ -268,7 +268,7 @@ def test_the_budget_bounds_the_whole_search(monkeypatch):
         ({"space": {"lookback": (0, 9)}}, "'lookback' cannot be 0"),
         ({"space": {}}, "empty"),
         ({"model": "lstm", "space": {"loss": ["mse", "mae"]}}, "cannot be compared"),
-        ({"windows": 3}, "takes --split"),
+        ({"windows": 3}, "takes split="),
     ],
 )
 def test_a_wrong_search_is_refused_with_the_fix(options, message):

@@ -108,7 +108,8 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
                 closed = panel.ahead(task.open, origins, task.horizon) != 1
             windows.append((panel.ticks_at(origins), origins.series, actual, closed))
             if not scales:
-                sizes = totals and Yardsticks.of(totals.summed(history), task.season if totals.periods is None else 1)
+                season = 1 if totals and totals.periods is not None else task.season
+                sizes = Yardsticks.of(totals.summed(history), season) if totals else None
                 scales.append((Yardsticks.of(history, task.season), sizes, task))
             yield from (Fold(spec, history, task, plan, panel, origins, repeat, totals) for spec, repeat in fits)
 

@@ -27,10 +27,7 @@ class History:
 
 def read_space(trials: Sequence[FrozenTrial], current: Space) -> Space:
     """Return every parameter that can vary, with its latest distribution, in an order that no storage affects."""
-    latest: dict[str, BaseDistribution] = {}
-    for trial in trials:
-        latest.update(trial.distributions)
-    latest.update(current)
+    latest = {name: each for trial in trials for name, each in trial.distributions.items()} | dict(current)
     return {name: latest[name] for name in sorted(latest) if not latest[name].single()}
 
 
