@@ -20,14 +20,11 @@ def tell_unread(context: Context, model: str, task: Task, names: Sequence[str], 
 
 def tell_of_inputs(context: Context, spec: Spec, task: Task, history: Panel) -> None:
     """Add a note on the known columns that cannot move the forecast, as the model reads none or they never vary."""
-    if not spec.reads_inputs:
-        unread = [each.name for i, each in enumerate(task.columns) if each.role == "known" and i != task.open]
-        tell_unread(context, spec.label, task, unread, "it reads only the target")
-        return
-    known = (i for i, each in enumerate(task.columns) if each.role == "known" and each.source == "table")
-    steady = [
-        task.columns[i].name
-        for i in known
-        if i != task.open and np.fmin.reduce(history.columns[i]) == np.fmax.reduce(history.columns[i])
-    ]
-    tell_unread(context, spec.label, task, steady, "the history holds no change to learn from")
+    known = {
+        each.name: history.columns[i] for i, each in enumerate(task.columns) if each.role == "known" and i != task.open
+    }
+    if spec.reads_inputs:
+        steady = [name for name, values in known.items() if np.fmin.reduce(values) == np.fmax.reduce(values)]
+        tell_unread(context, spec.label, task, steady, "the history holds no change to learn from")
+    else:
+        tell_unread(context, spec.label, task, list(known), "it reads only the target")

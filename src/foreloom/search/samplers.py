@@ -3,7 +3,7 @@
 from optuna.samplers import BaseSampler, CmaEsSampler, RandomSampler, TPESampler
 
 from foreloom.core.errors import SettingError, suggest
-from foreloom.search.goose import GooseSampler
+from foreloom.search.goose.sampler import GooseSampler
 
 _OTHERS = {"tpe": TPESampler, "cmaes": CmaEsSampler, "random": RandomSampler}
 NAMES = ("goose", "goose-published", "goose-article", *_OTHERS)
