@@ -10,6 +10,7 @@ from samples import SHOP_ROLES, hold_back, series, shops
 
 import foreloom as fl
 from foreloom.api.jobs.job import Job
+from foreloom.api.options.inspection import InspectOptions
 from foreloom.api.options.task import TableOptions
 
 HISTORY, FUTURE = hold_back(shops(), 3)
@@ -166,7 +167,7 @@ def test_components_of_the_whole_series_are_refused_as_inputs(options):
 def test_a_searchs_config_serves_a_fit_and_a_reading():
     config = {"horizon": 2, "model": "naive", "tuned_until": datetime.date(2022, 3, 1), "space": {"width": [8, 16]}}
     assert fl.fit(series(), config=config).config["tuned_until"] == "2022-03-01"
-    assert len(Job.read(series(), TableOptions.gather({"config": config})).rows.ticks) == 200
+    assert len(Job.read(series(), InspectOptions.gather({"config": config})).rows.ticks) == 200
 
 
 @pytest.mark.parametrize(
