@@ -27,7 +27,7 @@ from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Statistics
 from foreloom.models.neural.spec import NeuralSpec
 from foreloom.models.windowed import WindowedSpec
-from foreloom.pipeline import calibration_graph
+from foreloom.pipeline.steps import calibration_graph
 from foreloom.tables.calendar.features import FEATURES
 from foreloom.tables.calendar.features_graph import formula_feature
 

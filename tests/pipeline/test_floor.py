@@ -8,7 +8,7 @@ import pytest
 from samples import panel_of
 
 import foreloom as fl
-from foreloom.pipeline.signs import signed_at, signed_series
+from foreloom.pipeline.steps.signs import signed_at, signed_series
 
 DAYS = np.arange(730)
 

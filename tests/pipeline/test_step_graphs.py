@@ -12,13 +12,13 @@ import foreloom as fl
 from foreloom.core.model import Context, Prediction
 from foreloom.core.plan import Plan
 from foreloom.models.registry import find
-from foreloom.pipeline.bounds import Bound
-from foreloom.pipeline.calibration import Calibrate
-from foreloom.pipeline.cleaning import Cleaner, Undo
-from foreloom.pipeline.regression import HideTarget
-from foreloom.pipeline.step import Forecasts, Predict
-from foreloom.pipeline.step_graph import ForecastTensors
-from foreloom.pipeline.tracking import Track
+from foreloom.pipeline.steps.bounds import Bound
+from foreloom.pipeline.steps.calibration import Calibrate
+from foreloom.pipeline.steps.cleaning import Cleaner, Undo
+from foreloom.pipeline.steps.regression import HideTarget
+from foreloom.pipeline.steps.step import Forecasts, Predict
+from foreloom.pipeline.steps.step_graph import ForecastTensors
+from foreloom.pipeline.steps.tracking import Track
 from foreloom.stats.intervals import Intervals
 
 PANEL, ORIGINS = mixed_panel()

@@ -12,7 +12,7 @@ from foreloom.core.plan import Plan
 from foreloom.core.totals import Totals
 from foreloom.models.registry import find
 from foreloom.pipeline.forecaster import Forecaster
-from foreloom.pipeline.step import Forecasts, Limits
+from foreloom.pipeline.steps.step import Forecasts, Limits
 from foreloom.pipeline.totals import add_up
 from foreloom.stats.dependence import Dependence
 

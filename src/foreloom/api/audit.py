@@ -19,7 +19,7 @@ from foreloom.core.errors import SettingError
 from foreloom.core.model import Spec
 from foreloom.core.notice import Notice
 from foreloom.models.registry import configure
-from foreloom.pipeline.cleaning import Cleaner
+from foreloom.pipeline.steps.cleaning import Cleaner
 from foreloom.report.backtest_scores import BacktestScores
 from foreloom.report.evidence import Evidence
 from foreloom.report.evidenced import Evidenced

@@ -15,7 +15,7 @@ from foreloom.core.task import Task
 from foreloom.core.totals import Layout, Totals
 from foreloom.evaluation.adaptive import adapt
 from foreloom.evaluation.cutoffs import Cutoffs, origins_at
-from foreloom.pipeline.step import Limits
+from foreloom.pipeline.steps.step import Limits
 from foreloom.pipeline.totals import add_up
 from foreloom.stats.dependence import Dependence
 from foreloom.stats.metrics import Outcomes, Yardsticks

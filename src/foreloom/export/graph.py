@@ -12,7 +12,7 @@ from foreloom.core.windows.batches_graph import PanelTensors
 from foreloom.export.operations import Traceable
 from foreloom.export.ports import Port, ports_of
 from foreloom.pipeline.forecaster import Forecaster
-from foreloom.pipeline.step_graph import ForecastTensors
+from foreloom.pipeline.steps.step_graph import ForecastTensors
 from foreloom.tables.calendar.features_graph import CalendarGraph
 from foreloom.tables.parse.columns import LARGEST
 from foreloom.tables.schema.schema import Schema

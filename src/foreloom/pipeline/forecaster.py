@@ -15,12 +15,12 @@ from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.core.totals import Totals
 from foreloom.models.unread_inputs import tell_of_inputs
-from foreloom.pipeline.bounds import Bound
-from foreloom.pipeline.calibration import Calibrate
-from foreloom.pipeline.cleaning import Cleaner, Undo
-from foreloom.pipeline.regression import HideTarget
-from foreloom.pipeline.step import Forecasts, Predict, Step
-from foreloom.pipeline.tracking import Track
+from foreloom.pipeline.steps.bounds import Bound
+from foreloom.pipeline.steps.calibration import Calibrate
+from foreloom.pipeline.steps.cleaning import Cleaner, Undo
+from foreloom.pipeline.steps.regression import HideTarget
+from foreloom.pipeline.steps.step import Forecasts, Predict, Step
+from foreloom.pipeline.steps.tracking import Track
 from foreloom.stats.dependence import Dependence
 from foreloom.stats.intervals import Intervals, judged_origins
 

@@ -2,7 +2,7 @@
 
 from foreloom.core.model import Prediction
 from foreloom.core.totals import Layout
-from foreloom.pipeline.step import Limits
+from foreloom.pipeline.steps.step import Limits
 from foreloom.stats.dependence import Dependence
 
 

@@ -14,8 +14,8 @@ from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.task import Task
 from foreloom.models.failures import cause_of
-from foreloom.pipeline.cleaning import Cleaner
-from foreloom.pipeline.step import Forecasts, Limits
+from foreloom.pipeline.steps.cleaning import Cleaner
+from foreloom.pipeline.steps.step import Forecasts, Limits
 from foreloom.stats.intervals import Intervals
 from foreloom.stats.losses import LossKind, aim, cell_losses, scored
 

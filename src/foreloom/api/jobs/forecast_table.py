@@ -14,7 +14,7 @@ from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.core.totals import Totals
 from foreloom.pipeline.forecaster import Forecaster, mean_forecasts
-from foreloom.pipeline.step import Limits
+from foreloom.pipeline.steps.step import Limits
 from foreloom.pipeline.totals import add_up
 from foreloom.report.charts.series import Outlook
 from foreloom.stats.dependence import Dependence

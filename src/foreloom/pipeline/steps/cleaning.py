@@ -11,10 +11,10 @@ from foreloom.core.errors import DataError
 from foreloom.core.model import Fitted, Judged, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
-from foreloom.pipeline.step import Forecasts, Predict, Step
+from foreloom.pipeline.steps.step import Forecasts, Predict, Step
 
 if TYPE_CHECKING:
-    from foreloom.pipeline.step_graph import StepGraph
+    from foreloom.pipeline.steps.step_graph import StepGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Cleaner(Step):
         return replace(forecasts, levels=levels, inputs=self._inputs(levels))
 
     def graph(self) -> "StepGraph":
-        from foreloom.pipeline.cleaning_graph import clean_graph
+        from foreloom.pipeline.steps.cleaning_graph import clean_graph
 
         return clean_graph(self.task, self.logarithm)
 
@@ -119,6 +119,6 @@ class Undo(Step):
         return replace(forecasts, prediction=Prediction(point, quantiles))
 
     def graph(self) -> "StepGraph":
-        from foreloom.pipeline.cleaning_graph import undo_graph
+        from foreloom.pipeline.steps.cleaning_graph import undo_graph
 
         return undo_graph(self.cleaner.task, self.cleaner.logarithm)

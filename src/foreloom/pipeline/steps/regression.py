@@ -8,10 +8,10 @@ import numpy as np
 from foreloom.core.arrays import Floats, State
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.pipeline.step import Forecasts, Step
+from foreloom.pipeline.steps.step import Forecasts, Step
 
 if TYPE_CHECKING:
-    from foreloom.pipeline.step_graph import StepGraph
+    from foreloom.pipeline.steps.step_graph import StepGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class HideTarget(Step):
         return Forecasts.at(hidden, forecasts.origins, forecasts.prediction)
 
     def graph(self) -> "StepGraph":
-        from foreloom.pipeline.regression_graph import hide_graph
+        from foreloom.pipeline.steps.regression_graph import hide_graph
 
         return hide_graph(self.spreads, self.task)
 

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from foreloom.core.arrays import Floats
 from foreloom.core.task import Task
 from foreloom.core.windows.arrays_graph import constant, places
-from foreloom.pipeline.step_graph import ForecastTensors, StepGraph
+from foreloom.pipeline.steps.step_graph import ForecastTensors, StepGraph
 
 
 def hide_graph(spreads: Floats, task: Task) -> StepGraph:

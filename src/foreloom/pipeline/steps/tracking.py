@@ -6,7 +6,7 @@ import numpy as np
 
 from foreloom.core.quantiles import tails
 from foreloom.core.task import Task
-from foreloom.pipeline.step import Forecasts, Step
+from foreloom.pipeline.steps.step import Forecasts, Step
 from foreloom.stats.intervals import conformity, stretched
 
 _EVIDENCE, _PRIOR = 48, 12

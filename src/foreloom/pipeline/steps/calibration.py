@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from foreloom.core.arrays import State, nest
 from foreloom.core.task import Task
-from foreloom.pipeline.step import Forecasts, Step
+from foreloom.pipeline.steps.step import Forecasts, Step
 from foreloom.stats.intervals import Intervals
 
 if TYPE_CHECKING:
-    from foreloom.pipeline.step_graph import StepGraph
+    from foreloom.pipeline.steps.step_graph import StepGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Calibrate(Step):
         return replace(forecasts, prediction=calibrated)
 
     def graph(self) -> "StepGraph":
-        from foreloom.pipeline.calibration_graph import calibrate_graph
+        from foreloom.pipeline.steps.calibration_graph import calibrate_graph
 
         return calibrate_graph(self.intervals, self.task)
 

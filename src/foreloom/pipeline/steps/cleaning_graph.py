@@ -10,7 +10,7 @@ from foreloom.core import cleaning
 from foreloom.core.arrays import Floats
 from foreloom.core.task import Task
 from foreloom.core.windows.arrays_graph import at, blank, carried, constant, neighbours, places, ratio, shifted, zeroed
-from foreloom.pipeline.step_graph import ForecastTensors, StepGraph
+from foreloom.pipeline.steps.step_graph import ForecastTensors, StepGraph
 
 
 def clean_graph(task: Task, logarithm: Floats) -> StepGraph:

@@ -7,8 +7,8 @@ import torch
 from foreloom.core.arrays import Bools
 from foreloom.core.task import Task
 from foreloom.core.windows.arrays_graph import constant, newest, zeroed
-from foreloom.pipeline.signs import SIGN_SPAN, goes_negative
-from foreloom.pipeline.step_graph import ForecastTensors, StepGraph
+from foreloom.pipeline.steps.signs import SIGN_SPAN, goes_negative
+from foreloom.pipeline.steps.step_graph import ForecastTensors, StepGraph
 
 
 def bound_graph(signed_in_training: Bools, task: Task) -> StepGraph:

@@ -13,7 +13,7 @@ from foreloom.core.model import Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 
 if TYPE_CHECKING:
-    from foreloom.pipeline.step_graph import StepGraph
+    from foreloom.pipeline.steps.step_graph import StepGraph
 
 
 class Limits(NamedTuple):
@@ -91,7 +91,7 @@ class Predict(Step):
         return replace(forecasts, prediction=self.model.predict(forecasts.inputs, forecasts.origins))
 
     def graph(self) -> "StepGraph":
-        from foreloom.pipeline.step_graph import predict_graph
+        from foreloom.pipeline.steps.step_graph import predict_graph
 
         return predict_graph(self.model.graph())
 

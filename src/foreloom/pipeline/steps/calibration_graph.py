@@ -7,7 +7,7 @@ from foreloom.core.task import Task
 from foreloom.core.windows.arrays_graph import constant
 from foreloom.core.windows.batches_graph import volatility
 from foreloom.core.windows.scaling import recent_steps
-from foreloom.pipeline.step_graph import ForecastTensors, StepGraph
+from foreloom.pipeline.steps.step_graph import ForecastTensors, StepGraph
 from foreloom.stats.intervals import Intervals, movement_span
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from foreloom.core.arrays import Bools, State
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
-from foreloom.pipeline.signs import signed_at, signed_series
-from foreloom.pipeline.step import Forecasts, Limits, Step
+from foreloom.pipeline.steps.signs import signed_at, signed_series
+from foreloom.pipeline.steps.step import Forecasts, Limits, Step
 
 if TYPE_CHECKING:
-    from foreloom.pipeline.step_graph import StepGraph
+    from foreloom.pipeline.steps.step_graph import StepGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Bound(Step):
         return replace(forecasts, prediction=limits.clip(forecasts.prediction), limits=limits)
 
     def graph(self) -> "StepGraph":
-        from foreloom.pipeline.bounds_graph import bound_graph
+        from foreloom.pipeline.steps.bounds_graph import bound_graph
 
         return bound_graph(self.signed, self.task)
 

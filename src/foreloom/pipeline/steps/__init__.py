@@ -1,0 +1,1 @@
+"""The steps of the forecaster, each with its exportable form beside it."""
