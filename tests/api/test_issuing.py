@@ -12,7 +12,7 @@ import foreloom as fl
 from foreloom.core.model import Prediction
 from foreloom.core.task import Task
 from foreloom.stats.losses import aim, cell_losses, scored
-from foreloom.stats.metrics import Outcomes, Yardsticks, score
+from foreloom.stats.metrics import Outcomes, SeriesScales, score
 from foreloom.tables.calendar.durations import in_steps
 from foreloom.tables.calendar.inference import parse_step
 
@@ -166,7 +166,7 @@ def test_the_loss_that_is_minimised_is_proportional_to_the_metric(metric):
             cell_losses(aim(task), Prediction(quantiles[..., 1], quantiles), actual, units, task.quantiles)
         )
         outcomes = Outcomes(origins.series, actual, quantiles[..., 1], quantiles, task.quantiles)
-        ratios.append(loss / score(outcomes, Yardsticks.of(panel, 1), "overall")[metric][0])
+        ratios.append(loss / score(outcomes, SeriesScales.of(panel, 1), "overall")[metric][0])
     assert ratios[0] == pytest.approx(ratios[1])
 
 

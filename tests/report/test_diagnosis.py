@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import foreloom as fl
 from foreloom.cli import app
-from foreloom.core.model import Standing
+from foreloom.core.model import LeaderboardRow
 from foreloom.core.training_history import History
 from foreloom.report.diagnosis import diagnose
 from foreloom.report.fit_record import Network
@@ -102,7 +102,7 @@ FALLING = list(np.linspace(1, 0.5, 10))
         (FALLING, 30, "finished", {}, {"cut short"}),
         (FALLING, 30, "finished", {"replayed": True}, set()),
         (FALLING, 300, "finished", {"training_values": 999}, {"little data"}),
-        (FALLING, 300, "finished", {"standings": (Standing("tft", note="no time"),)}, {"cut short"}),
+        (FALLING, 300, "finished", {"leaderboard_rows": (LeaderboardRow("tft", note="no time"),)}, {"cut short"}),
     ],
 )
 def test_training_curves_are_read(sound, validation, steps, outcome, changes, expected):

@@ -27,7 +27,7 @@ from foreloom.report.charts.chart import Chart, save_charts
 from foreloom.report.charts.explanation import influence_chart
 from foreloom.report.pages.explanation import attention_notes, explanation_charts, step_name
 from foreloom.report.text import printable
-from foreloom.stats.intervals import separate_windows
+from foreloom.stats.intervals import effective_windows
 from foreloom.stats.losses import aim
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.source import FrameKind
@@ -37,7 +37,7 @@ from foreloom.tables.write.results import to_frame
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from foreloom.analysis.explain.tft import TFTReading
+    from foreloom.analysis.explain.tft import TFTSummary
 
 _ONLY_TFT = Notice("only-tft", "Only a TFT has selection and attention weights; fit `model=tft`.")
 _ENOUGH_SEPARATE = 10
@@ -61,7 +61,7 @@ class Explanation:
     _notes: tuple[str, ...]
     _importance: pa.Table
     _influence: Influence
-    _tft: "TFTReading | None"
+    _tft: "TFTSummary | None"
     _source: Rows
     _frame: FrameKind
 
@@ -202,10 +202,10 @@ def explain(model: FittedModel, data: Any, options: ExplainOptions) -> Explanati
             Notice("first-seed", "This explains the first of the model's {seeds} seeds.", seeds=len(model.forecasters))
         )
     if member:
-        from foreloom.analysis.explain.tft import read_tft
+        from foreloom.analysis.explain.tft import summarise_tft
 
         progress(Progress("reading the TFT's weights", 1.0))
-        tft = read_tft(
+        tft = summarise_tft(
             *member.sharing(workspace).unwrap(model.forecaster.cleaner.cleaned(panel)), importance.origins, rows
         )
         if len(members) > 1:
@@ -244,7 +244,7 @@ def _trial(model: FittedModel, panel: Panel, rows: Rows, options: ExplainOptions
     new = every[(panel.ticks_at(every) >= forecaster.seen_until) | (panel.identities[every.series] == 0)]
     whole = (count := int(panel.observed.sum())) >= _SMALLEST_REFIT * forecaster.seen_values
     last = rows.when(0, forecaster.seen_until)
-    plenty = len(new) and (len(new) >= len(every) / 10 or separate_windows(panel, new, horizon) >= _ENOUGH_SEPARATE)
+    plenty = len(new) and (len(new) >= len(every) / 10 or effective_windows(panel, new, horizon) >= _ENOUGH_SEPARATE)
     if options.rows == "new" or (options.rows == "auto" and len(new) and (plenty or not whole)):
         if not len(new):
             raise DataError(

@@ -35,7 +35,7 @@ from foreloom.report.evidenced import Evidenced
 from foreloom.report.page import Report, Summary
 from foreloom.report.pages.forecast import forecast_page, model_summary, outlook_chart
 from foreloom.report.pages.provenance import Provenance
-from foreloom.report.sections import standings_table
+from foreloom.report.sections import members_as_arrow
 from foreloom.report.timeline import Timeline, Which
 from foreloom.tables.panel.builder import encode
 from foreloom.tables.panel.origins import as_of
@@ -79,8 +79,8 @@ class Model(FittedModel, Evidenced):
     @property
     def leaderboard(self) -> Any:
         """A pandas frame of the weight, validation loss, gain and time of each of `auto`'s members, or else None."""
-        standings = self.forecaster.model.standings
-        return to_frame(standings_table(standings), "pandas") if standings else None
+        leaderboard_rows = self.forecaster.model.leaderboard_rows
+        return to_frame(members_as_arrow(leaderboard_rows), "pandas") if leaderboard_rows else None
 
     @documented(UpdateOptions)
     def update(self, data: Any, **options: Unpack[keywords.UpdateKeywords]) -> "Model":
@@ -222,7 +222,7 @@ class Model(FittedModel, Evidenced):
 
     @cached_property
     def _evidence(self) -> Evidence | str:
-        if self.held_out is None or self.forecaster.judged is None:
+        if self.held_out is None or self.forecaster.validation is None:
             return _NOT_KEPT
         return self.held_out.evidence(self.forecaster) or _NONE_HELD_OUT
 

@@ -42,8 +42,8 @@ def _describe(model: "foreloom.Model") -> None:
     from foreloom.report.sections import members_table
 
     tell(*model.notes)
-    if standings := model.forecaster.model.standings:
-        tell(*members_table(standings).lines())
+    if leaderboard_rows := model.forecaster.model.leaderboard_rows:
+        tell(*members_table(leaderboard_rows).lines())
     tell_diagnoses(model.diagnoses)
 
 

@@ -52,14 +52,14 @@ class Progress(NamedTuple):
     """The round of training that has just been validated, in the one report that follows it."""
 
 
-class Judged(NamedTuple):
+class ValidationForecasts(NamedTuple):
     """These are validation forecasts: those of rows that the model had not learned from."""
 
     origins: Origins
     prediction: Prediction
 
 
-class Standing(NamedTuple):
+class LeaderboardRow(NamedTuple):
     """This is one row of an ensemble's leaderboard. The figures of a member that was not fitted are None."""
 
     model: str
@@ -93,7 +93,7 @@ def _silent(report: Progress) -> None:
 class Workspace:
     """A workspace holds the results that the fits of one run share, and lasts as long as that run."""
 
-    shelves: dict[Hashable, Any] = field(default_factory=dict)
+    caches: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -294,12 +294,12 @@ class Fitted(ABC):
         return "median"
 
     @property
-    def most_judged(self) -> int:
+    def most_validated(self) -> int:
         """The number of held-out forecasts that are worth making to calibrate it, which is fewer if each is costly."""
         return 2048
 
     @property
-    def quick_form(self) -> "Fitted | None":
+    def tracking_model(self) -> "Fitted | None":
         """The cheap stand-in whose latest errors steer this model's intervals, or None if they stay as calibrated."""
         return None
 
@@ -309,7 +309,7 @@ class Fitted(ABC):
         return None
 
     @property
-    def standings(self) -> tuple[Standing, ...]:
+    def leaderboard_rows(self) -> tuple[LeaderboardRow, ...]:
         """The leaderboard of an ensemble, with its own row first and then those of its members."""
         return ()
 
@@ -335,10 +335,10 @@ class Fitted(ABC):
         template = "{model} has no exportable form; fit `model=ridge`, or give its fitted class a method graph()."
         raise SettingError("not-exportable", template, model=self.spec.label)
 
-    def judge(self, panel: Panel, origins: Origins) -> Judged:
+    def validate(self, panel: Panel, origins: Origins) -> ValidationForecasts:
         """Return forecasts from as many of these held-out origins as are worth their cost."""
-        origins = origins.sample(self.most_judged)
-        return Judged(origins, self.predict(panel, origins))
+        origins = origins.sample(self.most_validated)
+        return ValidationForecasts(origins, self.predict(panel, origins))
 
     def unwrap(self, panel: Panel) -> tuple["Fitted", Panel]:
         """Return the model without any prefix, and the panel as that model reads it."""

@@ -158,7 +158,7 @@ class Panel:
     def ticks_at(self, origins: Origins) -> Ints:
         return self.starts[origins.series] + origins.rows - self.offsets[origins.series]
 
-    def answerable(self, horizon: int) -> Bools:
+    def has_target_ahead(self, horizon: int) -> Bools:
         """Return (rows,) flags: whether a target is observed within `horizon` steps, and the issues reach that far."""
         seen = np.cumsum(self.observed)
         last = np.minimum(np.arange(len(seen)) + horizon, self.offsets[1:][self.series] - 1)

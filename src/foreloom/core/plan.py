@@ -27,7 +27,9 @@ class Plan:
         last = int(ticks[-1])
         tenth, third = (int(ticks[int((len(ticks) - 1) * (1 - share))]) for share in (_VALIDATION_SHARE, 1 / 3))
         train_end = min(tenth, max(last - 2 * horizon, third), last - horizon)
-        if panel.issues and len(usable := panel.ticks[panel.answerable(horizon)]):  # Issues may cover only a part.
+        if panel.issues and len(
+            usable := panel.ticks[panel.has_target_ahead(horizon)]
+        ):  # Issues may cover only a part.
             train_end = min(train_end, int(np.quantile(usable, 1 - _VALIDATION_SHARE)))
             train_end = max(train_end, int(np.quantile(usable, 2 / 3)) + 1)
         return cls(max(train_end, int(ticks[0]) + 1))
@@ -38,15 +40,15 @@ class Plan:
 
     def validation(self, panel: Panel, horizon: int) -> Origins:
         """Return every origin whose horizon holds an observed target and none of the training targets."""
-        return panel.origins(np.flatnonzero(panel.answerable(horizon) & (panel.ticks >= self.train_end)))
+        return panel.origins(np.flatnonzero(panel.has_target_ahead(horizon) & (panel.ticks >= self.train_end)))
 
 
 def training_origins(panel: Panel, horizon: int) -> Origins:
     """Return every origin with an observed target ahead of it. Steps past the panel's end are masked, not dropped."""
-    return panel.origins(np.flatnonzero(panel.answerable(horizon)))
+    return panel.origins(np.flatnonzero(panel.has_target_ahead(horizon)))
 
 
-def recent_heavy(panel: Panel, plan: Plan, horizon: int) -> Origins:
+def refresh_origins(panel: Panel, plan: Plan, horizon: int) -> Origins:
     """Return the origins of the whole panel, with the plan's validation origins repeated until they are half."""
     origins, recent = training_origins(panel, horizon), plan.validation(panel, horizon)
     if not len(recent):
@@ -60,7 +62,7 @@ def require_history(panel: Panel, horizon: int) -> None:
     counts = np.bincount(panel.series, panel.observed, panel.count)
     spans = panel.ticks_at(ends := panel.last_observed()) - panel.starts[ends.series] + 1
     found = int(np.where(counts[ends.series] >= 4, spans, np.minimum(counts[ends.series], 3)).max(initial=0))
-    if found >= needed and panel.issues and (usable := int(panel.answerable(horizon).sum())) < needed:
+    if found >= needed and panel.issues and (usable := int(panel.has_target_ahead(horizon).sum())) < needed:
         raise DataError(
             "too-few-issues",
             "Only {usable:,} rows of the history have an issue in the known table that reaches {horizon:,} steps "

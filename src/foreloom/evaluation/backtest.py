@@ -18,7 +18,7 @@ from foreloom.evaluation.cutoffs import Cutoffs, origins_at
 from foreloom.pipeline.steps.step import Limits
 from foreloom.pipeline.totals import add_up
 from foreloom.stats.dependence import Dependence
-from foreloom.stats.metrics import Outcomes, Yardsticks
+from foreloom.stats.metrics import Outcomes, SeriesScales
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Fold:
     totals: Totals | None = None
 
 
-class Made(NamedTuple):
+class FoldForecasts(NamedTuple):
     """A fold's forecasts, with quantiles."""
 
     prediction: Prediction
@@ -48,12 +48,12 @@ class Made(NamedTuple):
 
 Prepare = Callable[[int], tuple[Panel, Task]]
 """A function that takes a cutoff, and returns the whole panel encoded from what the rows up to that cutoff show."""
-Forecast = Callable[[Iterable[Fold]], Iterable[Made]]
+Forecast = Callable[[Iterable[Fold]], Iterable[FoldForecasts]]
 """A function that fits each fold and returns its forecasts, in the order of the folds."""
 
 
 @dataclass(frozen=True)
-class Rules:
+class BacktestSettings:
     """The settings of a backtest."""
 
     refit: bool = False
@@ -74,7 +74,7 @@ class Results:
     """The (N,) tick of each window's cutoff."""
     repeats: list[list[Outcomes]]
     """The outcomes of each spec, as a list with one entry for each seed."""
-    yardsticks: Yardsticks
+    series_scales: SeriesScales
     """The scale of each series, measured on the rows up to the first cutoff."""
     task: Task
     """The task of the first fit."""
@@ -87,10 +87,12 @@ class Results:
         return [each[0] for each in self.repeats]
 
 
-def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cutoffs, rules: Rules) -> Results:
+def run(
+    specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cutoffs, rules: BacktestSettings
+) -> Results:
     """Backtest each spec at the cutoffs, and return all their forecasts beside the observed values."""
     windows: list[tuple[np.ndarray, ...]] = []
-    scales: list[tuple[Yardsticks, Yardsticks | None, Task]] = []  # Only the first fold adds to it.
+    scales: list[tuple[SeriesScales, SeriesScales | None, Task]] = []  # Only the first fold adds to it.
     fits, totals = [(spec, repeat) for spec in specs for repeat in range(rules.seeds)], rules.totals
 
     def folds() -> Iterator[Fold]:
@@ -109,8 +111,8 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
             windows.append((panel.ticks_at(origins), origins.series, actual, closed))
             if not scales:
                 season = 1 if totals and totals.periods is not None else task.season
-                sizes = Yardsticks.of(totals.summed(history), season) if totals else None
-                scales.append((Yardsticks.of(history, task.season), sizes, task))
+                sizes = SeriesScales.of(totals.summed(history), season) if totals else None
+                scales.append((SeriesScales.of(history, task.season), sizes, task))
             yield from (Fold(spec, history, task, plan, panel, origins, repeat, totals) for spec, repeat in fits)
 
     made = list(forecast(folds()))
@@ -118,7 +120,7 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
         raise DataError(
             "no-windows", "No series has both history before the cutoffs and values after them; use more `windows`."
         )
-    [(yardsticks, sizes, task)] = scales
+    [(series_scales, sizes, task)] = scales
     ticks, series, actual, closed = map(np.concatenate, zip(*windows, strict=True))
     outcomes, limits, kept = [], [], np.s_[:, task.gap :]
     for fit in range(len(fits)):
@@ -132,7 +134,7 @@ def run(specs: Sequence[Spec], prepare: Prepare, forecast: Forecast, cutoffs: Cu
     def by_spec(every: list[Outcomes]) -> list[list[Outcomes]]:
         return [every[start : start + rules.seeds] for start in range(0, len(every), rules.seeds)]
 
-    results = Results(ticks, by_spec(outcomes), yardsticks, task)
+    results = Results(ticks, by_spec(outcomes), series_scales, task)
     if not (totals and sizes):
         return results
     layout = totals.layout(series, ticks + 1 + task.gap, task.delivered)

@@ -86,4 +86,4 @@ def origins_at(panel: Panel, ticks: Ints, horizon: int) -> Origins:
             limit=MAX_FORECASTS,
         )
     rows = ticks[ranges(low, high - low)] + np.repeat(panel.offsets[:-1] - panel.starts, high - low)
-    return panel.origins(rows[panel.answerable(horizon)[rows]])
+    return panel.origins(rows[panel.has_target_ahead(horizon)[rows]])

@@ -9,12 +9,12 @@ import numpy as np
 
 from foreloom.core.arrays import State, unnest
 from foreloom.core.errors import DataError
-from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Workspace
+from foreloom.core.model import Context, Fitted, Prediction, Spec, ValidationForecasts, Workspace
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.core.totals import Totals
-from foreloom.models.unread_inputs import tell_of_inputs
+from foreloom.models.unread_inputs import note_unused_inputs
 from foreloom.pipeline.steps.bounds import Bound
 from foreloom.pipeline.steps.calibration import Calibrate
 from foreloom.pipeline.steps.cleaning import Cleaner, Undo
@@ -22,7 +22,7 @@ from foreloom.pipeline.steps.regression import HideTarget
 from foreloom.pipeline.steps.step import Forecasts, Predict, Step
 from foreloom.pipeline.steps.tracking import Track
 from foreloom.stats.dependence import Dependence
-from foreloom.stats.intervals import Intervals, judged_origins
+from foreloom.stats.intervals import Intervals, validation_origins
 
 _FITTING_SHARE = 0.96
 """The share of a budget that the fit may take. The rest is left for calibration and for what follows."""
@@ -49,7 +49,7 @@ class Forecaster:
     """The number of observed targets that the fit had."""
     dependence: Dependence | None = None
     """The dependence among the errors within the totals that the fit was given."""
-    judged: Judged | None = field(default=None, repr=False)
+    validation: ValidationForecasts | None = field(default=None, repr=False)
     """The uncalibrated forecasts of the validation rows, made before learning from them. They are not saved."""
     tracking: bool = True
     """Whether the intervals follow the model's latest errors, if it has a quick form to remake them with."""
@@ -70,7 +70,7 @@ class Forecaster:
         steps = [*self.cleaner.around(self.model), calibrate]
         if self.hide:
             steps.insert(0, self.hide)
-        elif self.tracking and len(self.bound.signed) <= _MOST_TRACKED + 1 and (quick := self.model.quick_form):
+        elif self.tracking and len(self.bound.signed) <= _MOST_TRACKED + 1 and (quick := self.model.tracking_model):
             steps.append(Track((*self.cleaner.around(quick), calibrate), self.task, self.seen_until))
         return (*steps, self.bound)
 
@@ -83,12 +83,12 @@ class Forecaster:
         if task.regression:
             spec, hide = spec.for_regression(), HideTarget.of(panel, task)
             panel = hide.measured(panel)
-        tell_of_inputs(context, spec, task, panel)
+        note_unused_inputs(context, spec, task, panel)
         cleaner, held = Cleaner.of(panel, task), context.plan.validation(panel, task.horizon)
         model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
         intervals, judged = _calibrated(cleaner, model, panel, held)
         seen = _last_tick(panel), int(panel.observed.sum())
-        fitted = cls(task, hide, cleaner, model, intervals, Bound.of(panel, task), *seen, judged=judged)
+        fitted = cls(task, hide, cleaner, model, intervals, Bound.of(panel, task), *seen, validation=judged)
         if totals:
             fitted = replace(fitted, dependence=fitted.dependence_in(totals, panel, held))
         if context.plan.refresh:
@@ -110,7 +110,9 @@ class Forecaster:
         intervals = self.intervals.followed_by(_calibrated(self.cleaner, self.model, panel, unseen)[0])
         context = replace(context, plan=Plan(min(self.seen_until, context.plan.train_end)))
         model, bound = self.model.refresh(self.cleaner.cleaned(panel), context), self.bound.having_seen(panel)
-        return replace(self, model=model, intervals=intervals, bound=bound, seen_until=_last_tick(panel), judged=None)
+        return replace(
+            self, model=model, intervals=intervals, bound=bound, seen_until=_last_tick(panel), validation=None
+        )
 
     def forecast(self, panel: Panel, origins: Origins) -> Forecasts:
         """Return the forecasts of all the task's steps, those of the gap included, with their limits."""
@@ -119,7 +121,7 @@ class Forecaster:
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         return self.forecast(panel, origins).prediction
 
-    def finish(self, earlier: Judged, panel: Panel) -> Prediction:
+    def finish(self, earlier: ValidationForecasts, panel: Panel) -> Prediction:
         """Return uncalibrated forecasts that were made earlier, after the steps that follow the model's own."""
         later = (step for step in self.steps if not isinstance(step, Cleaner | Predict | Undo))
         return Forecasts.at(panel, *earlier).through(later).prediction
@@ -137,7 +139,7 @@ class Forecaster:
         if not len(origins):
             return None
         task = self.task
-        held = self.cleaner.judge(self.model, self.measured(panel), totals.sample(panel, origins))
+        held = self.cleaner.validate(self.model, self.measured(panel), totals.sample(panel, origins))
         layout = totals.layout(held.origins.series, panel.ticks_at(held.origins) + 1 + task.gap, task.delivered)
         actual = panel.actuals(held.origins, task.horizon)[:, task.gap :]
         return Dependence.of(layout, self.finish(held, panel).steps(task.gap), actual, task.quantiles)
@@ -164,9 +166,9 @@ def mean_forecasts(several: Sequence[Forecasts]) -> Forecasts:
     return replace(several[0], prediction=Prediction.mean([each.prediction for each in several]))
 
 
-def _calibrated(cleaner: Cleaner, model: Fitted, panel: Panel, held: Origins) -> tuple[Intervals, Judged]:
+def _calibrated(cleaner: Cleaner, model: Fitted, panel: Panel, held: Origins) -> tuple[Intervals, ValidationForecasts]:
     """Return the intervals that forecasts from a sample of these held-out origins call for, and those forecasts."""
-    judged = cleaner.judge(model, panel, judged_origins(panel, held, cleaner.task))
+    judged = cleaner.validate(model, panel, validation_origins(panel, held, cleaner.task))
     return replace(Intervals.of(judged, cleaner.centre(model), panel, cleaner.task), evidence=len(held)), judged
 
 

@@ -99,7 +99,9 @@ class BacktestScores:
         tables, results = [], self._scored
         capacity = None if self.results.sums or (results.task.max or 0) <= 0 else results.task.max
         for label, repeats in zip(self.labels, results.repeats, strict=True):
-            scores = over_seeds([score(each, results.yardsticks, by, self.standardised, capacity) for each in repeats])
+            scores = over_seeds(
+                [score(each, results.series_scales, by, self.standardised, capacity) for each in repeats]
+            )
             size = len(scores["count"])
             keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": KeyColumns(self.series_keys)}
             tables.append(join_columns({"model": pa.repeat(label, size)}, keys[by], scores).filter(scores["count"] > 0))

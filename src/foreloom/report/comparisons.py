@@ -19,7 +19,7 @@ from foreloom.tables.write.results import join_columns
 def cutoff_losses(results: Results, loss: LossKind) -> Floats:
     """Return the (models, cutoffs) mean loss over series, steps and seeds, each series in its seasonal changes."""
     ticks, groups = np.unique(results.cutoffs, return_inverse=True)
-    change = results.yardsticks.absolute_change
+    change = results.series_scales.absolute_change
     losses = []
     for repeats in results.repeats:
         units = np.where(change > 0, change, np.nan)[repeats[0].series, None]

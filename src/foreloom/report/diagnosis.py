@@ -99,7 +99,7 @@ def _no_gain(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
     least = -_LEAST_GAIN if label in evidence.baselines else _LEAST_GAIN  # Without a season the two are the same.
     if gain < least and evidence.window_errors(baseline).mean > 0:
         size = f"only {gain:.1%} less" if gain > 0 else f"{-gain:.1%} more" if gain else "no less"
-        other = "" if evidence.fits[label].standings else Notice("try-auto", ", or try `model=auto`")
+        other = "" if evidence.fits[label].leaderboard_rows else Notice("try-auto", ", or try `model=auto`")
         fallback = evidence.lead if evidence.compared.gain(evidence.lead, baseline) >= _LEAST_GAIN else baseline
         yield Diagnosis(
             "no gain",
@@ -178,11 +178,11 @@ def _under_coverage(evidence: Evidence, label: str) -> Iterator[Diagnosis]:
 
 
 def _training_faults(label: str, fit: FitRecord, horizon: int) -> Iterator[Diagnosis]:
-    if skipped := [each.model for each in fit.standings if each.note == NO_TIME]:
+    if skipped := [each.model for each in fit.leaderboard_rows if each.note == NO_TIME]:
         finding = f"{label} had no time to try {', '.join(skipped)}."
         yield Diagnosis("cut short", label, finding, Notice("raise-budget", "Give it a larger `budget`."))
     for network in (each for each in fit.networks if each.weight >= _MINOR_WEIGHT):
-        name = f"{network.label} (in {label})" if fit.standings else label
+        name = f"{network.label} (in {label})" if fit.leaderboard_rows else label
         faults = {
             "overfitting": _overfitting(network),
             "cut short": None if fit.replayed else _cut_short(network),

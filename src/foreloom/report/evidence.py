@@ -16,7 +16,7 @@ from foreloom.models.baselines import baselines
 from foreloom.report.comparisons import Comparisons
 from foreloom.report.fit_record import FitRecord
 from foreloom.report.timeline import Timeline
-from foreloom.stats.intervals import separate_windows
+from foreloom.stats.intervals import effective_windows
 from foreloom.stats.metrics import Outcomes, over_seeds, score
 from foreloom.tables.write.results import join_columns
 
@@ -68,9 +68,9 @@ class Evidence:
     @cached_property
     def scores(self) -> pa.Table:
         """The scores, with one row for each model."""
-        yardsticks = self.results.yardsticks
+        series_scales = self.results.series_scales
         return pa.concat_tables(
-            join_columns({"model": [label]}, over_seeds([score(each, yardsticks, "overall") for each in repeats]))
+            join_columns({"model": [label]}, over_seeds([score(each, series_scales, "overall") for each in repeats]))
             for label, repeats in self.repeats.items()
         )
 
@@ -129,7 +129,7 @@ class Evidence:
     @cached_property
     def units(self) -> Floats:
         """The unit of each series' errors: the target's own if only one is scored, and else its seasonal change."""
-        change = self.results.yardsticks.absolute_change
+        change = self.results.series_scales.absolute_change
         return np.ones(len(change)) if len(self.scored) == 1 else np.where(change > 0, change, np.nan)
 
     @property
@@ -176,7 +176,7 @@ class Evidence:
         """The rough number of independent windows that were scored."""
         panel, series = self.timeline.panel, self.series
         origins = Origins(series, panel.offsets[series] + self.results.cutoffs - panel.starts[series])
-        return separate_windows(panel, origins, self.results.task.delivered)
+        return effective_windows(panel, origins, self.results.task.delivered)
 
     @property
     def period(self) -> str:

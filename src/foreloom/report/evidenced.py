@@ -74,9 +74,9 @@ class Evidenced(Summarised):
 
     def plot_members(self) -> "Figure":
         """Draw the gain and weight of each of `auto`'s members."""
-        if not (standings := sections.standings(self._required)):
+        if not (leaderboard_rows := sections.leaderboard_rows(self._required)):
             raise SettingError("no-members", "Only an ensemble has members to draw; fit the model auto.")
-        return model_charts.members_chart(standings, self._required.baselines[0]).figure()
+        return model_charts.members_chart(leaderboard_rows, self._required.baselines[0]).figure()
 
     def plot_training(self) -> "Figure":
         """Draw each network's training and validation loss."""

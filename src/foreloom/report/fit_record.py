@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from foreloom.core.arrays import Floats, group_mean
-from foreloom.core.model import Fitted, Spec, Standing
+from foreloom.core.model import Fitted, LeaderboardRow, Spec
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.training_history import History
 from foreloom.pipeline.forecaster import Forecaster
-from foreloom.stats.intervals import separate_windows
+from foreloom.stats.intervals import effective_windows
 
 
 class Network(NamedTuple):
@@ -33,7 +33,7 @@ class FitRecord:
     """The model's own name, whatever its label."""
     settings: dict[str, object]
     """The settings, with every choice that fitting made."""
-    standings: tuple[Standing, ...]
+    leaderboard_rows: tuple[LeaderboardRow, ...]
     networks: tuple[Network, ...]
     replayed: bool
     """Whether its step counts were given, so that no clock set them."""
@@ -47,25 +47,25 @@ class FitRecord:
     @classmethod
     def of(cls, given: Spec, model: Forecaster, panel: Panel, plan: Plan) -> Self:
         """Return the record of a model that was just fitted to this panel from the `given` spec."""
-        assert model.judged is not None
-        origins, prediction = model.judged
+        assert model.validation is not None
+        origins, prediction = model.validation
         errors = np.abs(panel.actuals(origins, model.task.horizon) - prediction.point)[:, model.task.gap :]
         return cls(
             model.spec.label,
             model.spec.settings(),
-            model.model.standings,
+            model.model.leaderboard_rows,
             tuple(networks_in(model.model)),
             given.replayed,
             int(np.count_nonzero(panel.observed & (panel.ticks <= plan.train_end))),
             group_mean(errors.ravel(), origins.series.repeat(errors.shape[1]), panel.count),
-            separate_windows(panel, origins, model.task.delivered),
+            effective_windows(panel, origins, model.task.delivered),
         )
 
     @classmethod
     def of_earlier(cls, model: Forecaster, series: int) -> Self:
         """Return the record of a fit from before this run, which says nothing of its training or validation."""
         spec, unknown = model.spec, np.full(series, np.nan)
-        return cls(spec.label, spec.settings(), model.model.standings, (), True, model.seen_values, unknown, 0.0)
+        return cls(spec.label, spec.settings(), model.model.leaderboard_rows, (), True, model.seen_values, unknown, 0.0)
 
 
 def networks_in(model: Fitted) -> Iterator[Network]:

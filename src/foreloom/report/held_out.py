@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from foreloom.core.model import Context, Judged, Prediction, Spec
+from foreloom.core.model import Context, Prediction, Spec, ValidationForecasts
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
@@ -18,7 +18,7 @@ from foreloom.report.fit_record import FitRecord
 from foreloom.report.timeline import Timeline
 from foreloom.stats.intervals import Intervals
 from foreloom.stats.losses import aim
-from foreloom.stats.metrics import Outcomes, Yardsticks
+from foreloom.stats.metrics import Outcomes, SeriesScales
 from foreloom.tables.rows.rows import Rows
 
 
@@ -43,30 +43,36 @@ class HeldOut:
 
     def evidence(self, model: Forecaster) -> Evidence | None:
         """Return the forecasts of the model and the baselines on the same windows, or None if none were held out."""
-        assert model.judged is not None
-        task, origins, panel = model.task, model.judged.origins, model.measured(self.panel)
+        assert model.validation is not None
+        task, origins, panel = model.task, model.validation.origins, model.measured(self.panel)
         actual = panel.actuals(origins, task.horizon)[:, task.gap :]
         if not len(seen := np.flatnonzero(np.count_nonzero(~np.isnan(actual), axis=1))):
             return None
-        forecasts, simple = {model.spec.label: (model.judged, model.centre)}, baselines(task.regression)
+        forecasts, simple = {model.spec.label: (model.validation, model.centre)}, baselines(task.regression)
         for spec in simple:
             baseline = spec.fit(panel, task, Context(self.plan))
-            forecasts.setdefault(spec.label, (Judged(origins, baseline.predict(panel, origins)), baseline.centre))
+            forecasts.setdefault(
+                spec.label, (ValidationForecasts(origins, baseline.predict(panel, origins)), baseline.centre)
+            )
         finished = (_cross_calibrated(model, _part(each, seen), centre, panel) for each, centre in forecasts.values())
         repeats = [[Outcomes(origins.series[seen], actual[seen], *each, task.quantiles)] for each in finished]
-        yardsticks = Yardsticks.of(self.plan.training(panel), task.season)
-        labels, results = list(forecasts), Results(panel.ticks_at(origins[seen]), repeats, yardsticks, task)
+        series_scales = SeriesScales.of(self.plan.training(panel), task.season)
+        labels, results = list(forecasts), Results(panel.ticks_at(origins[seen]), repeats, series_scales, task)
         compared = Comparisons(results, labels, aim(task), frozenset(each.label for each in simple))
         fits = {model.spec.label: FitRecord.of(self.given, model, self.panel, self.plan)}
         return Evidence(labels, results, self.timeline, compared, fits, validation=True, subject=model.spec.label)
 
 
-def _part(judged: Judged, chosen: np.ndarray) -> Judged:
+def _part(judged: ValidationForecasts, chosen: np.ndarray) -> ValidationForecasts:
     point, quantiles = judged.prediction
-    return Judged(judged.origins[chosen], Prediction(point[chosen], None if quantiles is None else quantiles[chosen]))
+    return ValidationForecasts(
+        judged.origins[chosen], Prediction(point[chosen], None if quantiles is None else quantiles[chosen])
+    )
 
 
-def _cross_calibrated(model: Forecaster, judged: Judged, centre: str, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+def _cross_calibrated(
+    model: Forecaster, judged: ValidationForecasts, centre: str, panel: Panel
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the points and quantiles. Each half of the period is calibrated on the other, or it could never miss."""
     ticks = panel.ticks_at(judged.origins)
     early = ticks <= (ticks.min() + ticks.max()) // 2

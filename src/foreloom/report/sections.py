@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from foreloom.core.model import Standing
+from foreloom.core.model import LeaderboardRow
 from foreloom.core.training_history import History
 from foreloom.report.charts import errors as error_charts
 from foreloom.report.charts import models as model_charts
@@ -56,29 +56,31 @@ def sideways(title: str, scores: pa.Table, *, folded: bool = True, note: str = "
     return Table(title, header, rows, [False, *[True] * len(scores)], note, folded)
 
 
-def standings_table(standings: Sequence[Standing]) -> pa.Table:
+def members_as_arrow(leaderboard_rows: Sequence[LeaderboardRow]) -> pa.Table:
     """Return an ensemble's leaderboard, with a row for the whole and for each member."""
-    return pa.Table.from_pylist([each._asdict() for each in standings])
+    return pa.Table.from_pylist([each._asdict() for each in leaderboard_rows])
 
 
-def members_table(standings: Sequence[Standing]) -> Table:
+def members_table(leaderboard_rows: Sequence[LeaderboardRow]) -> Table:
     """Return an ensemble's leaderboard as a page shows it."""
     formats = {"weight": percent, "gain": percent, "seconds": lambda seconds: f"{seconds:.1f}" if seconds else ""}
-    return Table.of(f"The members of {standings[0].model}", standings_table(standings), formats, folded=True)
+    return Table.of(
+        f"The members of {leaderboard_rows[0].model}", members_as_arrow(leaderboard_rows), formats, folded=True
+    )
 
 
 def histories(evidence: Evidence) -> dict[str, History]:
     """Return the training history of every network, alone or in an ensemble, under the title of its plot."""
     return {
-        f"{network.label} in {label}" if fit.standings else label: network.history
+        f"{network.label} in {label}" if fit.leaderboard_rows else label: network.history
         for label, fit in evidence.fits.items()
         for network in fit.networks
     }
 
 
-def standings(evidence: Evidence) -> Sequence[Standing]:
+def leaderboard_rows(evidence: Evidence) -> Sequence[LeaderboardRow]:
     """Return the leaderboard of the first ensemble, which is empty if there is none."""
-    return next((fit.standings for fit in evidence.fits.values() if fit.standings), ())
+    return next((fit.leaderboard_rows for fit in evidence.fits.values() if fit.leaderboard_rows), ())
 
 
 def evidence_sections(evidence: Evidence, scores: pa.Table) -> list[Section]:
@@ -96,7 +98,7 @@ def evidence_sections(evidence: Evidence, scores: pa.Table) -> list[Section]:
     if pairs:
         board.append(Table("Every pair", header, pairs, [False, False, True, True, True, False], folded=True))
     training: list[Block] = []
-    if members := standings(evidence):
+    if members := leaderboard_rows(evidence):
         training += [model_charts.members_chart(members, evidence.baselines[0]), members_table(members)]
     if curves := histories(evidence):
         training.append(model_charts.training_chart(curves))

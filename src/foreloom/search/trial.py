@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from foreloom.core.errors import SettingError
-from foreloom.core.model import Context, Judged, Progress, Spec, Workspace
+from foreloom.core.model import Context, Progress, Spec, ValidationForecasts, Workspace
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan, training_origins
 from foreloom.core.task import Task
@@ -64,7 +64,7 @@ class Problem:
         elif prediction.quantiles is None:
             kind = "squared" if centre == "mean" else "absolute"
         if kind == "quantile" and prediction.quantiles is None:
-            intervals = Intervals.of(Judged(origins, prediction), centre, panel, task)
+            intervals = Intervals.of(ValidationForecasts(origins, prediction), centre, panel, task)
             prediction = intervals.apply(prediction, panel, origins, task)
         bounds = np.array([-np.inf if task.min is None else task.min, np.inf if task.max is None else task.max])
         losses = cell_losses(kind, Limits(*bounds[:, None, None]).clip(prediction), actual, units, task.quantiles)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from foreloom.core.arrays import Bools, Floats, State, ratio
-from foreloom.core.model import Judged, Prediction
+from foreloom.core.model import Prediction, ValidationForecasts
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.quantiles import centre_of, sides, tails
 from foreloom.core.task import Task
@@ -137,13 +137,13 @@ def _zero_thresholds(values: Floats, actual: Floats, levels: Floats) -> Floats:
     return np.maximum.accumulate(thresholds[::-1])[::-1]  # This keeps the quantiles from crossing.
 
 
-def judged_origins(panel: Panel, origins: Origins, task: Task) -> Origins:
+def validation_origins(panel: Panel, origins: Origins, task: Task) -> Origins:
     """Return the sample of held-out origins to score models on, or if there are none, one that shows their output."""
     origins = origins.sample(min(_MOST_ORIGINS, max(256, _MOST_ERRORS // task.horizon)))
     return origins if len(origins) else panel.last_observed()[:1]
 
 
-def separate_windows(panel: Panel, origins: Origins, horizon: int) -> float:
+def effective_windows(panel: Panel, origins: Origins, horizon: int) -> float:
     """Return roughly how many independent trials some origins amount to. Series at one time share much luck."""
     stretches = panel.ticks_at(origins) // horizon
     pairs = np.unique(stretches * panel.count + origins.series)
@@ -168,11 +168,11 @@ class Intervals:
     """
 
     @classmethod
-    def of(cls, judged: Judged, centre: str, panel: Panel, task: Task) -> "Intervals":
+    def of(cls, judged: ValidationForecasts, centre: str, panel: Panel, task: Task) -> "Intervals":
         """Return the intervals that held-out forecasts call for. The point forecast estimates the `centre`."""
         (origins, prediction), levels = judged, task.quantiles
         actual, caution = panel.actuals(origins, task.horizon), _caution(panel, origins, task.horizon)
-        (scales, measured), windows = _scales(panel, origins, task), separate_windows(panel, origins, task.horizon)
+        (scales, measured), windows = _scales(panel, origins, task), effective_windows(panel, origins, task.horizon)
         plain = cls(np.zeros(len(levels)), len(origins), np.zeros(1 + len(levels)))
         if prediction.quantiles is not None:
             issued = plain._with_zeros(prediction, actual, scales, centre, task)._issue(prediction, scales, levels)

@@ -9,7 +9,7 @@ from foreloom.core.model import Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Metric, Task
 from foreloom.core.windows.scaling import error_units
-from foreloom.stats.metrics import Yardsticks, pinball
+from foreloom.stats.metrics import SeriesScales, pinball
 
 LossKind = Literal["quantile", "absolute", "squared"]
 
@@ -34,7 +34,7 @@ def scored(panel: Panel, origins: Origins, task: Task) -> tuple[Floats, Floats]:
     if task.metric is None:
         units = error_units(panel)[origins.series, None]
     elif task.metric in ("mase", "sql", "rmsse"):
-        sizes = Yardsticks.of(panel, task.season)
+        sizes = SeriesScales.of(panel, task.season)
         change = np.sqrt(sizes.squared_change) if task.metric == "rmsse" else sizes.absolute_change
         units = change[origins.series, None]
     elif task.metric == "mape":

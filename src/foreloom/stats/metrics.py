@@ -17,7 +17,7 @@ def pinball(errors: Floats, levels: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Yardsticks:
+class SeriesScales:
     """The (series,) statistics of each training history by which errors are scaled. One that is undefined is NaN."""
 
     mean: Floats
@@ -54,7 +54,11 @@ class Outcomes:
 
 
 def score(
-    outcomes: Outcomes, yardsticks: Yardsticks, by: Grouping, standardised: bool = False, capacity: float | None = None
+    outcomes: Outcomes,
+    series_scales: SeriesScales,
+    by: Grouping,
+    standardised: bool = False,
+    capacity: float | None = None,
 ) -> dict[str, Floats]:
     """Return each metric for each group, which is the whole, a step or a series. An undefined score is NaN.
 
@@ -62,7 +66,7 @@ def score(
     ratios to the actual values are always taken in the original units, where zero means zero.
     """
     window, step = np.nonzero(~np.isnan(outcomes.actual))
-    series, count = outcomes.series[window], len(yardsticks.mean)
+    series, count = outcomes.series[window], len(series_scales.mean)
     groups, size = {
         "overall": (np.zeros_like(step), 1),
         "step": (step, outcomes.actual.shape[1]),
@@ -85,8 +89,8 @@ def score(
     size_of_actual = mean(np.abs(actual))
     in_units, actual_in_units = error, actual
     if standardised:
-        in_units = ratio(error, yardsticks.spread[series])
-        actual_in_units = ratio(actual - yardsticks.mean[series], yardsticks.spread[series])
+        in_units = ratio(error, series_scales.spread[series])
+        actual_in_units = ratio(actual - series_scales.mean[series], series_scales.spread[series])
     mse = mean(in_units**2)
     scores = {
         "mse": mse,
@@ -96,9 +100,9 @@ def score(
         "mape": mean(ratio(np.abs(error), np.abs(actual))),
         "wape": ratio(mean(np.abs(error)), size_of_actual),
         "bias": mean(-in_units),
-        "mase": across_series(per_series(np.abs(error), yardsticks.absolute_change)),
-        "rmsse": across_series(np.sqrt(per_series(error**2, yardsticks.squared_change))),
-        "sql": across_series(per_series(losses.mean(axis=1), yardsticks.absolute_change)),
+        "mase": across_series(per_series(np.abs(error), series_scales.absolute_change)),
+        "rmsse": across_series(np.sqrt(per_series(error**2, series_scales.squared_change))),
+        "sql": across_series(per_series(losses.mean(axis=1), series_scales.absolute_change)),
         "wql": ratio(mean(losses.mean(axis=1)), size_of_actual),
     }
     if capacity:

@@ -15,7 +15,7 @@ from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.evaluation.significance import ALPHA, overlap, resampled_totals
 from foreloom.pipeline.forecaster import Forecaster
-from foreloom.stats.intervals import separate_windows
+from foreloom.stats.intervals import effective_windows
 from foreloom.stats.losses import aim, cell_losses, scored
 
 HISTORY = "(target history)"
@@ -222,7 +222,7 @@ class Shuffler:
         panel, horizon = self.excerpt.panel, self.task.horizon
         floor = max(base.sum(), 1e-9 * losses.sum())  # A faultless model still gets a finite figure.
         rise = float(ratio(losses.sum() - base.sum(), floor, 0.0))
-        if separate_windows(panel, origins, horizon) < _FEWEST_SEPARATE:
+        if effective_windows(panel, origins, horizon) < _FEWEST_SEPARATE:
             return Effect(inputs, rise, np.nan, np.nan)
         ticks, blocks = np.unique(panel.ticks_at(origins), return_inverse=True)
         lags = min(overlap(ticks, horizon), -(-len(ticks) * horizon // int(np.ptp(ticks) + 1)))

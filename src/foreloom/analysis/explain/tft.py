@@ -18,7 +18,7 @@ _REGIME_SERIES, _REGIME_WINDOWS = 8, 100
 
 
 @dataclass(frozen=True, eq=False)
-class TFTReading:
+class TFTSummary:
     selection: pa.Table
     attention: Floats
     lags: pa.Table
@@ -53,12 +53,12 @@ def _traced(panel: Panel, lookback: int, horizon: int, most: int) -> Origins:
     return origins[np.isin(origins.series, largest)].sample(most)
 
 
-def read_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTReading:
+def summarise_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTSummary:
     """Summarise a TFT's selection and attention weights. `model` and `panel` are what `Fitted.unwrap` returns."""
     first = model.attention(panel, origins[:1])
     horizon, lookback = first.attention.shape[1], first.present.shape[1]
     cells = first.attention.size + sum(each.size for kind in first.selection.values() for each in kind.values())
-    most = max(min(model.most_judged, _MOST_WEIGHTS // cells), _FEWEST_WINDOWS)
+    most = max(min(model.most_validated, _MOST_WEIGHTS // cells), _FEWEST_WINDOWS)
     selection, attention, present = model.attention(panel, _full(panel, origins, lookback).sample(most))
     tables = []
     for kind, weights in selection.items():
@@ -78,7 +78,7 @@ def read_tft(model: Fitted, panel: Panel, origins: Origins, rows: Rows) -> TFTRe
         "threshold": thresholds,
         "unusual": distances > thresholds,
     }
-    return TFTReading(
+    return TFTSummary(
         selection=pa.concat_tables(tables),
         attention=attention.mean(axis=0, dtype=np.float64),
         lags=join_columns({"lag": np.arange(1, lookback + 1)}, lags),

@@ -40,7 +40,7 @@ def with_baselines(models: Sequence[Choice], kind: TaskKind) -> list[Choice]:
 class FoldResult(NamedTuple):
     """What comes back from one fold. Only a model's first seed has notes and a record."""
 
-    forecasts: loop.Made
+    forecasts: loop.FoldForecasts
     notes: Sequence[str] = ()
     record: FitRecord | None = None
 
@@ -61,7 +61,7 @@ class FoldForecaster:
         task = fold.task.replace(clean=()) if fold.spec.baseline else fold.task
         model = Forecaster.fit(fold.spec, fold.history, task, context, fold.totals)
         finished = model.forecast(fold.panel, fold.origins)
-        forecasts = loop.Made(finished.prediction, finished.limits, model.dependence)
+        forecasts = loop.FoldForecasts(finished.prediction, finished.limits, model.dependence)
         if fold.repeat:
             return FoldResult(forecasts)
         # Every backtest has baselines, and nobody expects them to read the inputs.
@@ -112,7 +112,7 @@ class BacktestJob(Job[BacktestOptions]):
                 check_length(options.out, len(fold.origins) * self.steps.horizon * fit_count)
                 yield fold
 
-        def forecast(folds: Iterable[loop.Fold]) -> Iterator[loop.Made]:
+        def forecast(folds: Iterable[loop.Fold]) -> Iterator[loop.FoldForecasts]:
             context = Context(Plan(0), options.seed, options.device)
             if options.progress and options.ray is None and (options.workers or 1) == 1:
                 context = replace(context, progress=options.progress)
@@ -127,7 +127,7 @@ class BacktestJob(Job[BacktestOptions]):
                     yield forecasts
 
         rate = options.adaptive_rate if options.intervals == "adaptive" else 0.0
-        rules = loop.Rules(options.refit, rate, options.seeds, self.steps.max_age, totals)
+        rules = loop.BacktestSettings(options.refit, rate, options.seeds, self.steps.max_age, totals)
         results = loop.run(specs, prepare, forecast, cutoffs, rules)
         # Cells are read when they are first encoded, so only now is all known that was done to them.
         notes = [*digest(rows, schemas[0]), *self._input_notes(schemas[0]), *dict.fromkeys(fit_notes)]

@@ -12,7 +12,7 @@ from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Spec
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
-from foreloom.evaluation.backtest import Fold, Made
+from foreloom.evaluation.backtest import Fold, FoldForecasts
 from foreloom.models.registry import find, labels_of
 from foreloom.pipeline.forecaster import mean_forecasts
 from foreloom.report.fit_record import FitRecord
@@ -37,7 +37,7 @@ class _FittedFoldForecaster(FoldForecaster):
             held = fold.plan.validation(fold.history, fold.task.horizon)
             dependence = first.dependence_in(fold.totals, fold.history, held)
         return FoldResult(
-            Made(mean.prediction, mean.limits, dependence), record=FitRecord.of_earlier(first, panel.count)
+            FoldForecasts(mean.prediction, mean.limits, dependence), record=FitRecord.of_earlier(first, panel.count)
         )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreloom.core.arrays import Floats, State, nest, packed, unnest, unpacked
-from foreloom.core.model import Context, Fitted, Judged, Prediction, Spec, Standing, Workspace
+from foreloom.core.model import Context, Fitted, LeaderboardRow, Prediction, Spec, ValidationForecasts, Workspace
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.stats.intervals import Intervals
@@ -54,16 +54,16 @@ class Ensemble(Fitted):
     task: Task
     kept: list[Member]
     weights: Floats
-    leaderboard: tuple[Standing, ...]
+    leaderboard: tuple[LeaderboardRow, ...]
     validated: tuple[Origins, Floats] | None = field(default=None, repr=False)
     """The validation origins and the ensemble's forecasts of them, kept from the fit. A refresh drops them."""
 
     @property
-    def standings(self) -> tuple[Standing, ...]:
+    def leaderboard_rows(self) -> tuple[LeaderboardRow, ...]:
         return self.leaderboard
 
     @cached_property
-    def quick_form(self) -> Fitted | None:
+    def tracking_model(self) -> Fitted | None:
         quick = [i for i, each in enumerate(self.kept) if not each.model.spec.innermost.pretrained]
         if not quick:
             return None
@@ -86,18 +86,18 @@ class Ensemble(Fitted):
         forecasts = [each.complete(each.model.predict(panel, origins), panel, origins, task) for each in self.kept]
         return self._prediction(average(forecasts, self.weights))
 
-    def judge(self, panel: Panel, origins: Origins) -> Judged:
+    def validate(self, panel: Panel, origins: Origins) -> ValidationForecasts:
         """Return held-out forecasts. A costly member forecasts the origins that it can afford, and the others all."""
         if self.validated and np.array_equal(self.validated[0].rows, origins.rows):
             values = self.validated[1]
         else:
             task = members_task(self.task)
             forecasts = [
-                aligned_forecasts(each, each.model.judge(panel, origins), panel, origins, task) for each in self.kept
+                aligned_forecasts(each, each.model.validate(panel, origins), panel, origins, task) for each in self.kept
             ]
             values = average(forecasts, self.weights)
         made = ~np.isnan(values[:, 0, 0])
-        return Judged(origins[made], self._prediction(values[made]))
+        return ValidationForecasts(origins[made], self._prediction(values[made]))
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         members = []
@@ -122,10 +122,14 @@ class Ensemble(Fitted):
             )
             for i, each in enumerate(spec.children)
         ]
-        return cls(spec, task, members, np.array(weights), tuple(Standing(*each) for each in unpacked(state["board"])))
+        return cls(
+            spec, task, members, np.array(weights), tuple(LeaderboardRow(*each) for each in unpacked(state["board"]))
+        )
 
 
-def aligned_forecasts(member: Member, judged: Judged, panel: Panel, origins: Origins, task: Task) -> Floats:
+def aligned_forecasts(
+    member: Member, judged: ValidationForecasts, panel: Panel, origins: Origins, task: Task
+) -> Floats:
     """Return a member's (N, H, 1 + Q) held-out forecasts in their places among `origins`, with NaN at the others."""
     values = np.full((len(origins), task.horizon, 1 + len(task.quantiles)), np.nan)
     places = np.searchsorted(origins.rows, judged.origins.rows)

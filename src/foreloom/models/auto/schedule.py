@@ -8,7 +8,7 @@ import numpy as np
 
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError
-from foreloom.core.model import INTERRUPTED, Context, Spec, Standing
+from foreloom.core.model import INTERRUPTED, Context, LeaderboardRow, Spec
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
@@ -119,18 +119,18 @@ class Schedule:
     def _fit_and_score(self, spec: Spec, context: Context) -> ScoredMember | None:
         started = time.monotonic()
         model = spec.fit(self.panel, self.task, context)
-        if not self.named and spec.pretrained and model.most_judged < self.panel.count:
+        if not self.named and spec.pretrained and model.most_validated < self.panel.count:
             return None  # One forecast would outlast its whole share.
         refresh = (time.monotonic() - started) * spec.cost(self.task).refresh
         return ScoredMember(*self.validation.score(model, refresh), time.monotonic() - started)
 
-    def leaderboard_row(self, label: str, weight: float, forecast: Floats, seconds: float) -> Standing:
+    def leaderboard_row(self, label: str, weight: float, forecast: Floats, seconds: float) -> LeaderboardRow:
         """Return a forecast's row of the leaderboard. A member scored on fewer origins is placed by its gain there."""
         share, made = self.validation.loss_ratio(forecast, self.baselines[0]), ~np.isnan(forecast[:, 0, 0])
         note = "" if made.all() else f"judged on {made.sum():,} of {len(made):,} windows"
         scored = self.validation.losses(self.baselines[0] if np.isfinite(share) else forecast)
         loss = float(np.nanmean(scored)) * (share if np.isfinite(share) else 1) if np.isfinite(scored).any() else None
-        return Standing(label, weight, loss, 1 - share if np.isfinite(share) else None, round(seconds, 2), note)
+        return LeaderboardRow(label, weight, loss, 1 - share if np.isfinite(share) else None, round(seconds, 2), note)
 
 
 def fit_ensemble(
@@ -157,7 +157,7 @@ def fit_ensemble(
     leaderboard = (
         schedule.leaderboard_row(auto.label, 1.0, blend, time.monotonic() - started),
         *sorted(rows, key=lambda row: row.loss or 0.0),
-        *(Standing(label, note=reason) for label, reason in schedule.skipped.items()),
+        *(LeaderboardRow(label, note=reason) for label, reason in schedule.skipped.items()),
     )
     context.notes.append(_describe(leaderboard, task, [each.model.spec for each in members]))
     chosen: dict[str, Any] = {"members": [each.model.spec for each in members], "weights": weights[kept].tolist()}
@@ -166,7 +166,7 @@ def fit_ensemble(
     )
 
 
-def _describe(leaderboard: tuple[Standing, ...], task: Task, used_specs: list[Spec]) -> Notice:
+def _describe(leaderboard: tuple[LeaderboardRow, ...], task: Task, used_specs: list[Spec]) -> Notice:
     """Return the note that gives the ensemble's members, their weights and its gain on the main baseline."""
     whole, *rows = leaderboard
     used = sorted((row for row in rows if row.weight), key=lambda row: -(row.weight or 0))

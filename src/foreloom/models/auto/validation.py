@@ -9,7 +9,7 @@ from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.models.auto.blending import pruned, steady_weights
 from foreloom.models.auto.ensemble import Member, aligned_forecasts, average
-from foreloom.stats.intervals import Intervals, judged_origins, separate_windows
+from foreloom.stats.intervals import Intervals, effective_windows, validation_origins
 from foreloom.stats.losses import aim, cell_losses, scored
 
 _MOST_NUMBERS = 40_000
@@ -26,12 +26,12 @@ class Validation:
 
     def __init__(self, panel: Panel, task: Task, plan: Plan) -> None:
         self.panel, self.task = panel, task
-        self.origins = judged_origins(panel, plan.validation(panel, task.horizon), task)
+        self.origins = validation_origins(panel, plan.validation(panel, task.horizon), task)
         self.actual, self.units = scored(panel, self.origins, task)
 
     def score(self, model: Fitted, refresh_seconds: float = 0.0) -> tuple[Member, Floats]:
         """Calibrate a fitted model on the validation origins, and return it as a member with its forecasts."""
-        judged = model.judge(self.panel, self.origins)
+        judged = model.validate(self.panel, self.origins)
         if not np.isfinite(judged.prediction.point).all():
             raise FloatingPointError("its forecasts are not finite")
         member = Member(model, Intervals.of(judged, model.centre, self.panel, self.task), refresh_seconds)
@@ -71,7 +71,7 @@ class Validation:
         window, step = np.nonzero(usable)
         if not len(window):
             return np.eye(len(forecasts))[0]
-        windows = separate_windows(self.panel, self.origins[np.unique(window)], self.task.horizon)
+        windows = effective_windows(self.panel, self.origins[np.unique(window)], self.task.horizon)
         cells = np.random.default_rng(0).permutation(len(window))[: _MOST_NUMBERS // forecasts[0].shape[2]]
         at = window[cells], step[cells]
         errors = np.array([(each[at] - self.actual[at][:, None]) / self.units[at][:, None] for each in forecasts])

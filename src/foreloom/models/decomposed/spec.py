@@ -150,7 +150,7 @@ class Decomposed(Spec):
                 lookback=lookback,
             )
         spec = self.replace(window=window, noise_seed=context.seed if self.noise_seed is None else self.noise_seed)
-        recipe, cache = spec.recipe(), context.workspace.shelves.setdefault(Cache, Cache())
+        recipe, cache = spec.recipe(), context.workspace.caches.setdefault(Cache, Cache())
         panel = replace(panel, components=spec.components(recipe, cache, context.progress))
         model = self.model.fit(panel, spec._task(task), context)
         return FittedDecomposed(spec.replace(model=model.spec), model, recipe, weakref.ref(cache), context.progress)
@@ -191,8 +191,8 @@ class FittedDecomposed(Fitted):
     progress: Callable[[Progress], None] = Context.progress
 
     @property
-    def most_judged(self) -> int:
-        return self.model.most_judged
+    def most_validated(self) -> int:
+        return self.model.most_validated
 
     @property
     def centre(self) -> str:
@@ -203,7 +203,7 @@ class FittedDecomposed(Fitted):
         return self.model.training
 
     def sharing(self, workspace: Workspace) -> Fitted:
-        cache = workspace.shelves.setdefault(Cache, Cache())
+        cache = workspace.caches.setdefault(Cache, Cache())
         return replace(self, cache=lambda: cache, progress=Context.progress)
 
     def unwrap(self, panel: Panel) -> tuple[Fitted, Panel]:

@@ -10,7 +10,7 @@ from foreloom.core.arrays import Floats, Ints, State, nest
 from foreloom.core.model import Context, Fitted, Prediction, Progress
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.plan import recent_heavy, training_origins
+from foreloom.core.plan import refresh_origins, training_origins
 from foreloom.core.task import Task
 from foreloom.core.windows.batches import Windows
 from foreloom.core.windows.framing import Framing
@@ -18,7 +18,7 @@ from foreloom.core.windows.scaling import Statistics, error_units
 from foreloom.models.lightgbm.features import MOST_ID_LEVELS, MOST_LEVELS, TreeDesign
 from foreloom.models.lightgbm.saved_trees import checked_trees
 from foreloom.models.lightgbm.settings import TreeSettings
-from foreloom.models.unread_inputs import tell_unread
+from foreloom.models.unread_inputs import note_unread
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS_A_SECOND = 200_000, 2_000, 1_000_000
 _MOST_CELLS, _GATHERED_PER_ROW = 25_000_000, 500
@@ -166,7 +166,7 @@ def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -
     windows, origins = Windows.of(training, framing), training_origins(training, task.horizon)
     design, unread = TreeDesign(framing, MOST_LEVELS), [each.name for each in task.columns if each.levels > MOST_LEVELS]
     reason = Notice("too-many-labels", "it reads a category only up to {most} labels", most=MOST_LEVELS - 1)
-    tell_unread(context, spec.name, task, unread, reason)
+    note_unread(context, spec.name, task, unread, reason)
     most = spec.rows or _affordable_rows(framing, context)
     table = _Table(windows, design, _fit_base(windows, design, origins))
     sample = table.sample(origins, most, context.seed, _power(task))
@@ -237,7 +237,7 @@ class FittedTrees(Fitted):
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         """Add trees grown on rows of which half come from the validation period, in place of an earlier refresh's."""
         spec, task = self.spec, self.framing.task
-        if not self.boosters or not len(origins := recent_heavy(panel, context.plan, task.horizon)):
+        if not self.boosters or not len(origins := refresh_origins(panel, context.plan, task.horizon)):
             return self
         assert spec.rows and spec.trees_taken
         table = self._table(panel)

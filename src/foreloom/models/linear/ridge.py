@@ -20,7 +20,7 @@ from foreloom.core.windows.scaling import Statistics, error_units
 from foreloom.models.linear.features import MOST_LEVELS, Design
 from foreloom.models.linear.label_effects import Effects, shrunken_means, total_effect
 from foreloom.models.registry import register
-from foreloom.models.unread_inputs import tell_unread
+from foreloom.models.unread_inputs import note_unread
 from foreloom.models.windowed import WindowedSpec
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Ridge(WindowedSpec):
         reason = Notice(
             "too-many-labels", "it reads a past-only or static category only up to {most} labels", most=MOST_LEVELS - 1
         )
-        tell_unread(context, self.name, task, learning.design.unread, reason)
+        note_unread(context, self.name, task, learning.design.unread, reason)
         return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, chosen, effects)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:

@@ -15,7 +15,7 @@ from foreloom.core.errors import SettingError
 from foreloom.core.model import Attention, Context, Fitted, Prediction
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
-from foreloom.core.plan import recent_heavy, training_origins
+from foreloom.core.plan import refresh_origins, training_origins
 from foreloom.core.quantiles import mean_of
 from foreloom.core.storage import digest
 from foreloom.core.task import Task
@@ -27,7 +27,7 @@ from foreloom.models.neural.blocks.allowance import Allowance
 from foreloom.models.neural.blocks.shape import Shape
 from foreloom.models.neural.modules.tft import TemporalFusionTransformer
 from foreloom.models.neural.settings import NetworkSettings
-from foreloom.models.neural.sizing import chunk_size, judged_windows, refuse_oversize, sized
+from foreloom.models.neural.sizing import chunk_size, refuse_oversize, sized, validation_windows
 from foreloom.models.neural.training.checkpoint import Checkpoint
 from foreloom.models.neural.training.feed import Feed, to_device
 from foreloom.models.neural.training.learner import Learner
@@ -76,7 +76,7 @@ def fit_network(given: NetworkSettings, panel: Panel, task: Task, context: Conte
     framing = spec.framing(task, Statistics.of(training, task))
     refuse_oversize(spec, framing)
     network = _build(spec, framing, context.seed).to(device)
-    held_out = context.plan.validation(panel, task.horizon).sample(judged_windows(spec, framing))
+    held_out = context.plan.validation(panel, task.horizon).sample(validation_windows(spec, framing))
     checkpoint = None
     if context.checkpoint:
         data = {"target": panel.target, "offsets": panel.offsets} | {str(i): c for i, c in enumerate(panel.columns)}
@@ -147,8 +147,8 @@ class FittedNetwork(Fitted):
         return "mean" if self.spec.loss in ("mse", "huber") else "median"
 
     @property
-    def most_judged(self) -> int:
-        return judged_windows(self.spec, self.framing)
+    def most_validated(self) -> int:
+        return validation_windows(self.spec, self.framing)
 
     @property
     def training(self) -> History:
@@ -218,7 +218,7 @@ class FittedNetwork(Fitted):
         """Return the network after a short, gentle second run, in which half the windows are of validation rows."""
         spec, task = self.spec, self.framing.task
         steps = round(spec.refresh * self.history.steps_to_best)
-        if not steps or not len(origins := recent_heavy(panel, context.plan, task.horizon)):
+        if not steps or not len(origins := refresh_origins(panel, context.plan, task.horizon)):
             return self
         # A copy's recurrent weights lie apart, and `to` puts them back in the one block that cuDNN needs.
         network = copy.deepcopy(self.network).to(self.device)

@@ -26,7 +26,7 @@ def chunk_size(spec: NetworkSettings, framing: Framing) -> int:
     return min(256, _CHUNK_NUMBERS // spec.footprint(framing))
 
 
-def judged_windows(spec: NetworkSettings, framing: Framing) -> int:
+def validation_windows(spec: NetworkSettings, framing: Framing) -> int:
     """Return how many held-out windows validate a network. A costly one gets fewer, or they would outlast training."""
     return min(max(_JUDGED_NUMBERS // spec.footprint(framing), _FEWEST_JUDGED), _MOST_JUDGED)
 

@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from foreloom.core.arrays import Floats, Ints, State, nest, ratio
 from foreloom.core.errors import FileError, SettingError
-from foreloom.core.model import Context, Fitted, Judged, Prediction
+from foreloom.core.model import Context, Fitted, Prediction, ValidationForecasts
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import training_origins
@@ -22,7 +22,7 @@ from foreloom.core.windows.batches import Batch, Windows
 from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Statistics
 from foreloom.models.pretrained.chronos2_settings import Chronos2Settings
-from foreloom.models.unread_inputs import tell_unread
+from foreloom.models.unread_inputs import note_unread
 from foreloom.runtime.devices import find_device, has_bfloat16, seeded
 from foreloom.runtime.heap import keeping_heap
 
@@ -106,8 +106,8 @@ def _note_unread_inputs(model: "FittedChronos", context: Context) -> None:
             count=len(offered[role]),
         )
         unread = [each for j, each in enumerate(offered[role]) if j not in chosen]
-        tell_unread(context, name, framing.task, unread, reason)
-    tell_unread(context, name, framing.task, framing.channels("static").names, "it reads no static input")
+        note_unread(context, name, framing.task, unread, reason)
+    note_unread(context, name, framing.task, framing.channels("static").names, "it reads no static input")
 
 
 def fit_chronos(given: Chronos2Settings, folder: Path, panel: Panel, task: Task, context: Context) -> "FittedChronos":
@@ -126,12 +126,12 @@ def fit_chronos(given: Chronos2Settings, folder: Path, panel: Panel, task: Task,
     if spec.judged or context.deadline is None:
         return model
     probe = panel.last_observed().sample(model.chunk_size)
-    model.judge(panel, probe[:1])  # The first call pays for reading the weights.
+    model.validate(panel, probe[:1])  # The first call pays for reading the weights.
     started = time.monotonic()
-    model.judge(panel, probe)
+    model.validate(panel, probe)
     each = (time.monotonic() - started) / len(probe)
     judged = int(np.clip(0.9 * context.seconds_left() / each, _FEWEST_JUDGED, _MOST_JUDGED))
-    return replace(model, spec=spec.replace(judged=judged))
+    return replace(model, spec=spec.replace(validation=judged))
 
 
 def restore_chronos(spec: Chronos2Settings, folder: Path, state: State, task: Task, device: str) -> "FittedChronos":
@@ -148,20 +148,20 @@ class FittedChronos(Fitted):
     """The positions of the past-only and of the known inputs that the model reads."""
 
     @property
-    def most_judged(self) -> int:
+    def most_validated(self) -> int:
         return self.spec.judged or _JUDGED
 
     @property
     def chunk_size(self) -> int:
         return max(1, _CHUNK_VARIATES // (1 + len(self.past) + len(self.known)))
 
-    def judge(self, panel: Panel, origins: Origins) -> Judged:
+    def validate(self, panel: Panel, origins: Origins) -> ValidationForecasts:
         """Return held-out forecasts, in bfloat16 where the hardware has it.
 
         That precision is enough for validation, and affords several times as many origins.
         """
         with torch.autocast(self.network.device.type, torch.bfloat16, enabled=has_bfloat16(self.network.device)):
-            return super().judge(panel, origins)
+            return super().validate(panel, origins)
 
     @keeping_heap()
     def predict(self, panel: Panel, origins: Origins) -> Prediction:

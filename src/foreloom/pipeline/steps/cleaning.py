@@ -8,7 +8,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, State
 from foreloom.core.cleaning import LARGEST_LOG, clip_outliers, clip_span, differences, is_flag, repair_zeros
 from foreloom.core.errors import DataError
-from foreloom.core.model import Fitted, Judged, Prediction
+from foreloom.core.model import Fitted, Prediction, ValidationForecasts
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.pipeline.steps.step import Forecasts, Predict, Step
@@ -83,11 +83,13 @@ class Cleaner(Step):
         """Return the steps that take a panel to a model's uncalibrated forecasts, in the user's units."""
         return self, Predict(model), Undo(self)
 
-    def judge(self, model: Fitted, panel: Panel, origins: Origins) -> Judged:
+    def validate(self, model: Fitted, panel: Panel, origins: Origins) -> ValidationForecasts:
         """Return uncalibrated forecasts from as many of these held-out origins as the model finds worth their cost."""
         cleaned = self.apply(Forecasts.at(panel, origins))
-        origins, prediction = model.judge(cleaned.inputs, origins)
-        return Judged(origins, Undo(self).apply(replace(cleaned, origins=origins, prediction=prediction)).prediction)
+        origins, prediction = model.validate(cleaned.inputs, origins)
+        return ValidationForecasts(
+            origins, Undo(self).apply(replace(cleaned, origins=origins, prediction=prediction)).prediction
+        )
 
     def centre(self, model: Fitted) -> str:
         """Return what a model's point forecast estimates once the cleaning is undone: "median" or "mean"."""

@@ -162,10 +162,10 @@ def coverage_chart(evidence: Evidence) -> Chart:
 def residuals_chart(evidence: Evidence, label: str) -> Chart:
     """Return a chart of one model's residuals: their distribution, and their relation to the forecast."""
     own, windows = evidence.outcomes[label], _sampled_windows(evidence, _SAMPLED_VALUES)
-    series, yardsticks, several = own.series[windows, None], evidence.results.yardsticks, len(evidence.scored) > 1
+    series, series_scales, several = own.series[windows, None], evidence.results.series_scales, len(evidence.scored) > 1
     residuals, forecasts = (own.actual[windows] - own.point[windows]) / evidence.units[series], own.point[windows]
     if several:
-        forecasts = ratio(forecasts - yardsticks.mean[series], yardsticks.spread[series])
+        forecasts = ratio(forecasts - series_scales.mean[series], series_scales.spread[series])
     seen = ~np.isnan(residuals + forecasts)
     residuals, forecasts = residuals[seen], forecasts[seen]
     colour, name = model_key(evidence, label).colour, _measured(evidence, "residual", several)

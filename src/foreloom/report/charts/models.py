@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foreloom.core.model import Standing
+from foreloom.core.model import LeaderboardRow
 from foreloom.core.training_history import History
 from foreloom.report.charts.chart import Chart, Key, Plot
 from foreloom.report.charts.figures import COLOURS, GREY, INK, label_axes, name_rows, rows_height
@@ -40,11 +40,11 @@ def leaderboard_chart(evidence: Evidence) -> Chart:
     return Chart("leaderboard", [Plot(f"Gain over {baseline}", draw, rows_height(len(ranked)))], (), caption, True)
 
 
-def members_chart(standings: Sequence[Standing], baseline: str) -> Chart:
+def members_chart(leaderboard_rows: Sequence[LeaderboardRow], baseline: str) -> Chart:
     """Return a chart of the gain and the weight of each of an ensemble's members."""
-    whole, *members = (each for each in standings if each.weight is not None)
+    whole, *members = (each for each in leaderboard_rows if each.weight is not None)
 
-    def draw(axes: "Axes", lines: list[Standing], field: str, label: str) -> None:
+    def draw(axes: "Axes", lines: list[LeaderboardRow], field: str, label: str) -> None:
         colours = [COLOURS[1] if each is whole else COLOURS[0] if each.weight else GREY for each in lines]
         values = np.array([getattr(each, field) or 0.0 for each in lines])
         axes.barh(range(len(lines)), values, 0.62, color=colours)

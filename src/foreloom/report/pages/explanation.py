@@ -12,10 +12,10 @@ from foreloom.report.charts.chart import Chart
 from foreloom.tables.rows.rows import Rows
 
 if TYPE_CHECKING:
-    from foreloom.analysis.explain.tft import TFTReading
+    from foreloom.analysis.explain.tft import TFTSummary
 
 
-def attention_notes(tft: "TFTReading", rows: Rows) -> tuple[Notice, Notice]:
+def attention_notes(tft: "TFTSummary", rows: Rows) -> tuple[Notice, Notice]:
     """Return a note on the lags that a TFT attends to, and one on the windows where its attention is unusual."""
     lags = Notice(
         "attention-lags",
@@ -37,7 +37,7 @@ def attention_notes(tft: "TFTReading", rows: Rows) -> tuple[Notice, Notice]:
 
 
 def explanation_charts(
-    importance: pa.Table, influence: Influence, tft: "TFTReading | None", rows: Rows
+    importance: pa.Table, influence: Influence, tft: "TFTSummary | None", rows: Rows
 ) -> dict[str, Chart]:
     """Return each chart that applies to the model, under its name."""
     charts, steps = [drawing.importance_chart(importance.to_pydict())], step_name(rows)
@@ -58,7 +58,7 @@ def step_name(rows: Rows) -> str:
     return "steps" if rows.calendar.unit == "number" else f"steps of {rows.calendar.describe()}"
 
 
-def _traces(tft: "TFTReading", rows: Rows) -> list[drawing.Trace]:
+def _traces(tft: "TFTSummary", rows: Rows) -> list[drawing.Trace]:
     found, traces = [tft.regimes[name].to_numpy() for name in ("cutoff", "distance", "threshold")], []
     for series in np.unique(tft.traced.series):
         own, chosen = rows.series == series, tft.traced.series == series

@@ -27,7 +27,7 @@ _LISTED_ROWS, _OPEN_ROWS = 200, 20
 
 def model_summary(model: Forecaster, evidence: Evidence | str, learned_from: str) -> Summary:
     """Return what a model learned from, and how it did on its validation rows."""
-    table = members_table(model.model.standings) if model.model.standings else None
+    table = members_table(model.model.leaderboard_rows) if model.model.leaderboard_rows else None
     headline = joined(["It learned from", learned_from], " ")
     if isinstance(evidence, str):
         return Summary("Model", model.spec.label, [headline, evidence], table=table)
