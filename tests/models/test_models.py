@@ -137,9 +137,9 @@ def test_settings_reach_the_models_that_have_them_and_scoped_ones_win():
         ({"model": "tft", "set": {"batch_size": 60_000}, "lookback": 20_000}, "over 8 GB; use set={'batch_size': 3"),
         ({"model": "lstm", "set": {"width": 4096, "layers": 40}}, "too many weights"),
         ({"model": fl.models.TFT}, "is not a model"),
-        ({"horizon": None}, "'horizon' is required"),
+        ({"horizon": None}, "horizon= is required"),
         ({"horizon": 10**9}, "from 0 to 10,000 steps"),
-        ({"quantiles": [10, 90]}, "'quantiles' cannot be 10"),
+        ({"quantiles": [10, 90]}, "quantiles= cannot be 10"),
         ({"lokback": 3}, "no option 'lokback'; did you mean 'lookback'"),
     ],
 )

@@ -86,7 +86,7 @@ class EMD(Empirical):
         return Sifter(limit, self.sifts).emd
 
 
-class Ensemble(Empirical):
+class NoiseAssisted(Empirical):
     """An ensemble method averages over trials, each with its own white noise."""
 
     trials: int = Field(default=20, ge=1, le=checks.MOST_TRIALS, description="Noise realisations to average over.")
@@ -110,7 +110,7 @@ class Ensemble(Empirical):
         return generator.standard_normal((self.trials, length))
 
 
-class EEMD(Ensemble):
+class EEMD(NoiseAssisted):
     """Ensemble EMD takes the mean of the modes of noisy copies of the signal."""
 
     name: ClassVar[str] = "eemd"
@@ -131,7 +131,7 @@ class EEMD(Ensemble):
         return partial(Sifter(limit, self.sifts).eemd, noise=noise, noise_width=self.noise_width, keep_noise=reused)
 
 
-class CEEMDAN(Ensemble):
+class CEEMDAN(NoiseAssisted):
     """Complete ensemble EMD with adaptive noise adds fresh noise to what remains at each stage."""
 
     name: ClassVar[str] = "ceemdan"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from foreloom.core.arrays import Floats
 from foreloom.decompose.checks import MOST_MODES, as_floats, whole_number
-from foreloom.decompose.methods import CEEMDAN, EEMD, EMD, VMD, Ensemble, Method
+from foreloom.decompose.methods import CEEMDAN, EEMD, EMD, VMD, Method, NoiseAssisted
 
 _TRIALS = 100
 
@@ -73,7 +73,7 @@ def vmd(
 def with_whole_defaults(method: Method) -> Method:
     """Return `method` with the defaults of the functions above, in place of the causal form's cheaper ones."""
     defaults = {} if isinstance(method, VMD) else {"modes": MOST_MODES}
-    defaults |= {"trials": _TRIALS} if isinstance(method, Ensemble) else {}
+    defaults |= {"trials": _TRIALS} if isinstance(method, NoiseAssisted) else {}
     return method.replace(**{name: value for name, value in defaults.items() if name not in method.model_fields_set})
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from foreloom.core.errors import SettingError, suggest
 from foreloom.core.model import Spec
+from foreloom.core.notice import Notice
 from foreloom.decompose.methods import METHODS
 from foreloom.models.decomposed.spec import Decomposed
 from foreloom.models.labels import Labelled
@@ -62,7 +63,7 @@ def model_names() -> list[str]:
 
 
 def find(model: Choice) -> Spec:
-    """The spec that a name stands for, with its default settings."""
+    """Return the spec that a name stands for, with its default settings."""
     model = model.model if isinstance(model, Labelled) else model
     if isinstance(model, Spec):
         return model
@@ -71,17 +72,22 @@ def find(model: Choice) -> Spec:
         methods.append(METHODS[prefix]())
         name = name[len(prefix) + 1 :]
     if methods and not name:
-        raise SettingError(f"{model!r} is a prefix and needs a model after it, as in '{methods[0].name}-ridge'.")
+        raise SettingError(
+            "bare-prefix",
+            "{given!r} is a prefix and needs a model after it, as in '{prefix}-ridge'.",
+            given=model,
+            prefix=methods[0].name,
+        )
     if (kind := kind_named(name)) is None:
-        raise SettingError(f"There is no model {name!r}; {suggest(name, model_names())}")
+        raise SettingError("no-model", "There is no model {name!r}; {fix}", name=name, fix=suggest(name, model_names()))
     return Decomposed(model=kind(), methods=methods) if methods else kind()
 
 
 def labels_of(models: Sequence[Choice]) -> list[str]:
-    """Each model's label, or else its name, numbered from the second of the same name on."""
+    """Return each model's label, or else its name, numbered from the second of the same name on."""
     seen = Counter(model.label for model in models if isinstance(model, Labelled))
     if twice := [label for label, count in seen.items() if count > 1]:
-        raise SettingError(f"Two models are labelled {twice[0]!r}; give each its own label.")
+        raise SettingError("label-twice", "Two models are labelled {label!r}; give each its own label.", label=twice[0])
 
     def numbered(name: str) -> str:
         seen[name] += 1
@@ -91,7 +97,7 @@ def labels_of(models: Sequence[Choice]) -> list[str]:
 
 
 def configure(models: Sequence[Choice], settings: Mapping[str, Any]) -> list[Spec]:
-    """Apply `--set`. `width` goes to every part that has it, and `tft.width` to the TFT alone, where it wins.
+    """Apply the option `set`. `width` goes to every part that has it, and `tft.width` to the TFT alone, where it wins.
 
     `small.width` goes to the model labelled small, and wins over both.
     """
@@ -114,17 +120,21 @@ def _configure(models: Sequence[Choice], settings: Mapping[str, Any]) -> list[Sp
         scoped = [(i, part, names) for i, part, names in parts if scope in ("", part, specs[i].label)]
         if not scoped:
             fix = suggest(scope, dict.fromkeys(part for _, part, _ in parts))
-            raise SettingError(f"The setting {key!r} is for a model that is not in this run; {fix}")
+            raise SettingError(
+                "setting-scope", "The setting {key!r} is for a model that is not in this run; {fix}", key=key, fix=fix
+            )
         if not (takers := [(i, part) for i, part, names in scoped if name in names]):
             offered = dict.fromkeys(each for _, _, names in scoped for each in names)
-            fix = suggest(name, offered) if offered else "remove it, or choose a --model that has it."
+            fix = suggest(name, offered) if offered else Notice("remove", "remove it, or choose a `model` that has it.")
             owners = " or ".join(dict.fromkeys(part for _, part, names in scoped if names or not offered))
-            raise SettingError(f"There is no setting {name!r} for {owners}; {fix}")
+            raise SettingError(
+                "no-setting", "There is no setting {name!r} for {owners}; {fix}", name=name, owners=owners, fix=fix
+            )
         for i, part in takers:
             changes[i].setdefault(part, {})[name] = settings[key]
     return [spec.configured(change) for spec, change in zip(specs, changes, strict=True)]
 
 
 def describe(spec: Spec, *, complete: bool = False) -> tuple[str, dict[str, Any]]:
-    """The name and settings that `configure` turns back into `spec`. `complete` keeps the defaults too."""
+    """Return the name and settings that `configure` turns back into `spec`. `complete` keeps the defaults too."""
     return spec.label, spec.settings(complete=complete)

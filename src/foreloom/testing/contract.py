@@ -44,7 +44,8 @@ class Subject:
     """Whether the last digit of an input hardly moves its forecasts. In a tree, it can tip a tie of two splits."""
 
     def fit(self, table: pd.DataFrame = HISTORY, **options: Any) -> "fl.Model":
-        return fl.fit(table, **{"horizon": HORIZON, "model": self.spec} | SHOP_ROLES | options)
+        defaults: dict[str, Any] = {"horizon": HORIZON, "model": self.spec, **SHOP_ROLES}
+        return fl.fit(table, **defaults | options)
 
     def forecast(self, table: pd.DataFrame, **options: Any) -> pd.DataFrame:
         return fl.forecast(table, model=self.spec, **options)

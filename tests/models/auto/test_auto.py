@@ -179,7 +179,7 @@ def test_an_update_needs_the_history_and_something_new(tmp_path):
         assert model.update(HISTORY) is model
     with pytest.raises(fl.DataError, match="give it the whole history"):
         model.update(shops().groupby("unique_id").tail(20))
-    with pytest.raises(fl.SettingError, match="add --update"):
+    with pytest.raises(fl.SettingError, match="add update=True"):
         model.predict(HISTORY, FUTURE, save=tmp_path / "n")
 
 
