@@ -9,7 +9,7 @@ import torch
 from samples import series, shops
 
 import foreloom as fl
-from foreloom.api.jobs.request import Asked
+from foreloom.api.options.fitted import PredictOptions
 from foreloom.models.pretrained.chronos2 import Chronos2
 
 
@@ -19,7 +19,7 @@ def test_chronos_matches_its_own_pipeline():
     table = shops().query("unique_id == 'b'").dropna()[["y", "price", "visitors"]].reset_index(drop=True)
     history, future = table[:-5], table[["price"]][-5:]
     model = fl.fit(history, horizon=5, target="y", known="price", model="chronos2", set={"judged": 1})
-    [request], _ = model._requests(history, future, Asked(), None, {})
+    [request], _ = model.reader.requests(history, future, PredictOptions())
     ours = model.forecaster.model.predict(request.panel, request.origins).quantiles[0]
     inputs = {
         "target": torch.tensor(history.y.to_numpy()),
