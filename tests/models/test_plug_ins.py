@@ -70,7 +70,7 @@ def test_a_registered_model_works_in_every_verb():
     tuned = fl.tune(RISING, **task, trials=12, sampler="random", study="s")
     assert tuned.spec.damping > 0.9
     assert fl.fit(RISING, config=tuned.config).spec == tuned.spec
-    with pytest.raises(fl.SettingError, match="drift has no form that can be exported"):
+    with pytest.raises(fl.SettingError, match="drift is a model that cannot be exported"):
         model.export("m.onnx")
 
 

@@ -80,7 +80,7 @@ def test_the_future_table_is_checked_before_training():
 
 
 def test_a_longer_horizon_is_refused_with_the_remedy(model):
-    with pytest.raises(fl.SettingError, match="fitted for 4 steps, not 9; fit again with --horizon 9"):
+    with pytest.raises(fl.SettingError, match="fitted for 4 steps, not 9; fit again with horizon=9"):
         model.predict(HISTORY, horizon=9)
 
 

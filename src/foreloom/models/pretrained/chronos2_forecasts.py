@@ -131,7 +131,7 @@ def fit_chronos(given: Chronos2Settings, folder: Path, panel: Panel, task: Task,
     model.validate(panel, probe)
     each = (time.monotonic() - started) / len(probe)
     judged = int(np.clip(0.9 * context.seconds_left() / each, _FEWEST_JUDGED, _MOST_JUDGED))
-    return replace(model, spec=spec.replace(validation=judged))
+    return replace(model, spec=spec.replace(judged=judged))
 
 
 def restore_chronos(spec: Chronos2Settings, folder: Path, state: State, task: Task, device: str) -> "FittedChronos":
