@@ -199,6 +199,11 @@ class Spec(Settings, ABC):
         """Whether the work of an earlier fit is written into it, so that no clock decides how long it trains."""
         return any(getattr(self, name) for name in self.work_done) or any(each.replayed for each in self.children)
 
+    @property
+    def can_give_mean(self) -> bool:
+        """Whether it can be fitted so that its point forecast is the mean."""
+        return all(each.can_give_mean for each in self.children)
+
     def cost(self, task: Task) -> Cost:
         return Cost()
 

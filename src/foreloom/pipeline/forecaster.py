@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from foreloom.core.arrays import State, unnest
+from foreloom.core.arrays import State, nest, unnest
 from foreloom.core.errors import DataError
 from foreloom.core.model import Context, Fitted, Prediction, Spec, ValidationForecasts, Workspace
 from foreloom.core.panel import Origins, Panel
@@ -15,19 +15,28 @@ from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.core.totals import Totals
 from foreloom.models.unread_inputs import note_unused_inputs
+from foreloom.pipeline.paths import Paths, groupings, places_of
 from foreloom.pipeline.steps.bounds import Bound
 from foreloom.pipeline.steps.calibration import Calibrate
 from foreloom.pipeline.steps.cleaning import Cleaner, Undo
+from foreloom.pipeline.steps.distribution import Distribute, DistributeDemand
 from foreloom.pipeline.steps.regression import HideTarget
 from foreloom.pipeline.steps.step import Forecasts, Predict, Step
 from foreloom.pipeline.steps.tracking import Track
 from foreloom.stats.dependence import Dependence
-from foreloom.stats.intervals import Intervals, validation_origins
+from foreloom.stats.distributions.anchored import Anchored, Shape
+from foreloom.stats.distributions.copula import Copula
+from foreloom.stats.distributions.demand import Demand, DemandModel, slow_share
+from foreloom.stats.distributions.dependence import HeldOutErrors
+from foreloom.stats.intervals import Intervals, effective_windows, validation_origins
+from foreloom.stats.losses import kind_of
 
 _FITTING_SHARE = 0.96
 """The share of a budget that the fit may take. The rest is left for calibration and for what follows."""
 _MOST_TRACKED = 200
 """With more series than this, remaking their latest forecasts would cost more than it is worth."""
+_SLOW_SHARE = 0.25
+"""A table is taken for intermittent demand if at least this share of its steps have a median of zero."""
 _SMALLEST_UPDATE = 0.5
 """An update needs this share of the values that the fit had, or the model would forget more than it learns."""
 
@@ -42,6 +51,7 @@ class Forecaster:
     cleaner: Cleaner
     model: Fitted
     intervals: Intervals
+    distribute: Distribute | DistributeDemand
     bound: Bound
     seen_until: int
     """The last tick that it has learned from."""
@@ -49,6 +59,8 @@ class Forecaster:
     """The number of observed targets that the fit had."""
     dependence: Dependence | None = None
     """The dependence among the errors within the totals that the fit was given."""
+    errors: HeldOutErrors | Copula | None = field(default=None, repr=False)
+    """The held-out errors, or in a loaded model the copula that was fitted to them. An old file has neither."""
     validation: ValidationForecasts | None = field(default=None, repr=False)
     """The uncalibrated forecasts of the validation rows, made before learning from them. They are not saved."""
     tracking: bool = True
@@ -63,16 +75,25 @@ class Forecaster:
         """The statistic that the point forecast estimates once the cleaning is undone: "median" or "mean"."""
         return self.cleaner.centre(self.model)
 
+    @property
+    def copula(self) -> Copula:
+        """The dependence between steps and between series that paths are drawn with."""
+        if isinstance(self.errors, HeldOutErrors):
+            return self.errors.copula
+        return self.errors or Copula.usual(1 + len(groupings(self.task)))
+
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        """The steps in their order: hide the target, clean, predict, undo, calibrate, track and bound."""
+        """The steps in their order: hide the target, clean, predict, undo, calibrate, track, distribute and bound."""
         calibrate = Calibrate(self.intervals, self.task)
         steps = [*self.cleaner.around(self.model), calibrate]
+        if isinstance(self.distribute, DistributeDemand):
+            return (*steps, self.distribute, self.bound)
         if self.hide:
             steps.insert(0, self.hide)
         elif self.tracking and len(self.bound.signed) <= _MOST_TRACKED + 1 and (quick := self.model.tracking_model):
             steps.append(Track((*self.cleaner.around(quick), calibrate), self.task, self.seen_until))
-        return (*steps, self.bound)
+        return (*steps, self.distribute, self.bound)
 
     @classmethod
     def fit(cls, spec: Spec, panel: Panel, task: Task, context: Context, totals: Totals | None = None) -> "Forecaster":
@@ -84,11 +105,20 @@ class Forecaster:
             spec, hide = spec.for_regression(), HideTarget.of(panel, task)
             panel = hide.measured(panel)
         note_unused_inputs(context, spec, task, panel)
-        cleaner, held = Cleaner.of(panel, task), context.plan.validation(panel, task.horizon)
+        intermittent = _is_intermittent(spec, panel, task)
+        cleaner = Cleaner.of(panel, _for_the_mean(task) if intermittent else task)
+        held = context.plan.validation(panel, task.horizon)
         model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
         intervals, judged = _calibrated(cleaner, model, panel, held)
         seen = _last_tick(panel), int(panel.observed.sum())
-        fitted = cls(task, hide, cleaner, model, intervals, Bound.of(panel, task), *seen, validation=judged)
+        distribute: Distribute | DistributeDemand
+        if intermittent:
+            demand, actual = Demand.at(panel, judged.origins, task), panel.actuals(judged.origins, task.horizon)
+            distribute = _for_demand(DemandModel.of(judged.prediction.point, demand, actual), model, task)
+        else:
+            distribute = Distribute.of(judged, cleaner.centre(model), panel, task)
+        fitted = cls(task, hide, cleaner, model, intervals, distribute, Bound.of(panel, task), *seen, validation=judged)
+        fitted = fitted.with_errors(judged, panel)
         if totals:
             fitted = replace(fitted, dependence=fitted.dependence_in(totals, panel, held))
         if context.plan.refresh:
@@ -121,10 +151,30 @@ class Forecaster:
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         return self.forecast(panel, origins).prediction
 
+    def paths(self, forecasts: Forecasts, steps: int | None = None) -> Paths:
+        """Return the paths of these forecasts over the delivered steps, or over the first `steps` of those."""
+        task = self.task
+        delivered = forecasts.distribution[:, task.gap : task.gap + (steps or task.delivered)]
+        return Paths(delivered, places_of(forecasts.panel, forecasts.origins, task), self.copula, task.season, task.gap)
+
+    def with_errors(self, held_out: ValidationForecasts, panel: Panel) -> "Forecaster":
+        """Return the forecaster with the shape and the dependence of its errors in some uncalibrated forecasts."""
+        task, origins, forecaster = self.task, held_out.origins, replace(self, tracking=False)
+        actual, distribution = panel.actuals(origins, task.horizon), forecaster.finished(held_out, panel).distribution
+        distribute = self.distribute
+        if isinstance(distribute, Distribute) and isinstance(distribution, Anchored):
+            shape = Shape.of(distribution, actual, effective_windows(panel, origins, task.horizon))
+            distribute, distribution = replace(distribute, shape=shape), replace(distribution, shape=shape)
+        errors = HeldOutErrors(distribution, actual, places_of(panel, origins, task), task.season)
+        return replace(self, distribute=distribute, errors=errors)
+
     def finish(self, earlier: ValidationForecasts, panel: Panel) -> Prediction:
+        return self.finished(earlier, panel).prediction
+
+    def finished(self, earlier: ValidationForecasts, panel: Panel) -> Forecasts:
         """Return uncalibrated forecasts that were made earlier, after the steps that follow the model's own."""
         later = (step for step in self.steps if not isinstance(step, Cleaner | Predict | Undo))
-        return Forecasts.at(panel, *earlier).through(later).prediction
+        return Forecasts.at(panel, *earlier).through(later)
 
     def measured(self, panel: Panel) -> Panel:
         """Return a panel as calibration must read it, which in a regression is with the unit of each series' errors."""
@@ -146,6 +196,7 @@ class Forecaster:
 
     def state(self) -> State:
         state = {name: array for step in self.steps for name, array in step.state().items()}
+        state |= nest("copula", self.copula.state()) if self.errors else {}
         if self.dependence:
             state["dependence"] = np.array(self.dependence)
         return state | {"seen": np.array([self.seen_until, self.seen_values])}
@@ -153,17 +204,46 @@ class Forecaster:
     @classmethod
     def restore(cls, spec: Spec, state: State, task: Task, device: str) -> "Forecaster":
         own = unnest("model", state)
-        cleaner = Cleaner(task, own.pop("logarithm") if task.clean else np.zeros(2))
+        cleaner = Cleaner(
+            _for_the_mean(task) if "demand" in state else task, own.pop("logarithm") if task.clean else np.zeros(2)
+        )
         hide = HideTarget(state["spreads"], task) if task.regression else None
         model, intervals = spec.restore(own, cleaner.inner_task, device), Intervals.restore(unnest("intervals", state))
         dependence = Dependence(*state["dependence"]) if "dependence" in state else None
         until, values = state["seen"].tolist()
-        return cls(task, hide, cleaner, model, intervals, Bound(state["signed"], task), until, values, dependence)
+        distribute: Distribute | DistributeDemand
+        if "demand" in state:
+            distribute = _for_demand(DemandModel(*state["demand"].tolist()), model, task)
+        else:
+            distribute = Distribute.restore(state, task)
+        copula = Copula(**arrays) if (arrays := unnest("copula", state)) else None
+        bound = Bound(state["signed"], task)
+        return cls(task, hide, cleaner, model, intervals, distribute, bound, until, values, dependence, copula)
 
 
 def mean_forecasts(several: Sequence[Forecasts]) -> Forecasts:
     """Return the mean of the forecasts that one model's seeds made from the same origins."""
-    return replace(several[0], prediction=Prediction.mean([each.prediction for each in several]))
+    first, *others = several
+    if not others:
+        return first
+    distribution = first.distribution.averaged_with([each.distribution for each in others])
+    return replace(first, prediction=Prediction.mean([each.prediction for each in several]), distribution=distribution)
+
+
+def _is_intermittent(spec: Spec, panel: Panel, task: Task) -> bool:
+    """Whether forecasts are built around the mean. A baseline stays what its name says, and logarithms give no mean."""
+    if spec.baseline or not spec.can_give_mean or task.regression or "log" in task.clean:
+        return False
+    return slow_share(panel, task.season) >= _SLOW_SHARE
+
+
+def _for_the_mean(task: Task) -> Task:
+    """Return the task that the model is given. A metric that a median does best at would pull its means down."""
+    return task.replace(point="mean", metric=task.metric if task.metric and kind_of(task.metric) == "squared" else None)
+
+
+def _for_demand(demand: DemandModel, model: Fitted, task: Task) -> DistributeDemand:
+    return DistributeDemand(demand, task, keeps_mean="mean" in (task.point, model.centre))
 
 
 def _calibrated(cleaner: Cleaner, model: Fitted, panel: Panel, held: Origins) -> tuple[Intervals, ValidationForecasts]:

@@ -32,6 +32,10 @@ class NeuralSpec(NetworkSettings):
     ranges: ClassVar[Mapping[str, Any]] = NETWORK_RANGES
     work_done: ClassVar[Mapping[str, str | None]] = {"steps_taken": "max_steps", "refresh_steps_taken": None}
 
+    @property
+    def can_give_mean(self) -> bool:
+        return self.with_defaults().loss != "mae"
+
     def cost(self, task: Task) -> Cost:
         return Cost(share=1.7, least=3.0, refresh=0.22, needs_signal=True)
 

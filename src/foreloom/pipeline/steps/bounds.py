@@ -47,7 +47,8 @@ class Bound(Step):
 
     def apply(self, forecasts: Forecasts) -> Forecasts:
         limits = self.limits(forecasts.panel, forecasts.origins)
-        return replace(forecasts, prediction=limits.clip(forecasts.prediction), limits=limits)
+        prediction, distribution = limits.clip(forecasts.prediction), forecasts.distribution.within(*limits)
+        return replace(forecasts, prediction=prediction, limits=limits, distribution=distribution)
 
     def graph(self) -> "StepGraph":
         from foreloom.pipeline.steps.bounds_graph import bound_graph

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from foreloom.core.arrays import Floats, State, nest
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
+from foreloom.stats.distributions.distribution import Distribution
 
 if TYPE_CHECKING:
     from foreloom.pipeline.steps.step_graph import StepGraph
@@ -36,6 +37,7 @@ class Limits(NamedTuple):
 
 UNLIMITED = Limits(np.full((1, 1), -np.inf), np.full((1, 1), np.inf))
 _NOT_MADE = Prediction(np.empty((0, 0)))
+_NO_DISTRIBUTION = cast(Distribution, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,7 @@ class Forecasts:
     """The data as the model reads it."""
     prediction: Prediction = _NOT_MADE
     limits: Limits = UNLIMITED
+    distribution: Distribution = _NO_DISTRIBUTION
 
     @classmethod
     def at(cls, panel: Panel, origins: Origins, prediction: Prediction = _NOT_MADE) -> "Forecasts":

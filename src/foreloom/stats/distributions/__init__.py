@@ -1,0 +1,1 @@
+"""Whole forecast distributions for each step, and the dependence that joins them into paths."""
