@@ -15,7 +15,7 @@ from foreloom.stats.distributions.copula import MOST_SHARED, Copula, PathSampler
 from foreloom.stats.distributions.correlation import USUAL_WEIGHTS, correlations, distance, fit_weights
 from foreloom.stats.distributions.distribution import Distribution
 
-_CORRECTIONS = 4
+_CORRECTIONS, _LARGEST_CORRECTION = 4, 0.7
 _SIMULATED_VALUES, _MOST_SAMPLES = 300_000, 64
 _MOST_STEPS = 32
 """Correlations are measured among at most this many of the horizon's steps."""
@@ -31,7 +31,7 @@ class Correlations(NamedTuple):
     steps: Floats
     """(pairs of steps,) Within a series."""
     across: Floats
-    """(pairs of steps,) Between two series."""
+    """(pairs of steps,) Within the part of the errors that series share."""
     groups: Floats
     """(G,) At the same step, between two series of one group, in each grouping."""
     series: Floats
@@ -139,7 +139,9 @@ class HeldOutErrors:
         steps, across, groups, series = (
             ratio(*pair, 0.0) for pair in zip(self._products(errors), self._counts, strict=True)
         )
-        sizes = np.sqrt(np.diag(series))
+        sizes, shared = np.sqrt(np.diag(series)), np.diag(across)
+        # How far series change together between two steps is measured directly, as it is far smaller than either step.
+        across = 1 - ratio((shared[:, None] + shared) / 2 - across, np.full(across.shape, groups[0]), 1.0)
         return Correlations(steps[self._pairs], across[self._pairs], groups, ratio(series, np.outer(sizes, sizes), 0.0))
 
     @cached_property
@@ -167,7 +169,7 @@ class HeldOutErrors:
         if self._identities:
             series = self._between(copula) + copula.loadings @ copula.loadings.T
         share = self._shared_variance(copula)
-        return Correlations(share * shared + (1 - share) * own, groups[0] * shared, groups, series)
+        return Correlations(share * shared + (1 - share) * own, shared, groups, series)
 
     def _shared_variance(self, copula: Copula) -> float:
         further = (copula.loadings**2).sum(axis=1)[self.places.identities].mean() if self._identities else 0.0
@@ -194,7 +196,7 @@ class HeldOutErrors:
             )
             sure = 1 / (1 / self._periods + 1 / (pairs * wanted.groups[0] ** 2))
             shared = fit_weights(
-                distance(wanted.across / wanted.groups[0]),
+                distance(wanted.across),
                 trust / windows * sure,
                 first,
                 second,
@@ -247,4 +249,5 @@ def _summed(values: Floats, cells: Ints) -> Floats:
 
 def _corrected(implied: Floats, seen: Floats, drawn: Floats) -> Floats:
     """Return the correlations to aim for, given that a copula with the `implied` ones gave `drawn` and not `seen`."""
-    return (1 - np.exp(distance(implied) + distance(seen) - distance(drawn))).clip(-0.99, 0.9995)
+    change = (distance(seen) - distance(drawn)).clip(-_LARGEST_CORRECTION, _LARGEST_CORRECTION)
+    return (1 - np.exp(distance(implied) + change)).clip(-0.99, 0.9995)
