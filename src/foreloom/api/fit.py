@@ -107,7 +107,7 @@ class Fit:
         plan = Plan.default(panel, total_steps)
         context = job.context(plan, checkpoint=options.checkpoint, keep_interrupted=keep_interrupted)
         totals = summing(rows, options.total, int(rows.ends.max()) + total_steps).totals if options.total else None
-        task = job.task(self.schema, panel)
+        task = job.task(self.schema, panel, [self.spec])
         forecaster = Forecaster.fit(self.spec, panel, task, context, totals)
         repeats = range(1, 1 if context.interrupted else options.seeds)
         model = Model(
@@ -115,7 +115,7 @@ class Fit:
             others=tuple(Forecaster.fit(self.spec, panel, task, job.context(plan, i)) for i in repeats),
             schema=self.schema,
             options=options.repeatable(),
-            notes=(*digest(rows, self.schema), *more_notes, *context.notes),
+            notes=(*digest(rows, self.schema), *more_notes, *job.point_notes(task), *context.notes),
             stated=tuple(self.spec.settings()),
             layout=tuple(map(layout_key, rows.source.notes)),
             device=options.device,

@@ -105,7 +105,7 @@ class BacktestJob(Job[BacktestOptions]):
         def prepare(cutoff: int) -> tuple[Panel, Task]:
             schemas.append(schema := self.schema(cutoff))
             panel = encode(rows, schema, last, warn=self.warns_of_unseen)
-            return panel, self.task(schema, panel.until(cutoff))
+            return panel, self.task(schema, panel.until(cutoff), specs)
 
         def within_limit(folds: Iterable[loop.Fold]) -> Iterator[loop.Fold]:
             for fold in folds:
@@ -130,7 +130,8 @@ class BacktestJob(Job[BacktestOptions]):
         rules = loop.BacktestSettings(options.refit, rate, options.seeds, self.steps.max_age, totals)
         results = loop.run(specs, prepare, forecast, cutoffs, rules)
         # Cells are read when they are first encoded, so only now is all known that was done to them.
-        notes = [*digest(rows, schemas[0]), *self._input_notes(schemas[0]), *dict.fromkeys(fit_notes)]
+        notes = [*digest(rows, schemas[0]), *self._input_notes(schemas[0]), *self.point_notes(results.task)]
+        notes += dict.fromkeys(fit_notes)
         simple = frozenset(label for label, spec in self.models.items() if spec.baseline)
         scores = BacktestScores(
             list(self.models), results, rows, simple, records, keys, options.units == "standardised"

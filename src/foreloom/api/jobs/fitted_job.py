@@ -1,6 +1,7 @@
 """A backtest of a model that is fitted already, and that settles how the table is read and what is forecast."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -87,8 +88,11 @@ class FittedJob(BacktestJob):
     def schema(self, cutoff: int | None = None) -> Schema:
         return self.restated_schema
 
-    def task(self, schema: Schema, history: Panel) -> Task:
+    def task(self, schema: Schema, history: Panel, specs: Sequence[Spec] = ()) -> Task:
         return self.model.task
+
+    def point_notes(self, task: Task) -> list[str]:
+        return []
 
     def fold_forecaster(self, context: Context) -> FoldForecaster:
         return _FittedFoldForecaster(context, self.options.budget, self.model, self.options.total)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Task
 from foreloom.report.pages.provenance import Provenance, panel_read
+from foreloom.stats.distributions.demand import slow_share
 from foreloom.stats.losses import kind_of
 from foreloom.stats.profile import choose_seasons
 from foreloom.tables.calendar.durations import in_steps
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 Given = TypeVar("Given", bound=TableOptions, covariant=True)
 _Read = TypeVar("_Read", bound=TableOptions)
+_MOST_STEPS = 0.5
 
 
 class Steps(NamedTuple):
@@ -119,26 +121,38 @@ class Job(Generic[Given]):
         """Return the schema as the rows up to the cutoff show it."""
         return infer_schema(self.rows, self.options.roles, cutoff)
 
-    def task(self: "Job[Options]", schema: Schema, history: Panel) -> Task:
-        """Return the task. `history` is what the fit may see, and shows which seasons there are."""
+    def task(self: "Job[Options]", schema: Schema, history: Panel, specs: Sequence[Spec] = ()) -> Task:
+        """Return the task. `history` is what the fit may see, and `specs` are the models that will be fitted to it."""
         options = self.options
         _check_history(history, schema, options)
         if (seasons := self.seasons) is None:
             seasons = choose_seasons(history, schema.calendar.seasons())
-        # A squared error is least at the mean.
-        squared = options.metric and kind_of(options.metric) == "squared" and "log" not in options.clean
+        seasons = tuple(period for period in seasons if period > 1)
         return Task(
             **options.model_dump(include={"quantiles", "clean", "min", "max", "metric"}),
             horizon=self.steps.total_steps,
             gap=self.steps.gap,
             lookback=self.steps.lookback,
             regression=self.kind.regression,
-            point="mean" if squared and "point" not in options.model_fields_set else options.point,
+            point=_point(options, history, seasons[0] if seasons else 1, specs),
             open=schema.open,
             interpolate=self.options.gaps != "carry",
-            seasons=tuple(period for period in seasons if period > 1),
+            seasons=seasons,
             columns=schema.columns(),
         )
+
+    def point_notes(self: "Job[Options]", task: Task) -> list[str]:
+        """Return the note that the forecast is the mean, where it was the data that made it so."""
+        options = self.options
+        if task.point != "mean" or "point" in options.model_fields_set or options.hierarchy:
+            return []
+        if options.metric and kind_of(options.metric) == "squared":
+            return []
+        template = (
+            "The median of most steps is zero, so the forecast is the mean, which can be added up; "
+            "`point=median` gives the median."
+        )
+        return [Notice("mean-by-default", template)]
 
     def context(self: "Job[Options]", plan: Plan, repeat: int = 0, **more: Any) -> Context:
         """Return the context of one fit, whose budget starts at this call."""
@@ -154,6 +168,19 @@ class Job(Generic[Given]):
         if models := config.pop("models", None):
             config |= _as_config(models, config.get("set", {}))
         return Provenance(verb, config, self.rows, panel or panel_read(self.rows, self.schema()), notes)
+
+
+def _point(options: "Options", history: Panel, season: int, specs: Sequence[Spec]) -> Literal["median", "mean"]:
+    """Return what the forecast is. It is the mean by default wherever a sum of medians would mislead."""
+    if "point" in options.model_fields_set or "log" in options.clean:
+        return options.point
+    loss = options.metric and kind_of(options.metric)
+    if options.hierarchy or loss == "squared":  # A squared error is least at the mean.
+        return "mean"
+    learned = [spec for spec in specs if not spec.baseline]
+    if loss == "absolute" or options.regression or not learned or not all(spec.can_give_mean for spec in learned):
+        return "median"
+    return "mean" if slow_share(history, season) >= _MOST_STEPS else "median"
 
 
 def _as_config(models: Any, settings: dict[str, Any]) -> dict[str, Any]:

@@ -98,6 +98,6 @@ def check_saved(options: Mapping[str, Any]) -> None:
     """Refuse the options in a model's file, if one that a loaded model acts on is malformed."""
     RequestOptions(**{name: value for name, value in options.items() if name in RequestOptions.model_fields})
     # The model reads these as they were saved, so it is not enough that validation could convert them.
-    for name, kind in {"seed": int, "known_file": str, "total": list}.items():
+    for name, kind in {"seed": int, "known_file": str, "total": list, "hierarchy": str}.items():
         if not isinstance(options.get(name, kind()), kind):
             raise SettingError("malformed-option", "its option {name!r} is malformed", name=name)

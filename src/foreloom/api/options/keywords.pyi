@@ -290,7 +290,9 @@ class TaskKeywords(TableKeywords, total=False):
     quantiles: str | float | Iterable[float] | None
     """The quantiles to forecast. Default: 0.1,0.5,0.9."""
     point: Literal["median", "mean"] | None
-    """What the forecast column holds: median or mean. Default: median."""
+    """What the forecast column holds: median, or mean, which slow sellers and hierarchies get. Default: median."""
+    hierarchy: str | None
+    """Forecast every level so that they add up, as in 'state/region * purpose': / nests and * crosses."""
     lookback: int | str | timedelta | None
     """How many past steps a model reads, or how long. Default: from the data."""
     clean: str | Sequence[str] | None
@@ -428,7 +430,9 @@ class TuneKeywords(TableKeywords, total=False):
     quantiles: str | float | Iterable[float] | None
     """The quantiles to forecast. Default: 0.1,0.5,0.9."""
     point: Literal["median", "mean"] | None
-    """What the forecast column holds: median or mean. Default: median."""
+    """What the forecast column holds: median, or mean, which slow sellers and hierarchies get. Default: median."""
+    hierarchy: str | None
+    """Forecast every level so that they add up, as in 'state/region * purpose': / nests and * crosses."""
     lookback: int | str | timedelta | None
     """How many past steps a model reads, or how long. Default: from the data."""
     clean: str | Sequence[str] | None

@@ -101,9 +101,19 @@ class Options(DeviceOption, ProgressOption, SeedOption, IssuingOptions, TableOpt
         Accepts("str | float | Iterable[float]"),
         Option("The quantiles to forecast.", "Q,Q", flag="text"),
     ] = (0.1, 0.5, 0.9)
-    point: Annotated[Literal["median", "mean"], Option("What the forecast column holds: median or mean.", "KIND")] = (
-        "median"
-    )
+    point: Annotated[
+        Literal["median", "mean"],
+        Option("What the forecast column holds: median, or mean, which slow sellers and hierarchies get.", "KIND"),
+    ] = "median"
+    hierarchy: Annotated[
+        str | None,
+        Field(min_length=1),
+        Option(
+            "Forecast every level so that they add up, as in 'state/region * purpose': / nests and * crosses.",
+            "GROUPS",
+            hidden_in=("tune", "audit"),
+        ),
+    ] = None
     lookback: Annotated[
         Lookback | None, Option("How many past steps a model reads, or how long. Default: from the data.", "N")
     ] = None
@@ -143,7 +153,9 @@ class Options(DeviceOption, ProgressOption, SeedOption, IssuingOptions, TableOpt
         if self.known_file is None and (self.issued or self.known_timezone):
             template = "`{option}` describes a second table; give that with `known_file`."
             raise SettingError("no-known-file", template, option="issued" if self.issued else "known_timezone")
-        ahead = [self._mention(name) for name in ("gap", *IssuingOptions.model_fields) if getattr(self, name)]
+        ahead = [
+            self._mention(name) for name in ("gap", "hierarchy", *IssuingOptions.model_fields) if getattr(self, name)
+        ]
         if "difference" in self.clean:
             ahead.append(Notice("option", "`clean=difference`"))
         if self.regression and ahead:
