@@ -34,6 +34,8 @@ class Timeline:
     index: SeriesIndex
     calendar: Calendar
     phases: Ints
+    has_levels: bool = False
+    """Whether the series are the nodes of a hierarchy, whose labels begin with their level and may be blank."""
 
     @classmethod
     def of(cls, rows: Rows, panel: Panel | None = None) -> Self:
@@ -45,9 +47,8 @@ class Timeline:
             target[(offsets[:-1] - starts)[rows.series] + rows.ticks] = rows.target
         else:
             offsets, starts, target = panel.offsets, panel.starts, panel.target
-        return cls(
-            Panel(offsets, starts, np.zeros_like(starts), target), rows.keys, rows.index, rows.calendar, rows.phases
-        )
+        targets = Panel(offsets, starts, np.zeros_like(starts), target)
+        return cls(targets, rows.keys, rows.index, rows.calendar, rows.phases, rows is not rows.as_read)
 
     @property
     def subject(self) -> str:
@@ -79,6 +80,9 @@ class Timeline:
     def name(self, series: int, *, brief: bool = False) -> str:
         """Return a series' ids with their columns' names, which `brief` leaves out where the ids are words."""
         labels = self.index.labels[series]
+        if self.has_levels:
+            pairs = [(column, label) for column, label in zip(self.index.columns, labels, strict=True) if label][1:]
+            return ", ".join(label if brief else f"{column} {label}" for column, label in pairs) or labels[0]
         if brief and sum(map(len, labels)) > 4:
             return ", ".join(labels)
         pairs = [f"{column} {label}" for column, label in zip(self.keys.ids, labels, strict=False)]
@@ -94,7 +98,9 @@ class Timeline:
 
     def unit(self, series: int) -> str:
         """Return the name of the column that a series' values come from."""
-        return _titled(self.index.labels[series][-1] if len(self.keys.targets) > 1 else self.keys.targets[0])
+        if len(self.keys.targets) == 1:
+            return _titled(self.keys.targets[0])
+        return _titled(self.index.labels[series][-1]) or self.subject
 
     def find(self, which: Which) -> int:
         """Return the position of a series that a user has named."""
@@ -108,6 +114,9 @@ class Timeline:
                 )
             return int(which) % len(self.index)
         labels = tuple(map(str, which if isinstance(which, tuple) else (which,)))
+        if self.has_levels:  # A node is named by the labels that it has, and the grand total by its level.
+            paths = (tuple(filter(None, each[1:])) or each[:1] for each in self.index.labels)
+            labels = next((own for own, path in zip(self.index.labels, paths, strict=True) if path == labels), labels)
         if labels not in self.index.positions:
             known = (", ".join(each) for each in self.index.labels)
             raise SettingError(

@@ -22,7 +22,7 @@ from foreloom.stats.losses import kind_of
 from foreloom.stats.profile import choose_seasons
 from foreloom.tables.calendar.durations import in_steps
 from foreloom.tables.loader import join_known, open_table, to_grid
-from foreloom.tables.panel.builder import encode
+from foreloom.tables.panel.hierarchy import encode_nodes, with_nodes
 from foreloom.tables.panel.roles import infer_schema
 from foreloom.tables.rows.history import check_known_on_zeros, to_history
 from foreloom.tables.rows.known_table import open_known
@@ -119,7 +119,8 @@ class Job(Generic[Given]):
 
     def schema(self, cutoff: int | None = None) -> Schema:
         """Return the schema as the rows up to the cutoff show it."""
-        return infer_schema(self.rows, self.options.roles, cutoff)
+        schema = infer_schema(self.rows, self.options.roles, cutoff)
+        return with_nodes(schema, self.rows, getattr(self.options, "hierarchy", None))
 
     def task(self: "Job[Options]", schema: Schema, history: Panel, specs: Sequence[Spec] = ()) -> Task:
         """Return the task. `history` is what the fit may see, and `specs` are the models that will be fitted to it."""
@@ -199,8 +200,10 @@ def _as_config(models: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def history_panel(rows: Rows, schema: Schema, *, warn: bool = False) -> Panel:
-    """Return the panel of each series from its first observed target to its last."""
-    return encode(rows, schema, rows.extent(rows.observed)[1], warn=warn)
+    """Return the panel of each series, and of any upper node, from its first observed target to its last."""
+    ends = rows.extent(rows.observed)[1]
+    panel = encode_nodes(rows, schema, ends, warn=warn)
+    return panel.until(int(ends.max())) if schema.hierarchy else panel
 
 
 def _check_history(history: Panel, schema: Schema, options: "Options") -> None:

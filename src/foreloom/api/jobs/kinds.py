@@ -59,7 +59,7 @@ class Forecasting:
 
     def history(self, rows: Rows) -> Rows:
         """Return the rows that a model can learn from, among those that were read for a request."""
-        return rows
+        return rows.as_read
 
     def requests(
         self, rows: Rows, schema: Schema, future: Any, options: RequestOptions, horizon: int, gap: int
@@ -72,7 +72,7 @@ class Forecasting:
 
     def inputs_read(self, request: Request, schema: Schema) -> Panel:
         """Return the panel of every input that the table holds for a request."""
-        return panel_read(request.rows, schema)
+        return panel_read(request.rows.as_read, schema)
 
     def leaks(self, found: list[Giveaway], rows: Rows, schema: Schema) -> list[Giveaway]:
         """Return the known columns that leak: those `found` to give the target away, and those written afterwards."""

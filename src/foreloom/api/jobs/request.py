@@ -16,6 +16,7 @@ from foreloom.tables.digest import cautions_of_cells
 from foreloom.tables.loader import open_future
 from foreloom.tables.panel.builder import encode
 from foreloom.tables.panel.future_table import SCENARIO, aligned, forecast_starts, scenarios
+from foreloom.tables.panel.hierarchy import check_members, encode_nodes, node_rows
 from foreloom.tables.panel.origins import as_of, refuse_stale, report_early
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.schema.schema import Schema
@@ -79,9 +80,12 @@ def forecast_requests(
         report_early(rows)
     for scenario, source in _scenario_tables(rows, schema, future).items():
         starts, future_rows = forecast_starts(rows, schema, horizon, fitted, source, gap, bool(options.origin))
-        panel = encode(rows, schema, starts + horizon - 1, future_rows, warn=not requests)
+        if schema.hierarchy:
+            check_members(rows, schema, starts, gap)
+        panel = encode_nodes(rows, schema, starts + horizon - 1, future_rows, warn=not requests)
+        named = requests[0].rows if requests else node_rows(rows, schema, panel)
         origins = panel.origins(panel.offsets[1:] - horizon - gap - 1)
-        requests.append(Request(rows, panel, origins, horizon, gap, scenario, _notes(future_rows)))
+        requests.append(Request(named, panel, origins, horizon, gap, scenario, _notes(future_rows)))
     _require_known_values(requests[0], schema)
     return requests
 

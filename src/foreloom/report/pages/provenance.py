@@ -46,7 +46,7 @@ class Provenance:
 
     def report(self, summary: Summary, sections: Sequence[Section], settings: Sequence[Block] = ()) -> Report:
         """Return a page of these sections, which ends with how to repeat the run and with any `settings` blocks."""
-        rows = self.rows
+        rows = self.rows.as_read
         step = f"steps of {rows.calendar.describe()}" if rows.keys.time else "numbered rows"
         values = f"{counted(int(rows.observed.sum()), 'value')} in {len(rows.index):,} series"
         source = " · ".join(filter(None, [self._file_name, values, step]))
@@ -66,7 +66,7 @@ class Provenance:
 
     def _fingerprint(self) -> str:
         """Return a checksum of the values read. The file's format and the order of its rows do not change it."""
-        rows, panel = self.rows, self.panel
+        rows, panel = self.rows.as_read, self.panel
         arrays = {"target": rows.target, "series": rows.series, "ticks": rows.ticks}
         arrays |= {f"issues {i}": each.values for i, each in panel.issues.items()}
         return digest(repr(rows.index.labels), arrays | {str(i): each for i, each in enumerate(panel.columns)})

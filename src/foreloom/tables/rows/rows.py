@@ -50,6 +50,11 @@ class Rows:
     def source(self) -> Source:
         return self.cells.source
 
+    @property
+    def as_read(self) -> "Rows":
+        """The rows without any that were made by adding series up."""
+        return self
+
     @cached_property
     def observed(self) -> Bools:
         """(rows,) Whether each row has a target."""

@@ -39,6 +39,10 @@ class Schema(Settings):
     holidays: str | None
     series: tuple[tuple[str, ...], ...]
     """The ids of each series in training."""
+    hierarchy: str | None = None
+    """The formula of the groups whose sums are forecast too."""
+    nodes: tuple[tuple[str, ...], ...] = ()
+    """The path of each of those sums in training. Their identities follow those of the series."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -57,6 +61,11 @@ class Schema(Settings):
     @property
     def _id_count(self) -> int:
         return len(self.keys.ids) + (len(self.keys.targets) > 1)
+
+    @property
+    def identity_count(self) -> int:
+        """The number of series and upper nodes in training."""
+        return len(self.series) + len(self.nodes)
 
     def named(self, role: Role) -> list[str]:
         """Return the names of the covariates that have a role."""

@@ -1,0 +1,1 @@
+"""Series that add up, and the reconciliation of their forecasts."""
