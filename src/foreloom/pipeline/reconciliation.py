@@ -1,7 +1,8 @@
 """Forecasts and paths that add up over a hierarchy, made from those that each node got by itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -60,31 +61,41 @@ class Reconciliation:
     widening: Floats
     """(N,) The factor by which each node's deviations from that mean are multiplied."""
     variances: Floats
-    means: Floats
 
     @classmethod
-    def of(cls, base: Forecasts, paths: Paths, task: Task, widening: Floats, *, bottom_up: bool = False) -> Self:
-        """Reconcile the means of forecasts that hold every node at each origin. `widening` is by level."""
+    def of(cls, base: Forecasts, paths: Paths, task: Task, widening: Floats | None) -> Self:
+        """Return the reconciliation of forecasts that hold every node at each origin. `widening` is by level."""
         panel, origins, distribution = base.panel, base.origins, base.distribution
         assert isinstance(panel, NodePanel)
-        counts = panel.well_observed(origins, max(task.season, _RECENT_STEPS)) & (not bottom_up)
-        cohorts = list(_cohorts(panel, origins, counts))
+        cohorts = list(_cohorts(panel, origins, panel.well_observed(origins, max(task.season, _RECENT_STEPS))))
         base_means = base.prediction.point if task.point == "mean" else distribution.mean()
-        factors = widening[panel.hierarchy.levels[origins.series]]
-        variances, means = _variances(distribution) * factors[:, None] ** 2, np.empty(base_means.shape)
-        for cohort in cohorts:
+        factors = np.ones(len(origins))
+        if widening is not None:  # A later table may have one level more or less, just above the bottom.
+            levels = panel.hierarchy.levels[origins.series].clip(max=len(widening) - 1)
+            factors = widening[np.where(origins.series < panel.hierarchy.upper, levels, -1)]
+        return cls(cohorts, paths, base_means, factors, _variances(distribution) * factors[:, None] ** 2)
+
+    def bottom_up(self) -> Self:
+        """Return the form in which the upper nodes' own forecasts count for nothing."""
+        return replace(self, cohorts=[each._replace(informative=each.informative[:0]) for each in self.cohorts])
+
+    @cached_property
+    def means(self) -> Floats:
+        """The (N, H) means that add up."""
+        base_means, distribution, means = self.base_means, self.base.distribution, np.empty(self.base_means.shape)
+        for cohort in self.cohorts:
             upper, bottom, summing = cohort.upper, cohort.bottom, cohort.summing
-            for steps in _blocks(task.horizon, 20 * len(cohort.nodes)):
+            for steps in _blocks(means.shape[1], 20 * len(cohort.nodes)):
                 own = base_means[bottom, steps]
                 if len(upper):
-                    pairs = [(each[upper, steps], each[bottom, steps]) for each in (base_means, variances)]
+                    pairs = [(each[upper, steps], each[bottom, steps]) for each in (base_means, self.variances)]
                     bounds = distribution.low[bottom, steps], distribution.high[bottom, steps]
                     own = reconciled_means(summing, pairs[0], pairs[1], *bounds)
                 means[cohort.nodes, steps] = cohort.hierarchy.add_up(own)
-        return cls(cohorts, paths, base_means, factors, variances, means)
+        return means
 
-    def distribution(self) -> Sampled:
-        """Return the distribution that the paths give each node."""
+    def distribution(self, chosen: Ints) -> Sampled:
+        """Return the distribution that the paths give each of the chosen forecasts."""
         own, horizon = self.base.distribution, self.means.shape[1]
         table, low, high = np.empty((*self.means.shape, len(KEPT_SCORES))), *np.empty((2, *self.means.shape))
         whole = np.empty(self.means.shape, dtype=np.bool_)
@@ -96,7 +107,8 @@ class Reconciliation:
             for steps, paths in self._bottom_paths(cohort, samples, 0):
                 sums = add_up(paths.reshape(len(bottom), -1))
                 table[nodes, steps] = order_statistics(sums.reshape(len(nodes), -1, samples))
-        return Sampled(low=low, high=high, whole=whole, table=table, means=self.means)
+        sampled = Sampled(low=low, high=high, whole=whole, table=table, means=self.means)
+        return sampled if np.array_equal(chosen, np.arange(len(table))) else sampled[chosen]
 
     def paths(self, chosen: Ints, steps: slice, samples: int, seed: int) -> Iterator[tuple[slice, Floats]]:
         """Yield a few of the chosen forecasts at a time, with their (n, steps, samples) paths."""
@@ -182,13 +194,29 @@ class ReconciledForecasts(Forecasts):
     @classmethod
     def of(cls, base: Forecasts, reconciliation: Reconciliation, chosen: Ints, task: Task) -> Self:
         """Return the `chosen` ones among the forecasts of every node."""
-        distribution = reconciliation.distribution()
-        distribution = distribution if np.array_equal(chosen, np.arange(len(base.origins))) else distribution[chosen]
-        quantiles = distribution.quantiles((0.5, *task.quantiles))
-        prediction = Prediction(distribution.means if task.point == "mean" else quantiles[..., 0], quantiles[..., 1:])
-        parts = base.panel, base.origins[chosen], base.levels, base.inputs, prediction
+        distribution = reconciliation.distribution(chosen)
+        parts = base.panel, base.origins[chosen], base.levels, base.inputs, _prediction(distribution, task)
         limits = Limits(distribution.low, distribution.high)
         return cls(*parts, limits, distribution, reconciliation=reconciliation, chosen=chosen)
+
+    def bottom_up(self, task: Task) -> Prediction:
+        """Return what adding up the bottom series' own forecasts would have given."""
+        return _prediction(self.reconciliation.bottom_up().distribution(self.chosen), task)
+
+    def with_paths_of(self, seeds: Sequence[Forecasts]) -> Self:
+        """Return these forecasts with paths that are drawn around the mean of several seeds' forecasts."""
+        first, *others = every = [each.reconciliation for each in seeds if isinstance(each, ReconciledForecasts)]
+        distribution = first.base.distribution.averaged_with([each.base.distribution for each in others])
+        names = ("base_means", "widening", "variances")
+        means = {name: np.mean([getattr(each, name) for each in every], axis=0) for name in names}
+        return replace(
+            self, reconciliation=replace(first, base=replace(first.base, distribution=distribution), **means)
+        )
+
+
+def _prediction(distribution: Sampled, task: Task) -> Prediction:
+    quantiles = distribution.quantiles((0.5, *task.quantiles))
+    return Prediction(distribution.means if task.point == "mean" else quantiles[..., 0], quantiles[..., 1:])
 
 
 def _cohorts(panel: NodePanel, origins: Origins, counts: Bools) -> Iterator[Cohort]:

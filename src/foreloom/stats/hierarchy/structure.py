@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from foreloom.core.arrays import Floats, Ints, offsets_of, ranges, ratio
+from foreloom.core.arrays import Bools, Floats, Ints, offsets_of, ranges, ratio
 from foreloom.core.panel import Origins, Panel
 
 _BLOCK_CELLS = 1_000_000
@@ -117,7 +117,16 @@ class NodePanel(Panel):
         rows = ticks[ranges(low, high - low)] + np.repeat(self.offsets[:-1] - self.starts, high - low)
         return self.origins(rows), np.searchsorted(rows, origins.rows)
 
-    def well_observed(self, origins: Origins, span: int) -> np.ndarray:
+    def members_at(self, origins: Origins) -> Ints:
+        """Return how many bottom series of each origin's node have begun by then."""
+        hierarchy, first = self.hierarchy, self.starts.min()
+        span = int(self.starts.max() - first) + 1
+        keys = np.sort(hierarchy.ancestors * span + self.starts[hierarchy.upper :] - first, axis=None)
+        lowest, reached = origins.series * span, (self.ticks_at(origins) - first).clip(max=span - 1)
+        counts = np.searchsorted(keys, lowest + reached, "right") - np.searchsorted(keys, lowest)
+        return np.where(origins.series < hierarchy.upper, counts, 1)
+
+    def well_observed(self, origins: Origins, span: int) -> Bools:
         """Return whether each origin's series has a value in at least half of the `span` steps up to it."""
         rows, inside = self.around(origins, -np.arange(span))
         return 2 * (self.observed[rows] & inside).sum(axis=1) >= inside.sum(axis=1)
