@@ -181,7 +181,7 @@ def explain(model: FittedModel, data: Any, options: ExplainOptions) -> Explanati
     if member is None and options.table not in ("importance", "influence"):
         raise SettingError(_ONLY_TFT)
     rows, schema = model.reader.read(data, options)
-    panel = history_panel(rows, schema, warn=True)
+    panel = history_panel(rows, schema.replace(hierarchy=None), warn=True)  # Each series is explained by itself.
     model.reader.warn_of_changes(rows)
     started, budget = time.monotonic(), options.budget
     trial = _trial(model, panel, rows, options, budget and started + _REFIT_SHARE * budget)

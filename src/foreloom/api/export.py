@@ -97,6 +97,9 @@ def export(model: FittedModel, path: str | os.PathLike[str]) -> Export:
         )
     with replacing(file) as scratch:
         scratch.write_bytes(content)
+    if model.schema.hierarchy:
+        template = "The exported model forecasts each series by itself, and not the reconciled levels of the hierarchy."
+        warn(Notice("export-without-hierarchy", template))
     if model.options.get("total"):
         template = "The exported model forecasts each series and step, and not the totals that predict gives."
         warn(Notice("export-without-totals", template))

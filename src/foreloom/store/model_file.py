@@ -147,7 +147,7 @@ def _require(sound: object, fault: str) -> None:
 
 def _check_sizes(task: Task, schema: Schema, state: State) -> None:
     """Check that each size which the task declares is borne out by something that the file really holds."""
-    levels, identities = np.array(task.quantiles), len(schema.series) + 1
+    levels, identities = np.array(task.quantiles), schema.identity_count + 1
     _require((np.diff([0, *levels, 1]) > 0).all() and task.gap < task.horizon, "its quantiles or its gap cannot be")
     _require(all(1 < period < 2**53 for period in task.seasons), "its seasons cannot be")
     _require(task.columns == schema.columns() and task.open == schema.open, "its inputs are not those of its table")

@@ -10,6 +10,7 @@ from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.pipeline.steps.signs import signed_at, signed_series
 from foreloom.pipeline.steps.step import Forecasts, Limits, Step
+from foreloom.stats.hierarchy.structure import NodePanel
 
 if TYPE_CHECKING:
     from foreloom.pipeline.steps.step_graph import StepGraph
@@ -40,6 +41,10 @@ class Bound(Step):
         low = np.where(signed, -np.inf, 0.0)[:, None]
         high = np.full_like(low, np.inf if task.max is None else task.max)
         low = np.minimum(low, high) if task.min is None else np.full_like(low, task.min)
+        if isinstance(panel, NodePanel):  # A sum's bounds must hold whichever of its members are closed.
+            sizes = panel.members_at(origins)[:, None]
+            low = np.where(sizes > 1, np.minimum(low, 0.0) * sizes, low)
+            high = np.where(sizes > 1, np.maximum(high, 0.0) * sizes, high)
         if task.open is None:
             return Limits(low, high)
         closed = panel.ahead(task.open, origins, task.horizon) == 0
