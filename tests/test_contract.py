@@ -41,7 +41,7 @@ def test_the_promise_is_kept_in_silence(name, check, tmp_path, monkeypatch, capf
 
 
 def test_only_a_model_that_needs_the_targets_past_refuses_a_regression(name):
-    if name in PREFIXED or name in ("naive", "seasonal-naive", "ets", "theta", "chronos2"):
+    if name in PREFIXED or name in ("naive", "seasonal-naive", "ets", "theta", "croston", "tsb", "chronos2"):
         with pytest.raises(fl.SettingError, match=f"{name} works from the target's past"):
             subject(name).fit(horizon=0)
     else:

@@ -9,6 +9,7 @@ from foreloom.core.arrays import Floats, offsets_of, ratio
 from foreloom.core.panel import Panel
 from foreloom.export.graph import Graph
 from foreloom.export.ports import Port
+from foreloom.pipeline.steps.distribution import DistributeDemand
 from foreloom.tables.calendar.features import compute_features
 
 TOLERANCE = 1e-4
@@ -108,6 +109,9 @@ def _target(graph: Graph, identities: np.ndarray, shape: tuple[int, int], rng: n
     phases = rng.uniform(0, 2 * np.pi, (shape[0], 1))
     wave = np.sin(phases + np.arange(shape[1]) * 2 * np.pi / max(task.season, 7)) + 0.7 * rng.normal(size=shape)
     values = (5 * spreads if "difference" in task.clean else means) + np.where(spreads > 0, spreads, 1.0) * wave
+    if isinstance(graph.forecaster.distribute, DistributeDemand):  # Every other series is a count.
+        values = values.clip(0)
+        values[::2] = values[::2].round()
     return np.exp(values) if "log" in task.clean else values
 
 

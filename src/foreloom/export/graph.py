@@ -25,7 +25,7 @@ class Graph(nn.Module):
         super().__init__()
         self.forecaster, self.schema, self.task = forecaster, schema, forecaster.task
         self.steps = [step.graph() for step in forecaster.steps]
-        [(self.framing, self.network, _)] = [step.model for step in self.steps if step.model]
+        [(self.framing, self.network)] = [step.model[:2] for step in self.steps if step.model]
         self.ports = ports_of(schema, self.framing)
         features = schema.features if self.framing.calendar else ()
         self.calendar = CalendarGraph(features, schema.calendar, schema.holidays, forecaster.seen_until)

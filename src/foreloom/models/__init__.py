@@ -14,6 +14,7 @@ from foreloom.models.neural.custom import Custom
 from foreloom.models.neural.networks import GRU, LSTM, TCN, TFT, BiLSTM, CNNTransformer, Transformer, TransformerLSTM
 from foreloom.models.pretrained.chronos2 import Chronos2
 from foreloom.models.statistical.ets import ETS
+from foreloom.models.statistical.intermittent import TSB, Croston
 from foreloom.models.statistical.theta import Theta
 
 __all__ = sorted(name for name, value in dict(globals()).items() if isinstance(value, type))

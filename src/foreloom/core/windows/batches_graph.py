@@ -38,6 +38,10 @@ class PanelTensors(NamedTuple):
     """The (B, 1) unit of each series' errors, where the target is hidden."""
 
 
+def _unscale(outputs: Tensor, scale: Scale[Tensor], panel: PanelTensors) -> Tensor:
+    return scale.level[..., None] + scale.scale[..., None] * outputs.double()
+
+
 class ModelGraph(NamedTuple):
     """`Fitted.graph` returns this exportable form of a model that reads windows."""
 
@@ -46,11 +50,13 @@ class ModelGraph(NamedTuple):
     """A module on the CPU that maps a `Batch` to (B, H, outputs) in scaled units. Exporting freezes its weights."""
     read: Callable[[Tensor], tuple[Tensor, Tensor | None]] = lambda outputs: (outputs[..., 0], None)
     """The function that takes the outputs, in the target's units, to the point forecast and any quantiles."""
+    unscale: Callable[[Tensor, Scale[Tensor], PanelTensors], Tensor] = _unscale
+    """The function that takes the network's outputs to the target's units."""
 
     def predict(self, panel: PanelTensors) -> tuple[Tensor, Tensor | None]:
         """Return the (B, H) point forecast, and the (B, H, Q) quantiles if the model has its own."""
         batch, scale = gather(self.framing, panel)
-        return self.read(scale.level[..., None] + scale.scale[..., None] * self.network(batch).double())
+        return self.read(self.unscale(self.network(batch), scale, panel))
 
 
 def _recent(values: Tensor, span: int) -> Tensor:

@@ -14,6 +14,7 @@ from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.models.auto import skip_reasons
 from foreloom.models.auto.ensemble import Ensemble, Member, average, members_task
+from foreloom.models.auto.lineup import reason_against
 from foreloom.models.auto.validation import Validation
 from foreloom.models.baselines import baselines
 from foreloom.models.failures import cause_of
@@ -59,7 +60,8 @@ class Schedule:
         waiting = list(self.candidates)
         if not self.named:
             training = self.context.plan.training(self.panel)
-            self.skipped = {each.label: reason for each in waiting if (reason := each.unsuited(training))}
+            reasons = {each.label: reason_against(each, training, self.validation.demand) for each in waiting}
+            self.skipped = {label: reason for label, reason in reasons.items() if reason}
             waiting = [each for each in waiting if each.label not in self.skipped]
         while waiting:
             spec, seconds = waiting[0], self._allowance(waiting)

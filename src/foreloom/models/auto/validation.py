@@ -9,6 +9,7 @@ from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.models.auto.blending import pruned, steady_weights
 from foreloom.models.auto.ensemble import Member, aligned_forecasts, average
+from foreloom.models.demand import demand_units, wants_mean_demand
 from foreloom.stats.intervals import Intervals, effective_windows, validation_origins
 from foreloom.stats.losses import aim, cell_losses, scored
 
@@ -28,6 +29,9 @@ class Validation:
         self.panel, self.task = panel, task
         self.origins = validation_origins(panel, plan.validation(panel, task.horizon), task)
         self.actual, self.units = scored(panel, self.origins, task)
+        self.demand = wants_mean_demand(panel, task)
+        if self.demand and task.metric is None:
+            self.units = np.broadcast_to(demand_units(panel, self.origins), self.actual.shape)
 
     def score(self, model: Fitted, refresh_seconds: float = 0.0) -> tuple[Member, Floats]:
         """Calibrate a fitted model on the validation origins, and return it as a member with its forecasts."""
@@ -72,6 +76,8 @@ class Validation:
         if not len(window):
             return np.eye(len(forecasts))[0]
         windows = effective_windows(self.panel, self.origins[np.unique(window)], self.task.horizon)
+        if self.demand:  # Only the means are judged, and sales are so noisy that this takes all the cells it can get.
+            forecasts = [each[..., :1] for each in forecasts]
         cells = np.random.default_rng(0).permutation(len(window))[: _MOST_NUMBERS // forecasts[0].shape[2]]
         at = window[cells], step[cells]
         errors = np.array([(each[at] - self.actual[at][:, None]) / self.units[at][:, None] for each in forecasts])

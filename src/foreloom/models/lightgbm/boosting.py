@@ -1,43 +1,28 @@
-"""Fitting boosted trees, and forecasting with them."""
+"""Trees that correct a linear forecast, and smaller ones for the size of their errors."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import lightgbm
 import numpy as np
 
 from foreloom.core.arrays import Floats, Ints, State, nest
-from foreloom.core.model import Context, Fitted, Prediction, Progress
-from foreloom.core.notice import Notice
+from foreloom.core.model import Context, Fitted, Prediction
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import refresh_origins, training_origins
 from foreloom.core.task import Task
 from foreloom.core.windows.batches import Windows
 from foreloom.core.windows.framing import Framing
-from foreloom.core.windows.scaling import Statistics, error_units
+from foreloom.core.windows.scaling import error_units
+from foreloom.models.lightgbm import growing
 from foreloom.models.lightgbm.features import MOST_ID_LEVELS, MOST_LEVELS, TreeDesign
-from foreloom.models.lightgbm.saved_trees import checked_trees
+from foreloom.models.lightgbm.growing import Sample
 from foreloom.models.lightgbm.settings import TreeSettings
-from foreloom.models.unread_inputs import note_unread
 
-_MOST_ROWS, _FEWEST_ROWS, _CELLS_A_SECOND = 200_000, 2_000, 1_000_000
-_MOST_CELLS, _GATHERED_PER_ROW = 25_000_000, 500
-_FEWEST_STEPS = 4
-"""The fewest steps that are sampled from each window, if the horizon has as many."""
-_PATIENCE, _SIZE_TREES, _SIZE_ROWS = 40, 60, 60_000
-_BOOSTING_SHARE = 0.62
-"""The share of the time that grows the main trees. The rest is for the errors' sizes and the newest rows."""
-_REFRESH_SHARE = 0.25
+_SIZE_TREES, _SIZE_ROWS = 60, 60_000
 _BASE_WINDOWS, _BASE_STEPS, _BASE_PENALTY = 3000, 32, 0.01
 _LARGEST_TARGET, _HUBER_WIDTH = 30.0, 0.35
 _SMALLEST_SIZE = 1e-3
-
-
-class _Sample(NamedTuple):
-    rows: np.ndarray
-    targets: Floats
-    """The residuals of the linear base forecast, in each window's units."""
-    weights: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +39,16 @@ class _Table:
         base = (self.design.anchors(batch, steps) * self.base[steps]).sum(axis=-1)
         return self.design.rows(batch, steps, base), base, scale.level[:, None], scale.scale[:, None]
 
-    def sample(self, origins: Origins, most: int, seed: int, power: int) -> _Sample:
-        panel, framing = self.windows.panel, self.windows.framing
-        horizon, units, rng = framing.task.horizon, error_units(panel), np.random.default_rng(seed)
-        affordable = most * _GATHERED_PER_ROW // framing.cells
-        origins = origins.sample(max(1, min(most // min(horizon, _FEWEST_STEPS), affordable)))
-        count, parts = min(horizon, max(1, most // max(len(origins), 1))), []
-        for chunk in self.windows.chunks(origins, max(1, 20_000 // count)):
-            steps = ((np.arange(count) + rng.random((len(chunk), 1))) * horizon / count).astype(np.int64)
+    def sample(self, origins: Origins, most: int, seed: int, power: int) -> Sample:
+        """Return rows whose targets are the residuals of the base forecast, in each window's units."""
+        units, parts = error_units(self.windows.panel), []
+        for chunk, steps, actual in growing.sampled_steps(self.windows, origins, most, seed):
             rows, base, level, scale = self.read(chunk, steps)
-            actual = np.take_along_axis(panel.actuals(chunk, horizon), steps, axis=1)
             weights = np.broadcast_to(scale / units[chunk.series, None], steps.shape)
             usable = ~np.isnan(actual) & (weights > 0)
             targets = (actual - level)[usable] / np.broadcast_to(scale, steps.shape)[usable] - base[usable]
             parts.append((rows[usable], targets.clip(-_LARGEST_TARGET, _LARGEST_TARGET), weights[usable] ** power))
-        return _Sample(*map(np.concatenate, zip(*parts, strict=True))) if parts else _Sample(*np.empty((3, 0)))
+        return Sample.joined(parts)
 
 
 def _fit_base(windows: Windows, design: TreeDesign, origins: Origins) -> Floats:
@@ -104,106 +84,50 @@ def _power(task: Task) -> int:
     return 2 if task.point == "mean" else 1
 
 
-def _parameters(spec: TreeSettings, task: Task, seed: int, sample: _Sample) -> dict[str, Any]:
+def _parameters(spec: TreeSettings, task: Task, seed: int, sample: Sample) -> dict[str, Any]:
     """Return LightGBM's parameters.
 
     A narrow Huber loss finds much the same median as the absolute loss, with trees that cost half as much.
     """
-    return {
+    return growing.shared_parameters(spec, seed) | {
         "objective": "l2" if task.point == "mean" else "huber",
         "metric": "l2" if task.point == "mean" else "l1",
         "alpha": _HUBER_WIDTH * float(np.abs(sample.targets).mean()) + 1e-9,
-        "learning_rate": spec.learning_rate,
-        "num_leaves": spec.leaves,
-        "min_data_in_leaf": spec.leaf_rows,
-        "feature_fraction": spec.feature_share,
-        "max_bin": 63,
-        "bin_construct_sample_cnt": 20_000,
-        "feature_pre_filter": False,
-        "seed": seed % 2**31,
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbose": -1,
     }
-
-
-def _dataset(sample: _Sample, design: TreeDesign, **more: Any) -> lightgbm.Dataset:
-    return lightgbm.Dataset(
-        sample.rows, sample.targets, weight=sample.weights, categorical_feature=design.categorical, **more
-    )
-
-
-def _grow(booster: lightgbm.Booster, most: int, replay: int | None, context: Context, validated: bool = False) -> int:
-    """Add trees until validation stops gaining or time is up, and return how many are worth keeping."""
-    best, best_loss, most = 1, np.inf, replay or most
-    for count in range(1, most + 1):
-        booster.update()
-        loss = booster.eval_valid()[0][2] if validated else -count
-        if loss < best_loss:
-            best, best_loss = count, loss
-        context.progress(Progress("lightgbm", count / most, best_loss if validated else None))
-        if not replay and (count - best >= _PATIENCE or context.seconds_left() <= 0):
-            break
-    return best
-
-
-def _kept(booster: lightgbm.Booster, count: int = 0) -> lightgbm.Booster:
-    """Return the first trees, without the training rows that the booster holds on to."""
-    return lightgbm.Booster(model_str=booster.model_to_string(num_iteration=count))
-
-
-def _affordable_rows(framing: Framing, context: Context) -> int:
-    features = 50 + 4 * framing.cells // (framing.lookback + framing.task.horizon)
-    cells = min(_MOST_CELLS, context.rough_seconds() * _CELLS_A_SECOND)
-    return int(np.clip(cells / features, _FEWEST_ROWS, _MOST_ROWS))
 
 
 def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -> "FittedTrees":
     """Fit a linear base forecast, trees that correct it, and smaller trees for the size of the errors."""
-    training, boosting = context.plan.training(panel), context.share(_BOOSTING_SHARE)
-    spec = given.replace(lookback=given.choose_lookback(training, task))
-    framing = spec.framing(task, Statistics.of(training, task))
+    training, boosting = context.plan.training(panel), context.share(growing.BOOSTING_SHARE)
+    spec, framing = growing.framed(given, training, task, context)
+    assert spec.rows
     windows, origins = Windows.of(training, framing), training_origins(training, task.horizon)
-    design, unread = TreeDesign(framing, MOST_LEVELS), [each.name for each in task.columns if each.levels > MOST_LEVELS]
-    reason = Notice("too-many-labels", "it reads a category only up to {most} labels", most=MOST_LEVELS - 1)
-    note_unread(context, spec.name, task, unread, reason)
-    most = spec.rows or _affordable_rows(framing, context)
+    design, most = TreeDesign(framing, MOST_LEVELS), spec.rows
     table = _Table(windows, design, _fit_base(windows, design, origins))
     sample = table.sample(origins, most, context.seed, _power(task))
-    spec = spec.replace(rows=most, leaf_rows=spec.leaf_rows or int(np.clip(len(sample.targets) // 50, 5, 100)))
+    spec = growing.with_leaf_rows(spec, sample)
     if not len(sample.targets):
         return FittedTrees(spec, framing, table.base, np.array([np.log(q / (1 - q)) for q in task.quantiles]), {})
-    parameters = _parameters(spec, task, context.seed, sample)
-    data = _dataset(sample, design, params=parameters)
-    booster, held = lightgbm.Booster(parameters, data), context.plan.validation(panel, task.horizon)
+    parameters, held = _parameters(spec, task, context.seed, sample), context.plan.validation(panel, task.horizon)
     check = replace(table, windows=Windows.of(panel, framing)).sample(held, most // 8 + 1, 0, _power(task))
-    if validated := bool(len(check.targets)) and not spec.trees_taken:
-        booster.add_valid(_dataset(check, design, params=parameters, reference=data), "validation")
-    spec = spec.replace(trees_taken=_grow(booster, spec.max_trees, spec.trees_taken, boosting, validated))
-    assert spec.trees_taken
-    centre = _kept(booster, spec.trees_taken)
+    spec, centre = growing.main_trees(spec, parameters, design, sample, check, boosting)
 
-    some = _Sample(*(each[:: -(-len(each) // min(_SIZE_ROWS, most // 3 + 1))] for each in sample))
+    some = Sample(*(each[:: -(-len(each) // min(_SIZE_ROWS, most // 3 + 1))] for each in sample))
     errors = some.targets - centre.predict(some.rows)
     small = parameters | {"objective": "gamma", "num_leaves": 12, "learning_rate": 0.12, "min_data_in_leaf": 60}
-    sizes = _dataset(some._replace(targets=np.abs(errors) + _SMALLEST_SIZE, weights=np.ones(len(errors))), design)
-    size = _kept(lightgbm.train(small, sizes, _SIZE_TREES))
+    sizes = some._replace(targets=np.abs(errors) + _SMALLEST_SIZE, weights=np.ones(len(errors)))
+    size = growing.kept(lightgbm.train(small, growing.dataset(sizes, design), _SIZE_TREES))
     ratios = errors / size.predict(some.rows)
     shape = np.quantile(ratios, (0.5, *task.quantiles))
     if len(check.targets):  # Trees fit their own rows too well, so the held-out ones say how large errors really are.
         missed = np.abs(check.targets - centre.predict(check.rows)) / size.predict(check.rows)
         shape *= max(1.0, float(np.quantile(missed, 0.7) / (np.quantile(np.abs(ratios), 0.7) + 1e-9)))
-    template = "{model} kept {trees:,} trees, grown on {rows:,} rows."
-    context.notes.append(
-        Notice("trees-grown", template, model=spec.label, trees=spec.trees_taken, rows=len(sample.targets))
-    )
     shape = shape[1:] - (shape[0] if task.point == "median" else 0.0)
     return FittedTrees(spec, framing, table.base, shape, {"centre": centre, "size": size})
 
 
 def restore_trees(spec: TreeSettings, state: State, task: Task) -> "FittedTrees":
-    names: list[str] = [name for name in ("centre", "size", "recent") if name in state]
-    boosters = {name: lightgbm.Booster(model_str=checked_trees(state[name].tobytes().decode())) for name in names}
+    boosters = growing.boosters_in(state, "centre", "size", "recent")
     most_levels = int(state["most_levels"].item()) if "most_levels" in state else MOST_ID_LEVELS
     return FittedTrees(spec, spec.restore_framing(state, task), state["base"], state["shape"], boosters, most_levels)
 
@@ -225,9 +149,9 @@ class FittedTrees(Fitted):
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         panel, origins = self.framing.near(panel, origins)
-        table, horizon, parts = self._table(panel), self.framing.task.horizon, []
-        for chunk in table.windows.chunks(origins, max(1, 50_000 // horizon)):
-            rows, base, level, scale = table.read(chunk, np.tile(np.arange(horizon), (len(chunk), 1)))
+        table, parts = self._table(panel), []
+        for chunk, steps in growing.every_step(table.windows, origins):
+            rows, base, level, scale = table.read(chunk, steps)
             rows = rows.reshape(base.size, -1)
             found = {name: np.reshape(each.predict(rows), base.shape) for name, each in self.boosters.items()}
             point = level + scale * (base + found.get("centre", 0.0) + found.get("recent", 0.0))
@@ -239,19 +163,16 @@ class FittedTrees(Fitted):
         spec, task = self.spec, self.framing.task
         if not self.boosters or not len(origins := refresh_origins(panel, context.plan, task.horizon)):
             return self
-        assert spec.rows and spec.trees_taken
+        assert spec.rows
         table = self._table(panel)
         sample = table.sample(origins, spec.rows // 3 + 1, context.seed, _power(task))
         if not len(sample.targets):
             return self
         left = sample._replace(targets=sample.targets - self.boosters["centre"].predict(sample.rows))
         parameters = _parameters(spec, task, context.seed, sample)
-        recent = lightgbm.Booster(parameters, _dataset(left, table.design, params=parameters))
-        count = _grow(recent, max(1, round(_REFRESH_SHARE * spec.trees_taken)), spec.refresh_trees_taken, context)
-        spec = spec.replace(refresh_trees_taken=count)
-        return replace(self, spec=spec, boosters=self.boosters | {"recent": _kept(recent)})
+        spec, recent = growing.recent_trees(spec, parameters, table.design, left, context)
+        return replace(self, spec=spec, boosters=self.boosters | {"recent": recent})
 
     def state(self) -> State:
-        texts = {name: np.frombuffer(each.model_to_string().encode(), np.uint8) for name, each in self.boosters.items()}
         own = {"base": self.base, "shape": self.shape, "most_levels": np.array([self.most_levels])}
-        return texts | own | nest("statistics", self.framing.statistics.state())
+        return growing.texts_of(self.boosters) | own | nest("statistics", self.framing.statistics.state())

@@ -6,8 +6,8 @@ import numpy as np
 
 _HEADER = {
     "version": r"v\d", "num_class": "1", "num_tree_per_iteration": "1", "label_index": "0",
-    "max_feature_idx": r"\d{1,7}", "objective": "regression|huber|gamma", "feature_names": r"[\w ]+",
-    "feature_infos": r"[-+.:\[\]\w ]+",
+    "max_feature_idx": r"\d{1,7}", "objective": "regression|huber|gamma|poisson|tweedie",
+    "feature_names": r"[\w ]+", "feature_infos": r"[-+.:\[\]\w ]+",
 }  # fmt: skip
 _WHOLE, _REAL = r"-?\d{1,10}+", r"-?(?:\d++(?:\.\d++)?+(?:e[-+]\d{1,3}+)?+|inf)"
 _TREE = {

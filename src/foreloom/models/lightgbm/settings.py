@@ -4,12 +4,15 @@ from pydantic import Field
 
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
+from foreloom.models.demand import CountLoss
 from foreloom.models.windowed import WindowedSpec
 
 
 class TreeSettings(WindowedSpec):
     """A setting that is left as None is sized from the data."""
 
+    objective: CountLoss | None = None
+    """A count loss, with which the forecast is a mean. By default it is "poisson" for intermittent demand alone."""
     learning_rate: float = Field(0.13, gt=0, le=1)
     leaves: int = Field(48, ge=2, le=4096)
     leaf_rows: int | None = Field(None, ge=1)

@@ -8,6 +8,7 @@ from foreloom.core.model import Context, Cost, Fitted
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
+from foreloom.models.demand import wants_mean_demand
 from foreloom.models.lightgbm.settings import TreeSettings
 from foreloom.models.registry import register
 from foreloom.runtime.openmp import load_lightgbm
@@ -45,11 +46,15 @@ class LightGBM(TreeSettings):
     def fit(self, panel: Panel, task: Task, context: Context) -> Fitted:
         load_lightgbm()
         from foreloom.models.lightgbm.boosting import fit_trees
+        from foreloom.models.lightgbm.rates import fit_rate_trees
 
+        if self.objective or wants_mean_demand(panel, task):
+            return fit_rate_trees(self.replace(objective=self.objective or "poisson"), panel, task, context)
         return fit_trees(self, panel, task, context)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
         load_lightgbm()
         from foreloom.models.lightgbm.boosting import restore_trees
+        from foreloom.models.lightgbm.rates import restore_rate_trees
 
-        return restore_trees(self, state, task)
+        return (restore_rate_trees if self.objective else restore_trees)(self, state, task)

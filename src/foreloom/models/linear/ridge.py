@@ -16,7 +16,8 @@ from foreloom.core.plan import training_origins
 from foreloom.core.task import Task
 from foreloom.core.windows.batches import Batch, Windows
 from foreloom.core.windows.framing import Framing
-from foreloom.core.windows.scaling import Statistics, error_units
+from foreloom.core.windows.scaling import Scale, Statistics, error_units
+from foreloom.models.demand import wants_mean_demand
 from foreloom.models.linear.features import MOST_LEVELS, Design
 from foreloom.models.linear.label_effects import Effects, shrunken_means, total_effect
 from foreloom.models.registry import register
@@ -68,8 +69,9 @@ class Ridge(WindowedSpec):
         spec = self.replace(lookback=self.choose_lookback(training, task))
         framing = spec.framing(task, Statistics.of(training, task))
         spec = spec.replace(windows=self.windows or _affordable_windows(framing, context))
-        learning = _Problem(training, framing, training_origins(training, task.horizon), spec)
-        validation = _Problem(panel, framing, context.plan.validation(panel, task.horizon), spec)
+        posed = _problem_for(panel, task)
+        learning = posed(training, framing, training_origins(training, task.horizon), spec)
+        validation = posed(panel, framing, context.plan.validation(panel, task.horizon), spec)
         candidates = [
             (penalty, self.covariate_penalty or penalty * factor)
             for penalty, factor in itertools.product([self.penalty] if self.penalty else _PENALTIES, _COVARIATE_FACTORS)
@@ -133,7 +135,7 @@ class FittedRidge(Fitted):
         assert self.spec.penalty and self.spec.covariate_penalty
         task = self.framing.task
         framing = replace(self.framing, statistics=Statistics.of(panel, task))
-        problem = _Problem(panel, framing, training_origins(panel, task.horizon), self.spec)
+        problem = _problem_for(panel, task)(panel, framing, training_origins(panel, task.horizon), self.spec)
         penalties = self.spec.penalty, self.spec.covariate_penalty
         weights, effects = problem.with_label_effects(problem.solve_all(*penalties), list(self.effects), *penalties)
         return FittedRidge(self.spec, framing, weights, effects)
@@ -156,7 +158,7 @@ class _Problem:
     def __init__(self, panel: Panel, framing: Framing, origins: Origins, spec: Ridge) -> None:
         assert spec.windows
         self.windows, self.design, self.units = Windows.of(panel, framing), Design(framing), error_units(panel)
-        self.horizon = framing.task.horizon
+        self.horizon, self.unpenalised = framing.task.horizon, self.design.is_anchor
         self.origins = origins.sample(spec.windows)
         self.windows.prepare(self.origins)
         self.effects: Effects = {}
@@ -207,9 +209,7 @@ class _Problem:
             index = np.arange(size)
             mass, squares = gram[:, 0, :1].copy(), gram[:, index, index]
             for i, (penalty, covariate_penalty) in enumerate(candidates):
-                penalties = np.select(
-                    [self.design.is_anchor, self.design.is_covariate], [0, covariate_penalty], penalty
-                )
+                penalties = np.select([self.unpenalised, self.design.is_covariate], [0, covariate_penalty], penalty)
                 gram[:, index, index] = squares + mass * penalties + 1
                 weights[i, block] = np.linalg.solve(gram, moments)[..., 0]
         return weights
@@ -242,8 +242,31 @@ class _Problem:
 
     def _gather(self, origins: Origins) -> tuple[Batch[np.ndarray], Floats, Floats]:
         """Return the windows, the (N,) gains from their units to their series', and the (N, H) changes to predict."""
-        (batch, scale), units = self.windows.gather(origins), self.units[origins.series]
+        batch, scale = self.windows.gather(origins)
+        units = self._units(origins, scale)
         last = scale.level + scale.scale * batch.past[:, -1, 0]
         change = (self.windows.panel.actuals(origins, self.horizon) - last[:, None]) / units[:, None]
         change[~scale.measured] = np.nan
         return batch, np.where(scale.measured, scale.scale / units, 0.0), change
+
+    def _units(self, origins: Origins, scale: Scale) -> Floats:
+        return self.units[origins.series]
+
+
+class _DemandProblem(_Problem):
+    """Least squares whose forecasts of intermittent demand add up to what was sold.
+
+    A squared error is divided by its window's scale, and the constant is free, so the errors themselves sum to zero.
+    """
+
+    def __init__(self, panel: Panel, framing: Framing, origins: Origins, spec: Ridge) -> None:
+        super().__init__(panel, framing, origins, spec)
+        self.unpenalised = self.unpenalised | (np.arange(self.design.size) == 0)
+        self._typical = np.nanmean(panel.moments()[1])
+
+    def _units(self, origins: Origins, scale: Scale) -> Floats:
+        return np.where(scale.scale > 0, np.sqrt(scale.scale * self._typical), np.inf)
+
+
+def _problem_for(panel: Panel, task: Task) -> type[_Problem]:
+    return _DemandProblem if wants_mean_demand(panel, task) else _Problem

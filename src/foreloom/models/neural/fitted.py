@@ -23,15 +23,17 @@ from foreloom.core.training_history import History
 from foreloom.core.windows.batches import Batch, Windows
 from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Scale, Statistics, error_units
+from foreloom.models.demand import POWERS, base_rates, require_counts, wants_mean_demand
 from foreloom.models.neural.blocks.allowance import Allowance
 from foreloom.models.neural.blocks.shape import Shape
 from foreloom.models.neural.modules.tft import TemporalFusionTransformer
 from foreloom.models.neural.settings import NetworkSettings
 from foreloom.models.neural.sizing import chunk_size, refuse_oversize, sized, validation_windows
 from foreloom.models.neural.training.checkpoint import Checkpoint
-from foreloom.models.neural.training.feed import Feed, to_device
+from foreloom.models.neural.training.feed import CountFeed, Feed, to_device
 from foreloom.models.neural.training.learner import Learner
 from foreloom.models.neural.training.loop import Training
+from foreloom.models.neural.training.losses import multiples
 from foreloom.models.neural.training.schedule import Pacer
 from foreloom.runtime.devices import exact_cudnn, find_device, seeded
 from foreloom.runtime.heap import keeping_heap
@@ -60,7 +62,11 @@ def _build(spec: NetworkSettings, framing: Framing, seed: int) -> nn.Module:
 
 
 def _feed(spec: NetworkSettings, panel: Panel, framing: Framing, origins: Origins, device: torch.device) -> Feed:
-    return Feed(Windows.of(panel, framing), origins, error_units(panel), device, getattr(spec, "random_lengths", False))
+    windows, random_lengths = Windows.of(panel, framing), getattr(spec, "random_lengths", False)
+    if spec.loss not in POWERS:
+        return Feed(windows, origins, error_units(panel), device, random_lengths)
+    unit = np.abs(framing.statistics.fixed_moments()[0]).mean() or 1.0  # One for all, so that the forecasts add up.
+    return CountFeed(windows, origins, np.full(panel.count, unit), device, random_lengths)
 
 
 def fit_network(given: NetworkSettings, panel: Panel, task: Task, context: Context) -> "FittedNetwork":
@@ -69,6 +75,10 @@ def fit_network(given: NetworkSettings, panel: Panel, task: Task, context: Conte
         raise SettingError(
             "loss-for-mean", "The loss 'mae' learns the median, not the mean; use loss=mse or drop `point=mean`."
         )
+    if "loss" not in given.model_fields_set and wants_mean_demand(panel, task):
+        given = given.replace(loss="poisson")  # A few quantiles would miss the rare sales that make up the mean.
+    if given.loss in POWERS:
+        require_counts(panel, "loss", given.loss)
     training, device = context.plan.training(panel), find_device(context.device)
     origins = training_origins(training, task.horizon)
     spec = sized(given, training, task, context, len(origins))
@@ -144,7 +154,7 @@ class FittedNetwork(Fitted):
 
     @property
     def centre(self) -> str:
-        return "mean" if self.spec.loss in ("mse", "huber") else "median"
+        return "mean" if self.spec.loss in ("mse", "huber", *POWERS) else "median"
 
     @property
     def most_validated(self) -> int:
@@ -166,7 +176,18 @@ class FittedNetwork(Fitted):
             batch, scale = windows.gather(chunk)
             yield to_device(batch, self.device), scale
 
+    def _predict_counts(self, panel: Panel, origins: Origins) -> Prediction:
+        start, parts = 0, []
+        with torch.inference_mode(), keeping_heap(), exact_cudnn(self.device):
+            for batch, scale in self.batches(panel, origins):
+                chunk, start = origins[start : start + len(scale.level)], start + len(scale.level)
+                rates = base_rates(panel, chunk, self.framing.task, scale)
+                parts.append(rates[:, None] * multiples(self.network(batch)[..., 0]).cpu().numpy())
+        return Prediction(np.concatenate(parts))
+
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
+        if self.spec.loss in POWERS:
+            return self._predict_counts(panel, origins)
         with torch.inference_mode(), keeping_heap(), exact_cudnn(self.device):
             values = np.concatenate([
                 scale.level[:, None, None] + scale.scale[:, None, None] * self.network(batch).cpu().numpy()
@@ -184,8 +205,10 @@ class FittedNetwork(Fitted):
         return point, values[..., np.searchsorted(levels, task.quantiles)]
 
     def graph(self) -> "ModelGraph":
-        from foreloom.models.neural.fitted_graph import network_graph
+        from foreloom.models.neural.fitted_graph import count_graph, network_graph
 
+        if self.spec.loss in POWERS:
+            return count_graph(self.framing, self.network)
         if self.spec.loss != "quantile":
             return network_graph(self.framing, self.network)
         identity = np.eye(len(output_levels(self.spec, self.framing.task)))

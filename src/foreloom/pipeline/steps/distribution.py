@@ -120,5 +120,10 @@ class DistributeDemand(Step):
         prediction = Prediction(distribution.mean() if self.keeps_mean else quantiles[..., 0], quantiles[..., 1:])
         return replace(forecasts, prediction=prediction, distribution=distribution)
 
+    def graph(self) -> "StepGraph":
+        from foreloom.pipeline.steps.distribution_graph import demand_graph
+
+        return demand_graph(self.demand, self.task, self.keeps_mean)
+
     def state(self) -> State:
         return {"demand": np.array(self.demand)}

@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from foreloom.core.arrays import Floats, ratio
+from foreloom.core.arrays import Bools, Floats, ratio
 from foreloom.core.panel import Origins
 from foreloom.core.windows.batches import Batch, Windows
+from foreloom.core.windows.scaling import Scale
+from foreloom.models.demand import base_rates
 
 _UNKNOWN_RATE = 0.1
 """The rate at which training hides a static category, so that the code for an unseen one is learned too."""
@@ -71,9 +73,22 @@ class Feed:
         batch, scale = self.windows.gather(origins, lookback, horizon)
         if rng is not None:
             batch.static_codes[rng.random(batch.static_codes.shape) < _UNKNOWN_RATE] = 0
-        units = self.units[origins.series]
-        targets = ratio(self.windows.panel.actuals(origins, horizon) - scale.level[:, None], units[:, None])
-        scored = ~np.isnan(targets) & scale.measured[:, None]
-        arrays = (np.where(scored, targets, 0.0), scale.scale / units, scored)
+        targets, gains, usable = self._scoring(origins, self.windows.panel.actuals(origins, horizon), scale)
+        scored = ~np.isnan(targets) & usable[:, None]
+        arrays = (np.where(scored, targets, 0.0), gains, scored)
         tensors = (torch.from_numpy(array.astype(np.float32)).to(self.device) for array in arrays)
         return Example(to_device(batch, self.device), *tensors)
+
+    def _scoring(self, origins: Origins, actual: Floats, scale: Scale) -> tuple[Floats, Floats, Bools]:
+        """Return the (B, H) targets, the (B,) gains, and which windows are fit to learn from."""
+        units = self.units[origins.series]
+        return ratio(actual - scale.level[:, None], units[:, None]), scale.scale / units, scale.measured
+
+
+class CountFeed(Feed):
+    """The windows for a count loss. The targets are the values themselves, and the gains are the base rates."""
+
+    def _scoring(self, origins: Origins, actual: Floats, scale: Scale) -> tuple[Floats, Floats, Bools]:
+        units = self.units[origins.series]
+        rates = base_rates(self.windows.panel, origins, self.windows.framing.task, scale)
+        return actual.clip(0) / units[:, None], rates / units, rates > 0

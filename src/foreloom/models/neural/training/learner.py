@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from foreloom.core.arrays import State
+from foreloom.models.demand import POWERS
 from foreloom.models.neural.training.feed import Example
-from foreloom.models.neural.training.losses import step_losses
+from foreloom.models.neural.training.losses import count_losses, step_losses
 from foreloom.models.neural.training.settings import TrainingSettings
 
 _AVERAGED_SHARE = 0.1
@@ -114,5 +115,9 @@ class Learner:
     def _loss(self, network: nn.Module, example: Example) -> tuple[Tensor, Tensor]:
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self.settings.precision == "bfloat16"):
             output = network(example.batch)
-        errors = example.targets[..., None] - example.gains[:, None, None] * output.float()
-        return (step_losses(self.settings.loss, errors, self._levels) * example.scored).sum(), example.scored.sum()
+        if power := POWERS.get(self.settings.loss):
+            losses = count_losses(power, example.targets, example.gains, output.float())
+        else:
+            errors = example.targets[..., None] - example.gains[:, None, None] * output.float()
+            losses = step_losses(self.settings.loss, errors, self._levels)
+        return (losses * example.scored).sum(), example.scored.sum()

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from foreloom.core.settings import CommaSeparated, Settings
 
-Loss = Literal["quantile", "mse", "mae", "huber"]
+Loss = Literal["quantile", "mse", "mae", "huber", "poisson", "tweedie"]
 StepCounts = Annotated[tuple[Annotated[int, Field(ge=0)], ...], CommaSeparated]
 
 
@@ -14,6 +14,7 @@ class TrainingSettings(Settings):
     """A setting left as None is sized from the data. docs/models.md describes each."""
 
     loss: Loss = "quantile"
+    """Unless it is given, it becomes "poisson" for intermittent demand."""
     learning_rate: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.05, ge=0)
     batch_size: int = Field(64, ge=1, le=65_536)
