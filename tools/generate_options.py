@@ -40,6 +40,7 @@ TYPED_DICTS: dict[str, type[Keywords]] = {
     "LaterTableKeywords": table.LaterTableOptions,
     "UpdateKeywords": fitted.UpdateOptions,
     "PlotKeywords": fitted.PlotOptions,
+    "SampleKeywords": fitted.SampleOptions,
     "PredictKeywords": fitted.PredictOptions,
     "FutureKeywords": fitted.FutureOptions,
     "ExplainKeywords": fitted.ExplainOptions,
@@ -55,7 +56,7 @@ TYPED_DICTS: dict[str, type[Keywords]] = {
     "AuditKeywords": task.AuditOptions,
     "TuneKeywords": tuning.TuneOptions,
 }
-POSITIONAL = {("PredictKeywords", "future")}
+POSITIONAL = {("PredictKeywords", "future"), ("SampleKeywords", "future")}
 """The options that a function names among its own parameters, and that its TypedDict must therefore lack."""
 
 STUB_IMPORTS = """

@@ -1,5 +1,7 @@
 """Closed rows, future tables, scenarios and totals."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +9,6 @@ from pandas.testing import assert_frame_equal
 from samples import QUANTILES, series
 
 import foreloom as fl
-from foreloom.core.model import Prediction
-from foreloom.core.totals import Totals
-from foreloom.stats.dependence import Dependence
 
 VALUES = ["forecast", *QUANTILES]
 ROLES = {"open": "open", "known": "promo", "horizon": 14, "model": "ridge"}
@@ -114,27 +113,14 @@ def test_each_scenario_is_a_forecast_of_its_own(model):
         (["all", "month"], ["month"]),
     ],
 )
-def test_totals_add_the_forecasts_and_not_the_quantiles(model, total, keys):
-    days, sums = model.predict(HISTORY, FUTURE), model.predict(HISTORY, FUTURE, total=total)
+def test_totals_add_the_means_and_not_the_quantiles(model, total, keys):
+    days, sums = (model.predict(HISTORY, FUTURE, point="mean", total=each) for each in (None, total))
     days = days.assign(region=TABLE.region[AHEAD].to_numpy(), week=days.ds.dt.to_period("W"), month=days.ds.dt.month)
     expected = days.groupby(keys)[VALUES].sum()
     np.testing.assert_allclose(sums.forecast, expected.forecast)
     assert sums.ds.tolist() == days.groupby(keys).ds.min().tolist()
     assert sums.steps.tolist() == days.groupby(keys).ds.nunique().tolist()
     assert 0 < (sums["0.9"] - sums["0.1"]).sum() < 0.9 * (expected["0.9"] - expected["0.1"]).sum()
-
-
-@pytest.mark.parametrize("correlation", [0.0, 0.4, 1.0])
-def test_a_sum_of_gaussian_errors_gets_its_textbook_interval(correlation):
-    rng, levels, sizes = np.random.default_rng(0), (0.1, 0.5, 0.9), np.arange(1.0, 8)
-    actual = sizes * (
-        np.sqrt(correlation) * rng.normal(size=(4000, 1)) + np.sqrt(1 - correlation) * rng.normal(size=(4000, 7))
-    )
-    prediction = Prediction(0 * actual, 0 * actual[..., None] + sizes[:, None] * [-1.2816, 0, 1.2816])
-    layout = Totals(np.arange(4000), 7 * np.arange(4000)).layout(np.arange(4000), 7 * np.arange(4000), 7)
-    total = Dependence.of(layout, prediction, actual, levels).add(layout, prediction, levels)
-    deviation = np.sqrt(sizes @ (correlation + (1 - correlation) * np.eye(7)) @ sizes)
-    np.testing.assert_allclose(total.quantiles[0, 0], np.array([-1.2816, 0, 1.2816]) * deviation, rtol=0.04)
 
 
 @pytest.mark.parametrize("total", ["week", "region"])
@@ -155,7 +141,7 @@ def test_a_backtest_scores_totals_whose_intervals_cover(total):
         ("weak", "did you mean 'week'"),
         ("day", "nothing to add"),
         ("promo", "'promo' changes within"),
-        (["week", "year"], "one period"),
+        ("36h", "not a whole number of steps"),
     ],
 )
 def test_a_wrong_total_is_refused_before_training(total, message):
@@ -173,11 +159,12 @@ def test_series_that_end_apart_are_not_added():
     assert not calls
 
 
-def test_totals_without_history_to_calibrate_on_add_their_quantiles(model):
-    recent = HISTORY[HISTORY.ds > "2022-07-25"]
-    with pytest.warns(fl.ForeloomWarning, match="wider than they need be"):
-        sums = model.predict(recent, FUTURE, total="month")
-    np.testing.assert_allclose(sums[VALUES], model.predict(recent, FUTURE).groupby("unique_id")[VALUES].sum())
+def test_a_model_without_a_copula_says_when_the_table_is_too_short_to_measure_one(model):
+    older = replace(model, forecaster=replace(model.forecaster, errors=None))
+    with pytest.warns(fl.ForeloomWarning, match="rest on a guess"):
+        older.predict(HISTORY[HISTORY.ds > "2022-07-25"], FUTURE, total="month")
+    measured, fitted = (each.predict(HISTORY, FUTURE, total="month") for each in (older, model))
+    np.testing.assert_allclose(measured["0.9"] - measured["0.1"], fitted["0.9"] - fitted["0.1"], rtol=0.25)
 
 
 def test_weekly_totals_cover_on_rossmann(real_data):

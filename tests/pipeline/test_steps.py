@@ -7,23 +7,11 @@ from samples import QUANTILES, quick, series
 from tensors import mixed_panel, task_with
 
 import foreloom as fl
-from foreloom.core.model import Context, Prediction
+from foreloom.core.model import Context
 from foreloom.core.plan import Plan
-from foreloom.core.totals import Totals
 from foreloom.models.registry import find
 from foreloom.pipeline.forecaster import Forecaster
-from foreloom.pipeline.steps.step import Forecasts, Limits
-from foreloom.pipeline.totals import add_up
-from foreloom.stats.dependence import Dependence
-
-
-def test_a_total_is_held_within_the_sum_of_its_parts_limits():
-    levels, point = (0.1, 0.5, 0.9), np.full((2, 2), 5.0)
-    layout = Totals(np.zeros(2, dtype=np.int64)).layout(np.arange(2), np.zeros(2, dtype=np.int64), 2)
-    prediction = Prediction(point, point[..., None] + [-4.0, 0.0, 4.0])
-    limits = Limits(np.array([[4.0], [3.0]]), np.array([[6.0, 5.0], [7.0, 6.0]]))
-    total = add_up(prediction, limits, layout, Dependence.complete(levels), levels)
-    np.testing.assert_allclose(total.quantiles[0], [[7, 10, 13], [7, 10, 11]])
+from foreloom.pipeline.steps.step import Forecasts
 
 
 @pytest.mark.filterwarnings("ignore::foreloom.ForeloomWarning")

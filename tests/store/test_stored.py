@@ -32,6 +32,11 @@ def assert_as_recorded(forecast, file, rtol=1e-3):
     np.testing.assert_allclose(forecast.iloc[:, first:], expected.iloc[:, first:].astype(float), rtol=rtol, atol=1e-4)
 
 
+def assert_totals_as_recorded(forecast, file):
+    """Stored totals are sums of medians, with widths from a formula. Today's come from paths, so they only lie near."""
+    assert_as_recorded(forecast, file, rtol=0.1)
+
+
 def contents(path):
     with safetensors.safe_open(path, "np") as file:
         arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 - not a dict
@@ -48,13 +53,15 @@ def test_every_kind_of_stored_model_opens_whole(name, tmp_path, monkeypatch):
     monkeypatch.chdir(STORED)
     keywords, file = dict(MODELS[name]), STORED / "models" / f"{name}.foreloom"
     model = fl.load(file, factory=factory if name == "custom" else None)
-    assert_as_recorded(model.predict(keywords.pop("table"), **keywords), STORED / "forecasts" / f"{name}.csv")
+    check = assert_totals_as_recorded if name.startswith("totals") else assert_as_recorded
+    check(model.predict(keywords.pop("table"), **keywords), STORED / "forecasts" / f"{name}.csv")
 
     model.save(tmp_path / "again.foreloom")
     (before, weights), (after, kept) = contents(file), contents(tmp_path / "again.foreloom")
     assert after["model"] == before["model"]
     for part in ("settings", "task"):
         assert {key: after[part][key] for key in before[part]} == before[part]
+    weights.pop("dependence", None)  # Stored totals took their widths from this array, which nothing reads now.
     for key, array in weights.items():
         if array.dtype != np.uint8:  # The text of trees is written afresh, and the forecast above vouches for it.
             np.testing.assert_array_equal(kept[key], array, err_msg=key)

@@ -100,7 +100,7 @@ def export(model: FittedModel, path: str | os.PathLike[str]) -> Export:
     if model.schema.hierarchy:
         template = "The exported model forecasts each series by itself, and not the reconciled levels of the hierarchy."
         warn(Notice("export-without-hierarchy", template))
-    if model.options.get("total"):
+    if model.options.get("total") or model.options.get("lead_time"):
         template = "The exported model forecasts each series and step, and not the totals that predict gives."
         warn(Notice("export-without-totals", template))
     return Export(file, description, difference)

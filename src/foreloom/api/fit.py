@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from foreloom.api.jobs.forecast_table import check_output, forecast_table
 from foreloom.api.jobs.job import Job, history_panel
 from foreloom.api.jobs.later_tables import layout_key
+from foreloom.api.jobs.output import Output, totals_wanted
 from foreloom.api.jobs.request import rows_at_origin
 from foreloom.api.model import Model
 from foreloom.api.options.base import documented
@@ -58,6 +59,7 @@ def forecast(data: Any, **options: Unpack[ForecastKeywords]) -> Any:
     """Fit a model to a table, as `fit` does, and forecast its next steps.
 
     The result is a frame of the kind given: the ids and times, `forecast`, and one column for each quantile.
+    With `samples`, it has `sample` and `forecast` instead.
     """
     return fit_and_forecast(data, options)[1]
 
@@ -72,15 +74,16 @@ def fit_and_forecast(data: Any, keywords: Mapping[str, Any]) -> tuple[Model, Any
     requests = job.kind.requests(rows, fitting.schema, options.future, wanted, job.steps.horizon, job.steps.gap)
     if options.future is None:
         job.kind.warn_if_in_sample(rows)
-    check_output(requests, options.total, options.out)
+    output = Output.of(totals_wanted(options.total, options, {}), options, {})
+    check_output(requests, output, options.out)
     model = fitting.run(keep_interrupted=bool(options.save), more_notes=requests[0].notes)
     warn_of_cautions(rows.source.title, model.notes)
-    table = forecast_table(model, requests, options.total)
+    table = forecast_table(model, requests, output)
     with all_or_none():
         fitting.save(model)
         if options.out:
             write_table(table, options.out)
-        options.write_report(lambda: model.page(requests, options.total, table, options.future))
+        options.write_report(lambda: model.page(requests, output, table, options.future))
     return model, to_frame(table, job.frame)
 
 
@@ -106,9 +109,10 @@ class Fit:
         panel, total_steps = history_panel(rows, self.schema), job.steps.total_steps
         plan = Plan.default(panel, total_steps)
         context = job.context(plan, checkpoint=options.checkpoint, keep_interrupted=keep_interrupted)
-        totals = summing(rows, options.total, int(rows.ends.max()) + total_steps).totals if options.total else None
+        if wanted := totals_wanted(options.total, options, {}):  # Totals that could never be made are refused now.
+            summing(rows, wanted, int(rows.ends.max()) + total_steps, job.steps.horizon)
         task = job.task(self.schema, panel, [self.spec])
-        forecaster = Forecaster.fit(self.spec, panel, task, context, totals)
+        forecaster = Forecaster.fit(self.spec, panel, task, context)
         repeats = range(1, 1 if context.interrupted else options.seeds)
         model = Model(
             forecaster,

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from foreloom.api.jobs.fitted_model import FittedModel
 from foreloom.api.jobs.forecast_table import check_output, forecast_table, outlooks_of
+from foreloom.api.jobs.output import Output, totals_wanted
 from foreloom.api.jobs.request import Request, requested_steps
 from foreloom.api.options import keywords
 from foreloom.api.options.base import documented
@@ -20,6 +21,7 @@ from foreloom.api.options.fitted import (
     PlotOptions,
     PredictOptions,
     RequestOptions,
+    SampleOptions,
     UpdateOptions,
 )
 from foreloom.api.options.table import LaterTableOptions
@@ -114,25 +116,45 @@ class Model(FittedModel, Evidenced):
     def predict(self, data: Any, future: Any = None, **options: Unpack[keywords.PredictKeywords]) -> Any:
         """Forecast the steps after each series' last observed target, or those of a `future` table.
 
-        The result is a frame of the kind given. `origin`, `max_age`, `total` and `known_file` are the fit's unless
-        given, and `total="none"` gives the steps. `static_file` is needed only for series that the fit did not meet.
+        The result is a frame of the kind given. `quantiles`, `point`, `origin`, `max_age`, `known_file` and the totals
+        are the fit's unless given, and `total="none"` gives the steps.
+        `static_file` is needed only for series that the fit did not meet.
         With `update`, the forecast is made by what `self.update(data)` returns, and `save` is where to keep that model.
 
         A model fitted with `horizon=0` estimates the rows that have no target, or all rows if none is blank.
         """
         given = PredictOptions.gather({**options, "future": future}, data, self.options.get("known_file"))
         refuse_replacing({"out": given.out}, [self.path])
-        requests, total = self.reader.requests(data, future, given)
+        requests, output = self._asked(data, future, given)
         rows = requests[0].rows
-        check_output(requests, total, given.out)
+        check_output(requests, output, given.out)
         model = self._updated(self.kind.history(rows), given.progress) if given.update else self
-        table = forecast_table(model, requests, total)
+        table = forecast_table(model, requests, output)
         with all_or_none():
             if given.save:
                 model.save(given.save)
             if given.out:
                 write_table(table, given.out)
         return to_frame(table, given.frame or rows.source.kind)
+
+    @documented(SampleOptions)
+    def sample(
+        self,
+        data: Any,
+        future: Any = None,
+        samples: int = 1000,
+        seed: int = 0,
+        **options: Unpack[keywords.SampleKeywords],
+    ) -> Any:
+        """Return joint sample paths of what `predict` forecasts: the ids, the time, `sample` and `forecast`.
+
+        The rows of one `sample` are one possible future of all the series, and scenarios share their random draws.
+        """
+        return self.predict(data, future, samples=samples, seed=seed, **options)
+
+    def _asked(self, data: Any, future: Any, given: PlotOptions) -> tuple[list[Request], Output]:
+        requests, total = self.reader.requests(data, future, given)
+        return requests, Output.of(totals_wanted(total, given, self.options), given, self.options)
 
     @documented(FutureOptions)
     def future(self, data: Any, **options: Unpack[keywords.FutureKeywords]) -> Any:
@@ -164,7 +186,8 @@ class Model(FittedModel, Evidenced):
     def backtest(self, data: Any, **options: Unpack[keywords.ModelBacktestKeywords]) -> "Backtest":
         """Score this model as it is, beside the baselines, at cutoffs after the last row that it has learned from.
 
-        It takes `windows`, `step`, `units`, `intervals`, the outputs of `fl.backtest`, and what `predict` can restate.
+        It takes `windows`, `step`, `units`, `intervals`, `samples`, the outputs of `fl.backtest`, and what `predict`
+        can restate.
         """
         from foreloom.api.backtest import backtest
 
@@ -201,19 +224,21 @@ class Model(FittedModel, Evidenced):
         `series` is a position, an id or a list of them. By default the largest and the worst are drawn.
         """
         requests = self.reader.requests(data, future, PlotOptions.gather(options))[0]
-        outlooks = outlooks_of(self.task, requests, forecast_table(self, requests, ()))
+        outlooks = outlooks_of(self.task, requests, forecast_table(self, requests, Output()))
         return outlook_chart(Timeline.of(requests[0].rows), outlooks, self.task, self._evidence, series).figure()
 
     @documented(PlotOptions)
     def report(self, data: Any, future: Any = None, **options: Unpack[keywords.PlotKeywords]) -> Report:
         """Return the page for the forecast that `predict` gives. It has the methods `save` and `save_figures`."""
-        requests, total = self.reader.requests(data, future, PlotOptions.gather(options))
-        return self.page(requests, total, forecast_table(self, requests, total), future)
+        requests, output = self._asked(data, future, PlotOptions.gather(options))
+        return self.page(requests, output, forecast_table(self, requests, output), future)
 
-    def page(self, requests: list[Request], total: tuple[str, ...], table: pa.Table, future: Any) -> Report:
-        """Return the page for a `table` that has been forecast already for these requests."""
-        request = requests[0]
-        outlooks = outlooks_of(self.task, requests, forecast_table(self, requests, ()) if total else table)
+    def page(self, requests: list[Request], output: Output, table: pa.Table, future: Any) -> Report:
+        """Return the page for a `table` that has been forecast already for these requests. It lists no paths."""
+        request, total = requests[0], output.totals.names
+        if output.samples:
+            table = forecast_table(self, requests, replace(output, samples=None))
+        outlooks = outlooks_of(self.task, requests, forecast_table(self, requests, Output()) if total else table)
         config = self.config if future is None else self.config | {"future": future}
         inputs = self.kind.inputs_read(request, self.schema)
         provenance = Provenance("forecast", config, request.rows, inputs, self.notes)

@@ -1,7 +1,7 @@
 """Forecasts made as they would have been made at past cutoffs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,9 @@ from foreloom.core.task import Task
 from foreloom.core.totals import Layout, Totals
 from foreloom.evaluation.adaptive import adapt
 from foreloom.evaluation.cutoffs import Cutoffs, origins_at
+from foreloom.evaluation.sampling import total_outcomes, with_moved_anchors, with_path_scores
+from foreloom.pipeline.paths import Paths
 from foreloom.pipeline.steps.step import Limits
-from foreloom.pipeline.totals import add_up
-from foreloom.stats.dependence import Dependence
 from foreloom.stats.metrics import Outcomes, SeriesScales
 
 
@@ -34,7 +34,7 @@ class Fold:
     origins: Origins
     repeat: int = 0
     """The number that is added to the run's seed."""
-    totals: Totals | None = None
+    needs_paths: bool = False
 
 
 class FoldForecasts(NamedTuple):
@@ -43,7 +43,8 @@ class FoldForecasts(NamedTuple):
     prediction: Prediction
     limits: Limits
     """The lowest and highest values that each forecast may take."""
-    dependence: Dependence | None = None
+    paths: Paths | None = None
+    """The paths of the delivered steps, if the fold needs them."""
 
 
 Prepare = Callable[[int], tuple[Panel, Task]]
@@ -63,7 +64,19 @@ class BacktestSettings:
     seeds: int = 1
     max_age: int | None = None
     """A series that lacks more steps than this before a cutoff is not forecast there."""
-    totals: Totals | None = None
+    totals: tuple[Totals, ...] = ()
+    samples: int | None = None
+    """The number of paths to score, if any are."""
+    seed: int = 0
+    """The seed of the first repeat's paths."""
+
+
+class Sums(NamedTuple):
+    """The results of one kind of total, whose series are its groups and whose steps are its periods."""
+
+    results: "Results"
+    layout: Layout
+    period: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +91,7 @@ class Results:
     """The scale of each series, measured on the rows up to the first cutoff."""
     task: Task
     """The task of the first fit."""
-    sums: "tuple[Results, Layout] | None" = None
-    """The results and the layout of the totals, whose series are their groups and whose steps are their periods."""
+    sums: tuple[Sums, ...] = ()
 
     @property
     def outcomes(self) -> list[Outcomes]:
@@ -92,8 +104,9 @@ def run(
 ) -> Results:
     """Backtest each spec at the cutoffs, and return all their forecasts beside the observed values."""
     windows: list[tuple[np.ndarray, ...]] = []
-    scales: list[tuple[SeriesScales, SeriesScales | None, Task]] = []  # Only the first fold adds to it.
+    scales: list[tuple[SeriesScales, list[SeriesScales], Task]] = []  # Only the first fold adds to it.
     fits, totals = [(spec, repeat) for spec in specs for repeat in range(rules.seeds)], rules.totals
+    needs_paths = bool(totals or rules.samples)
 
     def folds() -> Iterator[Fold]:
         for ticks in np.split(cutoffs.ticks, len(cutoffs.ticks) if rules.refit else 1):
@@ -110,10 +123,11 @@ def run(
                 closed = panel.ahead(task.open, origins, task.horizon) != 1
             windows.append((panel.ticks_at(origins), origins.series, actual, closed))
             if not scales:
-                season = 1 if totals and totals.periods is not None else task.season
-                sizes = SeriesScales.of(totals.summed(history), season) if totals else None
+                sizes = [
+                    SeriesScales.of(each.summed(history), 1 if each.joins_steps else task.season) for each in totals
+                ]
                 scales.append((SeriesScales.of(history, task.season), sizes, task))
-            yield from (Fold(spec, history, task, plan, panel, origins, repeat, totals) for spec, repeat in fits)
+            yield from (Fold(spec, history, task, plan, panel, origins, repeat, needs_paths) for spec, repeat in fits)
 
     made = list(forecast(folds()))
     if not scales:
@@ -122,28 +136,37 @@ def run(
         )
     [(series_scales, sizes, task)] = scales
     ticks, series, actual, closed = map(np.concatenate, zip(*windows, strict=True))
-    outcomes, limits, kept = [], [], np.s_[:, task.gap :]
-    for fit in range(len(fits)):
-        parts = ((*each.prediction, *each.limits) for each in made[fit :: len(fits)])
+    kept, outcomes, summed = np.s_[:, task.gap :], [], []
+    layouts = [each.layout(series, ticks + 1 + task.gap, task.delivered) for each in totals]
+    actuals = [layout.actuals(actual[kept], closed[kept]) for layout in layouts]
+    for fit, (spec, repeat) in enumerate(fits):
+        own, seed = made[fit :: len(fits)], rules.seed + repeat
+        parts = ((*each.prediction, *each.limits) for each in own)
         point, quantiles, low, high = map(np.concatenate, zip(*parts, strict=True))
-        limits.append(Limits(low, high).steps(task.gap))
-        issued = Outcomes(series, actual, point, quantiles, task.quantiles)
-        issued = adapt(issued, ticks, low, high, rules.adaptive_rate) if rules.adaptive_rate else issued
-        outcomes.append(Outcomes(series, actual[kept], point[kept], issued.quantiles[kept], task.quantiles))
+        paths = [each.paths for each in own if each.paths]
+        if rules.adaptive_rate:
+            fixed = Outcomes(series, actual, point, quantiles, task.quantiles)
+            quantiles = adapt(fixed, ticks, low, high, rules.adaptive_rate).quantiles
+            paths = with_moved_anchors(paths, (quantiles - fixed.quantiles)[kept], task.quantiles)
+        steps = Outcomes(series, actual[kept], point[kept], quantiles[kept], task.quantiles)
+        if totals:
+            # A baseline's total is what its name says, which the median of its paths is not.
+            adds = task.point == "mean" or spec.baseline
+            summed.append(
+                total_outcomes(steps, paths, layouts, actuals, adds_points=adds, samples=rules.samples, seed=seed)
+            )
+        elif rules.samples:
+            steps = with_path_scores(steps, paths, rules.samples, seed)
+        outcomes.append(steps)
 
-    def by_spec(every: list[Outcomes]) -> list[list[Outcomes]]:
-        return [every[start : start + rules.seeds] for start in range(0, len(every), rules.seeds)]
+    def by_spec(every: Sequence[Outcomes]) -> list[list[Outcomes]]:
+        return [list(every[start : start + rules.seeds]) for start in range(0, len(every), rules.seeds)]
 
-    results = Results(ticks, by_spec(outcomes), series_scales, task)
-    if not (totals and sizes):
-        return results
-    layout = totals.layout(series, ticks + 1 + task.gap, task.delivered)
-    sums, summed = layout.actuals(actual[kept], closed[kept]), []
-    # The dependence that the first fit found serves every cutoff.
-    for each, within, fold in zip(outcomes, limits, made, strict=False):
-        whole = add_up(Prediction(each.point, each.quantiles), within, layout, fold.dependence, task.quantiles)
-        summed.append(Outcomes(layout.groups, sums, whole.point, np.asarray(whole.quantiles), task.quantiles))
-    return replace(results, sums=(Results(layout.ticks[:, 0] - 1 - task.gap, by_spec(summed), sizes, task), layout))
+    sums = tuple(
+        Sums(Results(layout.ticks[:, 0] - 1 - task.gap, by_spec(of_fits), size, task), layout, kind.name)
+        for kind, layout, size, *of_fits in zip(totals, layouts, sizes, *summed, strict=True)
+    )
+    return Results(ticks, by_spec(outcomes), series_scales, task, sums)
 
 
 def _issued(panel: Panel, ticks: Ints, task: Task, max_age: int | None) -> Origins:

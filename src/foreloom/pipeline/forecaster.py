@@ -13,7 +13,6 @@ from foreloom.core.model import Context, Fitted, Prediction, Spec, ValidationFor
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
-from foreloom.core.totals import Totals
 from foreloom.models.unread_inputs import note_unused_inputs
 from foreloom.pipeline.paths import Paths, groupings, places_of
 from foreloom.pipeline.steps.bounds import Bound
@@ -23,7 +22,6 @@ from foreloom.pipeline.steps.distribution import Distribute, DistributeDemand
 from foreloom.pipeline.steps.regression import HideTarget
 from foreloom.pipeline.steps.step import Forecasts, Predict, Step
 from foreloom.pipeline.steps.tracking import Track
-from foreloom.stats.dependence import Dependence
 from foreloom.stats.distributions.anchored import Anchored, Shape
 from foreloom.stats.distributions.copula import Copula
 from foreloom.stats.distributions.demand import Demand, DemandModel, slow_share
@@ -57,8 +55,6 @@ class Forecaster:
     """The last tick that it has learned from."""
     seen_values: int
     """The number of observed targets that the fit had."""
-    dependence: Dependence | None = None
-    """The dependence among the errors within the totals that the fit was given."""
     errors: HeldOutErrors | Copula | None = field(default=None, repr=False)
     """The held-out errors, or in a loaded model the copula that was fitted to them. An old file has neither."""
     validation: ValidationForecasts | None = field(default=None, repr=False)
@@ -96,7 +92,7 @@ class Forecaster:
         return (*steps, self.distribute, self.bound)
 
     @classmethod
-    def fit(cls, spec: Spec, panel: Panel, task: Task, context: Context, totals: Totals | None = None) -> "Forecaster":
+    def fit(cls, spec: Spec, panel: Panel, task: Task, context: Context) -> "Forecaster":
         """Fit, calibrate on the rows that the fit has not learned from, and only then let it learn from them."""
         if context.deadline is None and spec.default_budget:
             context = replace(context, deadline=time.monotonic() + spec.default_budget)
@@ -119,8 +115,6 @@ class Forecaster:
             distribute = Distribute.of(judged, cleaner.centre(model), panel, task)
         fitted = cls(task, hide, cleaner, model, intervals, distribute, Bound.of(panel, task), *seen, validation=judged)
         fitted = fitted.with_errors(judged, panel)
-        if totals:
-            fitted = replace(fitted, dependence=fitted.dependence_in(totals, panel, held))
         if context.plan.refresh:
             fitted = replace(fitted, model=model.refresh(cleaner.cleaned(panel), context))
         return fitted
@@ -184,21 +178,9 @@ class Forecaster:
         """Return a form to ask again and again with altered inputs, whose intervals ignore the errors they cause."""
         return replace(self, model=self.model.sharing(workspace), tracking=False)
 
-    def dependence_in(self, totals: Totals, panel: Panel, origins: Origins) -> Dependence | None:
-        """Return how far the errors within each total moved together in forecasts from some of these origins."""
-        if not len(origins):
-            return None
-        task = self.task
-        held = self.cleaner.validate(self.model, self.measured(panel), totals.sample(panel, origins))
-        layout = totals.layout(held.origins.series, panel.ticks_at(held.origins) + 1 + task.gap, task.delivered)
-        actual = panel.actuals(held.origins, task.horizon)[:, task.gap :]
-        return Dependence.of(layout, self.finish(held, panel).steps(task.gap), actual, task.quantiles)
-
     def state(self) -> State:
         state = {name: array for step in self.steps for name, array in step.state().items()}
         state |= nest("copula", self.copula.state()) if self.errors else {}
-        if self.dependence:
-            state["dependence"] = np.array(self.dependence)
         return state | {"seen": np.array([self.seen_until, self.seen_values])}
 
     @classmethod
@@ -209,7 +191,6 @@ class Forecaster:
         )
         hide = HideTarget(state["spreads"], task) if task.regression else None
         model, intervals = spec.restore(own, cleaner.inner_task, device), Intervals.restore(unnest("intervals", state))
-        dependence = Dependence(*state["dependence"]) if "dependence" in state else None
         until, values = state["seen"].tolist()
         distribute: Distribute | DistributeDemand
         if "demand" in state:
@@ -218,7 +199,7 @@ class Forecaster:
             distribute = Distribute.restore(state, task)
         copula = Copula(**arrays) if (arrays := unnest("copula", state)) else None
         bound = Bound(state["signed"], task)
-        return cls(task, hide, cleaner, model, intervals, distribute, bound, until, values, dependence, copula)
+        return cls(task, hide, cleaner, model, intervals, distribute, bound, until, values, copula)
 
 
 def mean_forecasts(several: Sequence[Forecasts]) -> Forecasts:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from foreloom.core.totals import Layout
 from foreloom.evaluation.backtest import Results
 from foreloom.report.comparisons import Comparisons
 from foreloom.report.evidence import Evidence
@@ -38,7 +39,16 @@ class BacktestScores:
 
     @property
     def _scored(self) -> Results:
-        return self.results.sums[0] if self.results.sums else self.results
+        """The results that models are compared on, which with several kinds of period are those of the first."""
+        return self._parts[0][0]
+
+    @property
+    def _parts(self) -> list[tuple[Results, Layout | None, str | None]]:
+        """The results that the tables hold in turn, each with any layout, and its period if there are several."""
+        sums = self.results.sums
+        if not sums:
+            return [(self.results, None, None)]
+        return [(results, layout, period if len(sums) > 1 else None) for results, layout, period in sums]
 
     @cached_property
     def overall(self) -> pa.Table:
@@ -70,11 +80,14 @@ class BacktestScores:
 
     def forecast_table(self, first_seed: int) -> pa.Table:
         """Return every model's forecasts from every cutoff, beside the actual values."""
-        rows, results, first = self.rows, self._scored, self._scored.outcomes[0]
+        return pa.concat_tables(self._forecasts_of(*part, first_seed) for part in self._parts)
+
+    def _forecasts_of(self, results: Results, layout: Layout | None, period: str | None, first_seed: int) -> pa.Table:
+        rows, first = self.rows, results.outcomes[0]
         series, width = first.series, first.actual.shape[1]
-        if self.results.sums:
-            layout = self.results.sums[1]
-            keys, series = total_columns(rows, self.series_keys, layout), layout.examples
+        keys: dict[str, pa.Array]
+        if layout:
+            keys, series = total_columns(rows, self.series_keys, layout, period), layout.examples
         else:
             keys = key_columns(rows, series, results.cutoffs + 1 + results.task.gap, width)
         shared = {
@@ -92,11 +105,14 @@ class BacktestScores:
             for label, repeats in zip(self.labels, results.repeats, strict=True)
             for seed, each in enumerate(repeats, first_seed)
         )
-        return table.filter(table["steps"].to_numpy() > 0) if self.results.sums else table
+        return table.filter(table["steps"].to_numpy() > 0) if layout else table
 
     def score_table(self, by: Grouping) -> pa.Table:
         """Return each model's scores. With several seeds, each is their mean, followed by their standard deviation."""
-        tables, results = [], self._scored
+        return pa.concat_tables(self._scores_of(results, period, by) for results, _, period in self._parts)
+
+    def _scores_of(self, results: Results, period: str | None, by: Grouping) -> pa.Table:
+        tables = []
         capacity = None if self.results.sums or (results.task.max or 0) <= 0 else results.task.max
         for label, repeats in zip(self.labels, results.repeats, strict=True):
             scores = over_seeds(
@@ -104,5 +120,6 @@ class BacktestScores:
             )
             size = len(scores["count"])
             keys = {"overall": {}, "step": {"step": np.arange(1, size + 1)}, "series": KeyColumns(self.series_keys)}
-            tables.append(join_columns({"model": pa.repeat(label, size)}, keys[by], scores).filter(scores["count"] > 0))
+            names = {"model": pa.repeat(label, size)} | ({"period": pa.repeat(period, size)} if period else {})
+            tables.append(join_columns(names, keys[by], scores).filter(scores["count"] > 0))
         return pa.concat_tables(tables)

@@ -7,6 +7,7 @@ import numpy as np
 
 from foreloom.core.arrays import Floats, Ints, group_mean, group_moments, ratio
 from foreloom.core.panel import Panel
+from foreloom.stats.path_scores import PathScores
 
 Grouping = Literal["overall", "step", "series"]
 
@@ -51,6 +52,7 @@ class Outcomes:
     quantiles: Floats
     """The (N, H, Q) forecasts at the `levels`."""
     levels: tuple[float, ...]
+    path_scores: PathScores | None = None
 
 
 def score(
@@ -105,6 +107,13 @@ def score(
         "sql": across_series(per_series(losses.mean(axis=1), series_scales.absolute_change)),
         "wql": ratio(mean(losses.mean(axis=1)), size_of_actual),
     }
+    if paths := outcomes.path_scores:
+        units = series_scales.spread[outcomes.series] if standardised else np.ones(len(outcomes.series))
+        scores["crps"] = mean(ratio(paths.crps[window, step], units[window]))
+        if by != "step":  # The other two belong to whole windows.
+            of_windows = outcomes.series if by == "series" else np.zeros_like(outcomes.series)
+            scores["energy"] = group_mean(ratio(paths.energy, units), of_windows, size)
+            scores["variogram"] = group_mean(ratio(paths.variogram, units), of_windows, size)
     if capacity:
         scores |= {"nmae": mean(np.abs(error)) / capacity, "nrmse": np.sqrt(mean(error**2)) / capacity}
     for level, loss in zip(outcomes.levels, losses.T, strict=True):

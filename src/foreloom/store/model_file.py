@@ -158,7 +158,6 @@ def _check_sizes(task: Task, schema: Schema, state: State) -> None:
         "signed": (identities,),
         "seen": (2,),
         **({"spreads": (identities,)} if task.regression else {}),
-        **({"dependence": (2, len(levels))} if "dependence" in state else {}),
     }
     for name, shape in shapes.items():
         _require(state[name].shape == shape, f"its array {name!r} does not match its settings")

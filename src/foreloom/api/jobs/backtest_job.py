@@ -9,13 +9,15 @@ import numpy as np
 
 from foreloom.api.jobs.job import Job
 from foreloom.api.jobs.kinds import TaskKind
+from foreloom.api.jobs.output import MOST_SAMPLED_VALUES, totals_wanted
 from foreloom.api.options.task import BacktestOptions
-from foreloom.core.errors import listing
+from foreloom.core.errors import SettingError, listing
 from foreloom.core.model import Context, Spec
 from foreloom.core.notice import Caution, Notice
 from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
+from foreloom.core.totals import Totals
 from foreloom.evaluation import backtest as loop
 from foreloom.evaluation.cutoffs import Cutoffs
 from foreloom.models.baselines import baselines
@@ -26,9 +28,12 @@ from foreloom.report.fit_record import FitRecord
 from foreloom.runtime.executor import open_pool
 from foreloom.tables.digest import digest
 from foreloom.tables.panel.builder import encode
-from foreloom.tables.panel.totals import summing
+from foreloom.tables.panel.totals import Summing, summing
 from foreloom.tables.schema.schema import Schema
 from foreloom.tables.write.excel import check_length
+
+MOST_SCORED_VALUES = 5_000_000_000
+"""The most values in all the paths that a backtest scores."""
 
 
 def with_baselines(models: Sequence[Choice], kind: TaskKind) -> list[Choice]:
@@ -59,9 +64,10 @@ class FoldForecaster:
         context = replace(self.context, plan=fold.plan, seed=seed, deadline=deadline, notes=[])
         # Cleaning would change the baselines too, and a model must be compared with the real ones.
         task = fold.task.replace(clean=()) if fold.spec.baseline else fold.task
-        model = Forecaster.fit(fold.spec, fold.history, task, context, fold.totals)
+        model = Forecaster.fit(fold.spec, fold.history, task, context)
         finished = model.forecast(fold.panel, fold.origins)
-        forecasts = loop.FoldForecasts(finished.prediction, finished.limits, model.dependence)
+        paths = model.paths(finished) if fold.needs_paths else None
+        forecasts = loop.FoldForecasts(finished.prediction, finished.limits, paths)
         if fold.repeat:
             return FoldResult(forecasts)
         # Every backtest has baselines, and nobody expects them to read the inputs.
@@ -92,11 +98,17 @@ class BacktestJob(Job[BacktestOptions]):
         """Return what makes the forecasts of each fold."""
         return FoldForecaster(context, self.options.budget)
 
+    def summing(self, last: int) -> Summing | None:
+        """Return the totals to score, if there are any, for forecasts that reach up to the tick `last`."""
+        wanted = totals_wanted(self.options.total, self.options, {})
+        return summing(self.rows, wanted, last, self.steps.horizon) if wanted else None
+
     def run(self, cutoffs: Cutoffs) -> tuple[BacktestScores, list[str]]:
         """Forecast from each cutoff with each model. Return the scores, and the notes on the table and the fits."""
         options, rows, specs = self.options, self.rows, self.specs
         last = rows.extent(rows.observed)[1] + self.steps.total_steps
-        totals, keys = summing(rows, options.total, int(last.max())) if options.total else (None, rows.index.columns)
+        sums = self.summing(int(last.max()))
+        totals, keys = (sums.totals, sums.keys) if sums else ((), rows.index.columns)
         fit_notes: list[str] = []
         schemas: list[Schema] = []
         records: list[FitRecord] = []
@@ -109,7 +121,10 @@ class BacktestJob(Job[BacktestOptions]):
 
         def within_limit(folds: Iterable[loop.Fold]) -> Iterator[loop.Fold]:
             for fold in folds:
-                check_length(options.out, len(fold.origins) * self.steps.horizon * fit_count)
+                forecasts = len(fold.origins) * self.steps.horizon * fit_count
+                if not totals:
+                    check_length(options.out, forecasts)
+                _check_samples(options.samples or 0, forecasts, self.steps.total_steps)
                 yield fold
 
         def forecast(folds: Iterable[loop.Fold]) -> Iterator[loop.FoldForecasts]:
@@ -118,16 +133,16 @@ class BacktestJob(Job[BacktestOptions]):
                 context = replace(context, progress=options.progress)
             forecaster = self.fold_forecaster(context)
             with open_pool(forecaster, options.workers, options.ray) as pool:
-                for forecasts, notes, record in pool.map(
-                    type(forecaster).forecast, folds if totals else within_limit(folds)
-                ):
+                for forecasts, notes, record in pool.map(type(forecaster).forecast, within_limit(folds)):
                     fit_notes.extend(note for note in notes if not options.refit or _matters_in_refits(note))
                     if record and len(records) < len(specs):
                         records.append(record)
                     yield forecasts
 
         rate = options.adaptive_rate if options.intervals == "adaptive" else 0.0
-        rules = loop.BacktestSettings(options.refit, rate, options.seeds, self.steps.max_age, totals)
+        rules = loop.BacktestSettings(
+            options.refit, rate, options.seeds, self.steps.max_age, totals, options.samples, options.seed
+        )
         results = loop.run(specs, prepare, forecast, cutoffs, rules)
         # Cells are read when they are first encoded, so only now is all known that was done to them.
         notes = [*digest(rows, schemas[0]), *self._input_notes(schemas[0]), *self.point_notes(results.task)]
@@ -136,7 +151,7 @@ class BacktestJob(Job[BacktestOptions]):
         scores = BacktestScores(
             list(self.models), results, rows, simple, records, keys, options.units == "standardised"
         )
-        return scores, notes + self._cutoff_notes(results, cutoffs)
+        return scores, [*notes, *self._cutoff_notes(results, cutoffs), *_member_notes(results, totals)]
 
     def _input_notes(self, schema: Schema) -> Iterator[str]:
         """Say which known columns the forecasts read as they turned out, and which as they had been issued."""
@@ -179,6 +194,31 @@ class BacktestJob(Job[BacktestOptions]):
             template = "Cutoffs up to {time} are left out, as tuning saw those rows."
             notes.append(Notice("cutoffs-tuned-on", template, time=options.tuned_until))
         return notes
+
+
+def _check_samples(samples: int, forecasts: int, steps: int) -> None:
+    """Refuse to score more paths than can be drawn in minutes, or than one series can hold in memory."""
+    if samples > (most := min(MOST_SCORED_VALUES // forecasts, MOST_SAMPLED_VALUES // steps)):
+        raise SettingError(
+            "too-many-samples",
+            "This backtest makes {forecasts:,} forecasts, and can score {most:,} paths of each; "
+            "use fewer `samples`, fewer `windows` or a larger `step`.",
+            forecasts=forecasts,
+            most=most,
+        )
+
+
+def _member_notes(results: loop.Results, totals: Sequence[Totals]) -> Iterator[str]:
+    """Say how often a total is short of a member, which is then in neither its forecast nor its actual value."""
+    if not totals:
+        return
+    layout = results.sums[0].layout
+    if count := int((np.bincount(layout.windows) < np.bincount(totals[0].groups)[layout.groups]).sum()):
+        template = (
+            "In {count:,} of {windows:,} windows, a total lacks a series that had not begun, had ended or was stale "
+            "at the cutoff. It is left out of both the forecast and the actual value."
+        )
+        yield Caution("short-totals", template, count=count, windows=len(layout.groups))
 
 
 def _matters_in_refits(note: str) -> bool:

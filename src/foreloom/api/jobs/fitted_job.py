@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from foreloom.api.jobs.backtest_job import BacktestJob, FoldForecaster, FoldResult, with_baselines
 from foreloom.api.jobs.fitted_model import FittedModel
+from foreloom.api.jobs.output import totals_wanted
 from foreloom.api.options.fitted import RequestOptions
 from foreloom.api.options.task import FittedOptions
 from foreloom.core.errors import SettingError
@@ -16,7 +17,9 @@ from foreloom.core.task import Task
 from foreloom.evaluation.backtest import Fold, FoldForecasts
 from foreloom.models.registry import find, labels_of
 from foreloom.pipeline.forecaster import mean_forecasts
+from foreloom.pipeline.summaries import chosen_statistics
 from foreloom.report.fit_record import FitRecord
+from foreloom.tables.panel.totals import Summing, report_absent
 from foreloom.tables.schema.schema import Schema
 
 
@@ -25,21 +28,17 @@ class _FittedFoldForecaster(FoldForecaster):
     """What forecasts each fold with the fitted model as `predict` would. Only the baselines are fitted."""
 
     model: FittedModel
-    total: tuple[str, ...]
 
     def forecast(self, fold: Fold) -> FoldResult:
-        """Totals that the fit was not given are calibrated on the rows before the first origin."""
+        """A model whose file has no copula measures one on the rows before the first origin."""
         if fold.spec is not self.model.spec:
             return super().forecast(fold)
-        first, panel, origins = self.model.forecaster, fold.panel, fold.origins
-        mean = mean_forecasts([each.forecast(panel, origins) for each in self.model.forecasters])
-        dependence = self.model.dependence_within(self.total)
-        if fold.totals and not dependence:
-            held = fold.plan.validation(fold.history, fold.task.horizon)
-            dependence = first.dependence_in(fold.totals, fold.history, held)
-        return FoldResult(
-            FoldForecasts(mean.prediction, mean.limits, dependence), record=FitRecord.of_earlier(first, panel.count)
-        )
+        model = self.model.with_copula(fold.history) if fold.needs_paths else self.model
+        first, task = model.forecaster, fold.task
+        mean = mean_forecasts([each.forecast(fold.panel, fold.origins) for each in model.forecasters])
+        prediction = chosen_statistics(first, mean, task.point, task.quantiles)
+        forecasts = FoldForecasts(prediction, mean.limits, first.paths(mean) if fold.needs_paths else None)
+        return FoldResult(forecasts, record=FitRecord.of_earlier(first, fold.panel.count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +66,16 @@ class FittedJob(BacktestJob):
         request = RequestOptions.of(given)
         model.kind.refuse_options(request.given())
         rows, schema = reader.read(data, given)
-        settled: dict[str, Any] = dict(reader.completed(request, rows)) | {
+        completed = reader.completed(request, rows)
+        totals = totals_wanted(completed.total, given, model.options)
+        settled: dict[str, Any] = dict(completed) | {
+            "lead_time": totals.lead_time,
+            "total_as": totals.total_as if totals else "sum",
+            "seed": model.options.get("seed", 0),
+            "point": given.given().get("point", task.point),
             "horizon": model.kind.horizon_option(task),
             "gap": task.gap,
-            "quantiles": task.quantiles,
+            "quantiles": given.given().get("quantiles", task.quantiles),
             "clean": task.clean,
             "gaps": model.options.get("gaps"),
             "fitted": model.path or model,
@@ -89,10 +94,15 @@ class FittedJob(BacktestJob):
         return self.restated_schema
 
     def task(self, schema: Schema, history: Panel, specs: Sequence[Spec] = ()) -> Task:
-        return self.model.task
+        return self.model.task.replace(point=self.options.point, quantiles=self.options.quantiles)
+
+    def summing(self, last: int) -> Summing | None:
+        if sums := super().summing(last):
+            report_absent(sums, self.rows, self.restated_schema)
+        return sums
 
     def point_notes(self, task: Task) -> list[str]:
         return []
 
     def fold_forecaster(self, context: Context) -> FoldForecaster:
-        return _FittedFoldForecaster(context, self.options.budget, self.model, self.options.total)
+        return _FittedFoldForecaster(context, self.options.budget, self.model)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,11 +10,15 @@ from foreloom.api.jobs.kinds import TaskKind, task_kind
 from foreloom.api.jobs.later_tables import TableReader
 from foreloom.api.options.fitted import check_saved
 from foreloom.api.options.task import SAVED_FILES
+from foreloom.core.errors import DataError, warn
 from foreloom.core.file_kinds import MODEL
 from foreloom.core.model import Spec
+from foreloom.core.notice import Notice
+from foreloom.core.panel import Panel
+from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.report.held_out import HeldOut
-from foreloom.stats.dependence import Dependence
+from foreloom.stats.intervals import validation_origins
 from foreloom.store.model_file import SavedModel, read_model, refusing_unreadable, write_model
 
 
@@ -62,6 +66,22 @@ class FittedModel(SavedModel):
         """The reader of later tables, which reads them as the fit's was read."""
         return TableReader(self.schema, self.task, self.kind, self.options, self.layout)
 
-    def dependence_within(self, total: tuple[str, ...]) -> Dependence | None:
-        """Return how the errors within these totals move together, if they are those that the fit measured."""
-        return self.forecaster.dependence if set(total) == set(self.options.get("total", ())) else None
+    def with_copula(self, history: Panel) -> Self:
+        """Return a model that can draw paths. One whose file has no copula measures it on a table's latest rows."""
+        forecaster, task = self.forecaster, self.task
+        if forecaster.errors is not None:
+            return self
+        history = forecaster.measured(history)
+        try:
+            held = Plan.default(history, task.horizon).validation(history, task.horizon)
+        except DataError:
+            held = history.last_observed()[:0]
+        if not len(held):
+            template = (
+                "This model's file does not say how its errors move together, and the table is too short to show it, "
+                "so paths and totals rest on a guess; give more history, or fit the model again."
+            )
+            warn(Notice("totals-uncalibrated", template))
+            return self
+        errors = forecaster.cleaner.validate(forecaster.model, history, validation_origins(history, held, task))
+        return replace(self, forecaster=forecaster.with_errors(errors, history))

@@ -1,56 +1,161 @@
-"""From a request to the forecast table: step by step or in totals, and for each scenario."""
+"""From a request to the forecast table: quantiles or paths, of steps or of totals, and for each scenario."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from foreloom.api.jobs.fitted_model import FittedModel
+from foreloom.api.jobs.output import MOST_SAMPLED_VALUES, Output
 from foreloom.api.jobs.request import Request
 from foreloom.core.arrays import Floats
-from foreloom.core.errors import DataError, warn
+from foreloom.core.errors import DataError, SettingError, warn
+from foreloom.core.model import Prediction
 from foreloom.core.notice import Notice
-from foreloom.core.plan import Plan
 from foreloom.core.task import Task
-from foreloom.core.totals import Totals
+from foreloom.core.totals import Layout
 from foreloom.pipeline.forecaster import Forecaster, mean_forecasts
-from foreloom.pipeline.steps.step import Limits
-from foreloom.pipeline.totals import add_up
+from foreloom.pipeline.paths import Paths
+from foreloom.pipeline.steps.step import Forecasts, Limits
+from foreloom.pipeline.summaries import chosen_statistics
+from foreloom.pipeline.totals import TotalSummary, paths_for, summed_paths
 from foreloom.report.charts.series import Outlook
-from foreloom.stats.dependence import Dependence
 from foreloom.tables.panel.future_table import SCENARIO
-from foreloom.tables.panel.totals import Summing, summing
+from foreloom.tables.panel.totals import Summing, TotalsWanted, report_absent, summing
 from foreloom.tables.write.excel import check_length
-from foreloom.tables.write.results import forecast_columns, join_columns, total_columns
+from foreloom.tables.write.results import (
+    KeyColumns,
+    chance_columns,
+    forecast_columns,
+    join_columns,
+    sample_table,
+    total_columns,
+)
 
 
-def forecast_table(model: FittedModel, requests: list[Request], total: tuple[str, ...]) -> pa.Table:
-    """Return the mean of the seeds' forecasts for each request in turn, as steps or as these totals."""
-    forecasters, dependence = model.forecasters, model.dependence_within(total)
-    levels, tables = forecasters[0].task.quantiles, []
-    if total:
-        totals, groups = _totals_for(requests, total)
-        dependence = dependence or _measured(forecasters[0], requests[0], totals)
+def forecast_table(model: FittedModel, requests: list[Request], output: Output) -> pa.Table:
+    """Return the mean of the seeds' forecasts for each request in turn, as the kind of table that `output` asks for."""
+    first = requests[0]
+    tables: list[pa.Table] = []
+    if output.totals or output.samples:
+        model = model.with_copula(first.panel.until(int(first.rows.ends.max())))
+    if sums := _totals_for(requests, output.totals) if output.totals else None:
+        report_absent(sums, first.rows, model.schema)
     for request in requests:
-        of_seeds = [each.forecast(request.panel, request.origins) for each in forecasters]
-        delivered, mean = (request.gap, request.gap + request.horizon), mean_forecasts(of_seeds)
-        prediction, limits = mean.prediction.steps(*delivered), mean.limits.steps(*delivered)
-        points = [each.prediction.steps(*delivered).point for each in of_seeds]
-        if request is requests[0] and forecasters[0].task.min is None:
-            _report_floor(request, prediction.point, limits)
-        if total:
-            layout = totals.layout(request.origins.series, request.starts, request.horizon)
-            prediction = add_up(prediction, limits, layout, dependence, levels)
-            points = [layout.add(each) for each in points]
-            keys, kept = total_columns(request.rows, groups, layout), layout.steps.ravel() > 0
+        of_seeds = [each.forecast(request.panel, request.origins) for each in model.forecasters]
+        scenario = _Scenario(model.forecaster, request, of_seeds, output)
+        if request is first and model.task.min is None:
+            mean = scenario.forecasts
+            _report_floor(request, mean.prediction.steps(*scenario.span).point, mean.limits.steps(*scenario.span))
+        if sums:
+            tables += scenario.paths_of_totals(sums) if output.samples else scenario.totals(sums)
         else:
-            keys, kept = request.keys(), None
-        values = forecast_columns(prediction.point, np.asarray(prediction.quantiles), levels)
-        spread = {"spread": np.std(points, axis=0, ddof=1).ravel()} if len(points) > 1 else {}
-        plan = {} if request.scenario is None else {SCENARIO: pa.repeat(request.scenario, prediction.point.size)}
-        table = join_columns(plan, keys, values, spread)
-        tables.append(table if kept is None else table.filter(kept))
+            tables.append(scenario.paths_of_steps() if output.samples else scenario.steps())
     return pa.concat_tables(tables)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scenario:
+    """The forecasts for one request, and each table that can be made of them."""
+
+    forecaster: Forecaster
+    request: Request
+    of_seeds: list[Forecasts]
+    output: Output
+
+    @cached_property
+    def forecasts(self) -> Forecasts:
+        return mean_forecasts(self.of_seeds)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first step that is delivered, and the one after the last."""
+        return self.request.gap, self.request.gap + self.request.horizon
+
+    def steps(self) -> pa.Table:
+        prediction, above = self._prediction(self.forecasts, self._levels), self.output.above
+        distribution = self.forecasts.distribution[:, slice(*self.span)]
+        chances = np.stack([distribution.above(each) for each in above], axis=-1) if above else np.empty(0)
+        return join_columns(
+            self._plan(prediction.point.size),
+            self.request.keys(),
+            forecast_columns(prediction.point, np.asarray(prediction.quantiles), self._levels),
+            chance_columns(chances, above),
+            _spread(self._points_of_seeds),
+        )
+
+    def totals(self, sums: Summing) -> Iterator[pa.Table]:
+        output, layouts = self.output, _layouts(self.request, sums)
+        summaries = [TotalSummary.blank(layout, self._levels, output.above) for layout in layouts]
+        for windows, drawn in summed_paths(self._paths, layouts, paths_for(self._levels), output.seed):
+            for summary, each in zip(summaries, drawn, strict=True):
+                summary.record(windows, each)
+        means = self._prediction(self.forecasts).point if self._point == "mean" else None
+        for layout, keys, summary in zip(layouts, self._total_keys(sums, layouts), summaries, strict=True):
+            point = summary.median if means is None else layout.add(means)
+            table = join_columns(
+                self._plan(point.size),
+                keys,
+                forecast_columns(point, summary.quantiles, self._levels),
+                chance_columns(summary.above, output.above),
+                _spread([layout.add(each) for each in self._points_of_seeds]),
+            )
+            yield table.filter(layout.steps.ravel() > 0)
+
+    def paths_of_steps(self) -> pa.Table:
+        request, samples = self.request, self.output.samples or 0
+        values = np.empty((len(request.origins), samples, request.horizon))
+        for part, drawn in self._paths.chunks(samples, self.output.seed):
+            values[part] = drawn.transpose(0, 2, 1)
+        return sample_table(join_columns(self._plan(len(values) * request.horizon), request.keys()), values)
+
+    def paths_of_totals(self, sums: Summing) -> Iterator[pa.Table]:
+        samples, layouts = self.output.samples or 0, _layouts(self.request, sums)
+        values = [np.empty((len(layout.steps), samples, layout.steps.shape[1])) for layout in layouts]
+        for windows, drawn in summed_paths(self._paths, layouts, samples, self.output.seed):
+            for whole, each in zip(values, drawn, strict=True):
+                whole[windows] = each.transpose(0, 2, 1)
+        for layout, keys, whole in zip(layouts, self._total_keys(sums, layouts), values, strict=True):
+            yield sample_table(join_columns(self._plan(layout.steps.size), keys), whole, layout.steps.ravel() > 0)
+
+    @property
+    def _point(self) -> str:
+        return self.output.point or self.forecaster.task.point
+
+    @property
+    def _levels(self) -> tuple[float, ...]:
+        return self.output.quantiles or self.forecaster.task.quantiles
+
+    @property
+    def _paths(self) -> Paths:
+        return self.forecaster.paths(self.forecasts, self.request.horizon)
+
+    @cached_property
+    def _points_of_seeds(self) -> list[Floats]:
+        """Each seed's point forecasts, or none where there is only one seed."""
+        return [self._prediction(each).point for each in self.of_seeds] if len(self.of_seeds) > 1 else []
+
+    def _prediction(self, forecasts: Forecasts, levels: tuple[float, ...] | None = None) -> Prediction:
+        levels = levels or self.forecaster.task.quantiles
+        return chosen_statistics(self.forecaster, forecasts, self._point, levels).steps(*self.span)
+
+    def _plan(self, size: int) -> dict[str, pa.Array]:
+        return {} if self.request.scenario is None else {SCENARIO: pa.repeat(self.request.scenario, size)}
+
+    def _total_keys(self, sums: Summing, layouts: list[Layout]) -> Iterator[KeyColumns]:
+        for totals, layout in zip(sums.totals, layouts, strict=True):
+            yield total_columns(self.request.rows, sums.keys, layout, totals.name if len(layouts) > 1 else None)
+
+
+def _spread(points: list[Floats]) -> dict[str, Floats]:
+    return {"spread": np.std(points, axis=0, ddof=1).ravel()} if points else {}
+
+
+def _layouts(request: Request, sums: Summing) -> list[Layout]:
+    return [each.layout(request.origins.series, request.starts, request.horizon) for each in sums.totals]
 
 
 def outlooks_of(task: Task, requests: list[Request], table: pa.Table) -> dict[str, Outlook]:
@@ -93,19 +198,31 @@ def _report_floor(request: Request, point: Floats, limits: Limits) -> None:
         )
 
 
-def check_output(requests: list[Request], total: tuple[str, ...], out: Path | None) -> None:
-    """Refuse, before any training, totals that cannot be made and a table that `out` cannot hold."""
-    if total:
-        _totals_for(requests, total)
+def check_output(requests: list[Request], output: Output, out: Path | None) -> None:
+    """Refuse, before any training, totals that cannot be made and a table that is too long for memory or for `out`."""
+    if output.totals:
+        sums = _totals_for(requests, output.totals)
+        rows = sum(int((layout.steps > 0).sum()) for each in requests for layout in _layouts(each, sums))
     else:
-        check_length(out, sum(len(each.origins) * each.horizon for each in requests))
+        rows = sum(len(each.origins) * each.horizon for each in requests)
+    most = MOST_SAMPLED_VALUES // max(rows, requests[0].gap + requests[0].horizon)
+    if output.samples and output.samples > most:
+        raise SettingError(
+            "too-many-samples",
+            "Paths are limited to {limit:,} values, which here allows {most:,} of them; "
+            "ask for fewer `samples`, fewer series at a time, or a shorter `horizon`.",
+            limit=MOST_SAMPLED_VALUES,
+            most=most,
+        )
+    check_length(out, rows * (output.samples or 1))
 
 
-def _totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
+def _totals_for(requests: list[Request], wanted: TotalsWanted) -> Summing:
     """Return the totals. Series that start apart are refused, as a total that lacked some would pass for a fall."""
     request = requests[0]
-    found = summing(request.rows, total, max(int(each.starts.max()) + each.horizon for each in requests))
-    groups = found.totals.groups[request.origins.series]
+    last = max(int(each.starts.max()) + each.horizon for each in requests)
+    found = summing(request.rows, wanted, last, request.horizon)
+    groups = found.groups[request.origins.series]
     if np.unique([groups, request.starts], axis=1).shape[1] > len(np.unique(groups)):
         origin = request.rows.when(0, int(request.starts.max()) - request.gap)
         raise DataError(
@@ -114,17 +231,3 @@ def _totals_for(requests: list[Request], total: tuple[str, ...]) -> Summing:
             origin=origin,
         )
     return found
-
-
-def _measured(forecaster: Forecaster, request: Request, totals: Totals) -> Dependence | None:
-    """Measure the dependence within totals that the fit was not given, from forecasts of the table's latest rows."""
-    history, task = request.panel.until(int(request.rows.ends.max())), forecaster.task
-    try:
-        origins = Plan.default(history, task.horizon).validation(history, task.horizon)
-    except DataError:
-        origins = history.last_observed()[:0]
-    if found := forecaster.dependence_in(totals, history, origins):
-        return found
-    template = "There is too little history to calibrate these totals, so their intervals are wider than they need be."
-    warn(Notice("totals-uncalibrated", template))
-    return None

@@ -9,6 +9,7 @@ import pyarrow as pa
 from foreloom.api.jobs.backtest_job import BacktestJob, with_baselines
 from foreloom.api.jobs.cutoffs import schedule
 from foreloom.api.jobs.job import Job
+from foreloom.api.jobs.output import totals_wanted
 from foreloom.api.options.tuning import TuneOptions
 from foreloom.core.errors import SettingError
 from foreloom.core.model import Context, Spec
@@ -33,6 +34,8 @@ EXPLORING, DECIDING, TESTING = 0.55, 0.75, 0.87
 """The shares of a budget by which each phase ends. What is left fits the model that is saved."""
 _SCORING_OPTIONS = {"units", "seeds", "total", "max_age", "origin", "step", "intervals", "adaptive_rate"}
 """The options that change the test's scores, beside those that show in the task or in a study's identity."""
+_LATER_OPTIONS = {"lead_time", "total_as", "samples"}
+"""More such options, which count only where they are given, so that a stored study keeps its test."""
 
 
 def seconds_left(deadline: float | None, fits: int = 1) -> float | None:
@@ -63,8 +66,10 @@ class SearchRun:
         self.job, self.spec, self.space, self.started = job, spec, space, time.monotonic()
         options, rows = job.options, job.rows
         job.kind.adapted(spec)
-        if options.total:
-            summing(rows, options.total, int(rows.ends.max()))
+        wanted = totals_wanted(options.total, options, {})
+        self.sums = summing(rows, wanted, int(rows.ends.max()), job.steps.horizon) if wanted else None
+        if self.sums and len(self.sums.totals) > 1:
+            raise SettingError("several-periods", "tune scores totals over one period; give it only one.")
         total_steps = job.steps.total_steps
         starts, ends = rows.extent(rows.observed)
         self.cutoffs = _cutoffs(job, int(ends.max() - starts.min()) + 1)
@@ -152,10 +157,9 @@ class SearchRun:
         arrays["cutoffs"] = self.cutoffs.ticks
         for i, issues in panel.issues.items():
             arrays |= {f"issues {i} {name}": np.asarray(part) for name, part in vars(issues).items()}
-        if options.total:
-            totals = summing(rows, options.total, int(last.max())).totals
-            arrays |= {f"totals {name}": part for name, part in vars(totals).items() if part is not None}
-        scoring = options.model_dump_json(include=_SCORING_OPTIONS)
+        if self.sums:
+            arrays["groups"] = self.sums.groups
+        scoring = options.model_dump_json(include=_SCORING_OPTIONS | (_LATER_OPTIONS & options.model_fields_set))
         return checksum(scoring + self.problem.task.model_dump_json(), arrays)
 
     def test(self, best: Spec) -> BacktestScores:

@@ -9,12 +9,14 @@ from pydantic import Field, model_validator
 from foreloom.api.options.base import Keywords, Option
 from foreloom.api.options.report import FigureOptions
 from foreloom.api.options.shared import (
+    DistributionOptions,
     ForecastFileOptions,
     FrameOption,
     IssuingOptions,
     OriginOption,
     ProgressOption,
     SeedOption,
+    StatisticOptions,
 )
 from foreloom.api.options.table import LaterTableOptions
 from foreloom.api.options.values import Horizon, OutputPath
@@ -42,9 +44,16 @@ class PlotOptions(LaterTableOptions, RequestOptions):
     """The options of `Model.plot` and `Model.report`: what to read, and what to forecast."""
 
 
-class PredictOptions(ProgressOption, FrameOption, ForecastFileOptions, PlotOptions):
+class SampleOptions(FrameOption, ForecastFileOptions, PlotOptions):
+    """The options of `Model.sample`."""
+
+
+class PredictOptions(ProgressOption, DistributionOptions, StatisticOptions, SampleOptions):
     """The options of `Model.predict`."""
 
+    seed: Annotated[
+        int | None, Field(ge=0, lt=2**63), Option("The seed of the paths, and so of totals. Default: the fit's.", "N")
+    ] = None
     update: Annotated[bool, Option("First learn from the new rows, and recalibrate.")] = False
     save: Annotated[
         OutputPath | None,
@@ -52,7 +61,8 @@ class PredictOptions(ProgressOption, FrameOption, ForecastFileOptions, PlotOptio
     ] = None
 
     @model_validator(mode="after")
-    def _save_needs_an_update(self) -> Self:
+    def _check_combinations(self) -> Self:
+        self._refuse_beside_samples("quantiles", "point")
         if self.save and not self.update:
             template = "`save` keeps an updated model, and this one would not change; add `update=True`."
             raise SettingError("nothing-to-save", template)

@@ -49,15 +49,31 @@ class PlotKeywords(LaterTableKeywords, total=False):
     max_age: int | str | timedelta | None
     """Refuse data that ends more steps, or longer (2h), before the origin or now."""
     total: str | Sequence[str] | None
-    """Give sums: by day, week, month, quarter or year; by a column; or all."""
+    """Give sums: by day, week, month, a duration (15min, 10d) or horizon; by a column; or all."""
+    lead_time: int | str | timedelta | None
+    """Give each series' sum over its first steps: a number, a duration (10d) or a static column."""
+    total_as: Literal["sum", "mean", "hours"] | None
+    """What a total is: sum, mean, or hours to multiply each step by its length, as from kW to kWh. Default: sum."""
 
-class PredictKeywords(PlotKeywords, total=False):
+class SampleKeywords(PlotKeywords, total=False):
     out: str | PathLike[str] | None
     """Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx."""
     frame: Literal["pandas", "polars", "arrow"] | None
     """The kind of frame to return. Default: the data's."""
+
+class PredictKeywords(SampleKeywords, total=False):
+    quantiles: str | float | Iterable[float] | None
+    """The quantiles to forecast. Default: the fit's."""
+    point: Literal["median", "mean"] | None
+    """What the forecast column holds: median or mean. Default: the fit's."""
+    above: float | Sequence[float] | None
+    """Add a column with the chance of exceeding this value."""
+    samples: int | None
+    """Give this many joint sample paths, not quantiles."""
     progress: Callable[[Progress], object] | None
     """A function that is called as the work goes on."""
+    seed: int | None
+    """The seed of the paths, and so of totals. Default: the fit's."""
     update: bool | None
     """First learn from the new rows, and recalibrate."""
     save: str | PathLike[str] | None
@@ -101,7 +117,15 @@ class ModelBacktestKeywords(UpdateKeywords, total=False):
     max_age: int | str | timedelta | None
     """Refuse data that ends more steps, or longer (2h), before the origin or now."""
     total: str | Sequence[str] | None
-    """Give sums: by day, week, month, quarter or year; by a column; or all."""
+    """Give sums: by day, week, month, a duration (15min, 10d) or horizon; by a column; or all."""
+    lead_time: int | str | timedelta | None
+    """Give each series' sum over its first steps: a number, a duration (10d) or a static column."""
+    total_as: Literal["sum", "mean", "hours"] | None
+    """What a total is: sum, mean, or hours to multiply each step by its length, as from kW to kWh. Default: sum."""
+    quantiles: str | float | Iterable[float] | None
+    """The quantiles to forecast. Default: the fit's."""
+    point: Literal["median", "mean"] | None
+    """What the forecast column holds: median or mean. Default: the fit's."""
     config: str | PathLike[str] | Mapping[str, Any] | None
     """A TOML file of options. Those given here win."""
     frame: Literal["pandas", "polars", "arrow"] | None
@@ -124,6 +148,8 @@ class ModelBacktestKeywords(UpdateKeywords, total=False):
     """fixed, or adaptive to let them learn from each outcome. Default: fixed."""
     adaptive_rate: float | None
     """How fast adaptive intervals learn. Default: 0.005."""
+    samples: int | None
+    """Score this many sample paths too: CRPS, energy and variogram."""
     out: str | PathLike[str] | None
     """Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx."""
     scores: str | PathLike[str] | None
@@ -266,7 +292,11 @@ class TaskKeywords(TableKeywords, total=False):
     max_age: int | str | timedelta | None
     """Refuse data that ends more steps, or longer (2h), before the origin or now."""
     total: str | Sequence[str] | None
-    """Give sums: by day, week, month, quarter or year; by a column; or all."""
+    """Give sums: by day, week, month, a duration (15min, 10d) or horizon; by a column; or all."""
+    lead_time: int | str | timedelta | None
+    """Give each series' sum over its first steps: a number, a duration (10d) or a static column."""
+    total_as: Literal["sum", "mean", "hours"] | None
+    """What a total is: sum, mean, or hours to multiply each step by its length, as from kW to kWh. Default: sum."""
     seed: int | None
     """The seed of every random choice. Default: 0."""
     progress: Callable[[Progress], object] | None
@@ -321,6 +351,10 @@ class ForecastKeywords(FitKeywords, total=False):
     """Times and known columns of the steps to forecast; ids and scenario if wanted."""
     out: str | PathLike[str] | None
     """Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx."""
+    above: float | Sequence[float] | None
+    """Add a column with the chance of exceeding this value."""
+    samples: int | None
+    """Give this many joint sample paths, not quantiles."""
     figures: str | PathLike[str] | None
     """Save every figure in this folder."""
     figure_format: Literal["png", "svg", "pdf"] | None
@@ -345,6 +379,8 @@ class BacktestKeywords(TaskKeywords, total=False):
     """fixed, or adaptive to let them learn from each outcome. Default: fixed."""
     adaptive_rate: float | None
     """How fast adaptive intervals learn. Default: 0.005."""
+    samples: int | None
+    """Score this many sample paths too: CRPS, energy and variogram."""
     out: str | PathLike[str] | None
     """Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx."""
     scores: str | PathLike[str] | None
@@ -381,6 +417,8 @@ class AuditKeywords(TaskKeywords, total=False):
     """fixed, or adaptive to let them learn from each outcome. Default: fixed."""
     adaptive_rate: float | None
     """How fast adaptive intervals learn. Default: 0.005."""
+    samples: int | None
+    """Score this many sample paths too: CRPS, energy and variogram."""
     out: str | PathLike[str] | None
     """Write the forecasts here: .csv, .csv.gz, .parquet or .xlsx."""
     scores: str | PathLike[str] | None
@@ -406,7 +444,11 @@ class TuneKeywords(TableKeywords, total=False):
     max_age: int | str | timedelta | None
     """Refuse data that ends more steps, or longer (2h), before the origin or now."""
     total: str | Sequence[str] | None
-    """Give sums: by day, week, month, quarter or year; by a column; or all."""
+    """Give sums: by day, week, month, a duration (15min, 10d) or horizon; by a column; or all."""
+    lead_time: int | str | timedelta | None
+    """Give each series' sum over its first steps: a number, a duration (10d) or a static column."""
+    total_as: Literal["sum", "mean", "hours"] | None
+    """What a total is: sum, mean, or hours to multiply each step by its length, as from kW to kWh. Default: sum."""
     seed: int | None
     """The seed of every random choice. Default: 0."""
     progress: Callable[[Progress], object] | None
@@ -461,6 +503,8 @@ class TuneKeywords(TableKeywords, total=False):
     """fixed, or adaptive to let them learn from each outcome. Default: fixed."""
     adaptive_rate: float | None
     """How fast adaptive intervals learn. Default: 0.005."""
+    samples: int | None
+    """Score this many sample paths too: CRPS, energy and variogram."""
     out: str | PathLike[str] | None
     """Write the table of trials here."""
     scores: str | PathLike[str] | None

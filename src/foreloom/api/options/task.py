@@ -11,16 +11,19 @@ from foreloom.api.options.base import Option
 from foreloom.api.options.config import CONFIG
 from foreloom.api.options.report import ReportOptions
 from foreloom.api.options.shared import (
+    MOST_SAMPLES,
     ConfigOption,
     DeviceOption,
+    DistributionOptions,
     ForecastFileOptions,
     FrameOption,
     IssuingOptions,
     ProgressOption,
     SeedOption,
+    StatisticOptions,
 )
 from foreloom.api.options.table import LaterTableOptions, TableOptions
-from foreloom.api.options.values import Accepts, Horizon, Length, Lookback, Moment, OutputPath, TimeZone
+from foreloom.api.options.values import Accepts, Horizon, Length, Levels, Lookback, Moment, OutputPath, TimeZone
 from foreloom.core.errors import SettingError
 from foreloom.core.file_kinds import CHECKPOINT, MODEL
 from foreloom.core.model import Spec
@@ -94,13 +97,7 @@ class Options(DeviceOption, ProgressOption, SeedOption, IssuingOptions, TableOpt
     metric: Annotated[
         Metric | None, Option("What auto and tune minimise: mae, rmse, mape, wape, mase, rmsse, sql, wql, ...", "NAME")
     ] = None
-    quantiles: Annotated[
-        tuple[Annotated[float, Field(gt=0, lt=1)], ...],
-        CommaSeparated,
-        Field(min_length=1, max_length=199),
-        Accepts("str | float | Iterable[float]"),
-        Option("The quantiles to forecast.", "Q,Q", flag="text"),
-    ] = (0.1, 0.5, 0.9)
+    quantiles: Annotated[Levels, Option("The quantiles to forecast.", "Q,Q", flag="text")] = (0.1, 0.5, 0.9)
     point: Annotated[
         Literal["median", "mean"],
         Option("What the forecast column holds: median, or mean, which slow sellers and hierarchies get.", "KIND"),
@@ -137,11 +134,6 @@ class Options(DeviceOption, ProgressOption, SeedOption, IssuingOptions, TableOpt
         Moment | None, Option("The last time that the search which chose these settings saw.", flag="none")
     ] = None
 
-    @field_validator("quantiles")
-    @classmethod
-    def _ascending(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(sorted({round(level, 10) for level in levels}))
-
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
         if "log" in self.clean and self.point == "mean":
@@ -153,9 +145,8 @@ class Options(DeviceOption, ProgressOption, SeedOption, IssuingOptions, TableOpt
         if self.known_file is None and (self.issued or self.known_timezone):
             template = "`{option}` describes a second table; give that with `known_file`."
             raise SettingError("no-known-file", template, option="issued" if self.issued else "known_timezone")
-        ahead = [
-            self._mention(name) for name in ("gap", "hierarchy", *IssuingOptions.model_fields) if getattr(self, name)
-        ]
+        names = ("gap", "hierarchy", "origin", "max_age", "total", "lead_time")
+        ahead = [self._mention(name) for name in names if getattr(self, name)]
         if "difference" in self.clean:
             ahead.append(Notice("option", "`clean=difference`"))
         if self.regression and ahead:
@@ -198,7 +189,7 @@ class FitOptions(Options):
     ] = None
 
 
-class ForecastOptions(ReportOptions, ForecastFileOptions, FitOptions):
+class ForecastOptions(ReportOptions, DistributionOptions, ForecastFileOptions, FitOptions):
     """The options of `forecast`."""
 
 
@@ -224,6 +215,11 @@ class ScoringOptions(ReportOptions):
     adaptive_rate: Annotated[
         float, Field(gt=0, le=1), Option("How fast adaptive intervals learn.", "RATE", hidden_in=("tune", "audit"))
     ] = 0.005
+    samples: Annotated[
+        int | None,
+        Field(ge=2, le=MOST_SAMPLES),
+        Option("Score this many sample paths too: CRPS, energy and variogram.", "N", hidden_in=("tune", "audit")),
+    ] = None
     out: Annotated[
         OutputPath | None,
         Option(
@@ -279,7 +275,14 @@ class FittedOptions(BacktestOptions):
 
 
 class ModelBacktestOptions(
-    ScoringOptions, DeviceOption, ProgressOption, FrameOption, ConfigOption, IssuingOptions, LaterTableOptions
+    ScoringOptions,
+    DeviceOption,
+    ProgressOption,
+    FrameOption,
+    ConfigOption,
+    StatisticOptions,
+    IssuingOptions,
+    LaterTableOptions,
 ):
     """The options that apply to a backtest of a fitted model. The model settles all the others."""
 

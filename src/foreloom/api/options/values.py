@@ -7,10 +7,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from foreloom.core.errors import SettingError
-from foreloom.core.settings import OneOrMany
+from foreloom.core.settings import CommaSeparated, OneOrMany
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK
 from foreloom.tables.calendar.durations import parse_duration
 from foreloom.tables.calendar.zones import check_zone
@@ -48,6 +48,17 @@ def _steps_or_duration(least: int, most: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _column_or_length(value: object, about: ValidationInfo) -> object:
+    """Let text pass that may name a column, as only the table shows whether it does."""
+    if isinstance(value, str) and not re.fullmatch(r"\s*([+-]?\d{1,18})?\s*", value):
+        return value.strip()
+    return _steps_or_duration(1, MAX_HORIZON).func(value, about)  # type: ignore[call-arg]
+
+
+def _ascending(levels: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(sorted({round(level, 10) for level in levels}))
+
+
 def _as_written(moment: object) -> object:
     """Turn a date or a time into text. TOML reads one that is not quoted as such an object."""
     return str(moment) if isinstance(moment, date | time) or type(moment).__name__ == "datetime64" else moment
@@ -62,6 +73,14 @@ Horizon = Annotated[_Steps, _steps_or_duration(0, MAX_HORIZON)]
 Lookback = Annotated[_Steps, _steps_or_duration(1, MAX_LOOKBACK)]
 Length = Annotated[_Steps, _steps_or_duration(1, 10**9)]
 Age = Annotated[_Steps, _steps_or_duration(0, 10**9)]
+LeadTime = Annotated[_Steps, BeforeValidator(_column_or_length)]
+Levels = Annotated[
+    tuple[Annotated[float, Field(gt=0, lt=1)], ...],
+    CommaSeparated,
+    Field(min_length=1, max_length=199),
+    AfterValidator(_ascending),
+    Accepts("str | float | Iterable[float]"),
+]
 Moment = Annotated[str, BeforeValidator(_as_written), Accepts("str | int | date | time | datetime64")]
 Moments = Annotated[tuple[Moment, ...], BeforeValidator(_as_list)]
 MissingValues = Annotated[tuple[Annotated[str, Accepts("str | float")], ...], OneOrMany]

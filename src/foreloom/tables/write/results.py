@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foreloom.core.arrays import Floats, Ints
+from foreloom.core.arrays import Bools, Floats, Ints
 from foreloom.core.errors import DataError
 from foreloom.core.totals import Layout
 from foreloom.tables.rows.rows import Rows
@@ -47,18 +47,41 @@ def key_columns(rows: Rows, series: Ints, starts: Ints, horizon: int) -> dict[st
     return KeyColumns(ids | {rows.keys.time or "ds": rows.times(series, ticks)})
 
 
-def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout) -> dict[str, Any]:
-    """Return each total's group, its first time, and the number of `steps` in it, which shows a partial period."""
+def total_columns(rows: Rows, keys: Mapping[str, pa.Array], layout: Layout, period: str | None = None) -> KeyColumns:
+    """Return each total's group, its first time, and the number of `steps` in it, which shows a partial period.
+
+    A table with several kinds of period also names the `period`.
+    """
     groups, series = (each.repeat(layout.steps.shape[1]) for each in (layout.groups, layout.examples))
     ids = {name: column.take(groups) for name, column in keys.items()}
     times = {rows.keys.time or "ds": rows.times(series, layout.ticks.ravel())}
-    named = join_columns(KeyColumns(ids | times), {"steps": layout.steps.ravel()})
+    kind = {} if period is None else {"period": pa.repeat(period, len(groups))}
+    named = join_columns(KeyColumns(ids), kind, KeyColumns(times), {"steps": layout.steps.ravel()})
     return KeyColumns(zip(named.column_names, named.columns, strict=True))
 
 
 def forecast_columns(point: Floats, quantiles: Floats, levels: tuple[float, ...]) -> dict[str, Floats]:
     """Return the point forecast and a column for each quantile level, with one row for each series and step."""
     return {"forecast": point.ravel()} | {str(level): quantiles[..., i].ravel() for i, level in enumerate(levels)}
+
+
+def chance_columns(chances: Floats, thresholds: tuple[float, ...]) -> dict[str, Floats]:
+    """Return a column such as "above 3000" for each threshold, from chances whose last axis runs over them."""
+    names = (np.format_float_positional(threshold, trim="-") for threshold in thresholds)
+    return {f"above {name}": chances[..., i].ravel() for i, name in enumerate(names)}
+
+
+def sample_table(keys: pa.Table, paths: Floats, kept: Bools | None = None) -> pa.Table:
+    """Return (N, S, H) paths with one row for each value, given the keys of their N * H steps and which to keep."""
+    count, samples, steps = paths.shape
+    kept = np.ones(count * steps, dtype=np.bool_) if kept is None else kept
+    rows = np.broadcast_to(np.arange(count * steps, dtype=np.int32).reshape(count, 1, steps), paths.shape)
+    numbers = np.broadcast_to(np.arange(samples)[:, None], paths.shape)
+    if not kept.all():
+        chosen = kept[rows]
+        rows, numbers, paths = rows[chosen], numbers[chosen], paths[chosen]
+    columns = KeyColumns(zip(keys.column_names, keys.take(rows.ravel()).columns, strict=True))
+    return join_columns(columns, {"sample": pa.array(numbers.ravel()), "forecast": pa.array(paths.ravel())})
 
 
 def to_frame(table: pa.Table, kind: FrameKind) -> Any:

@@ -13,7 +13,8 @@ from foreloom.tables.write.table_kinds import TYPESET
 
 _HEADINGS = {
     "mae": "MAE", "rmse": "RMSE", "mse": "MSE", "nmae": "nMAE", "nrmse": "nRMSE", "mape": "MAPE", "r2": "R²",
-    "mase": "MASE", "sql": "SQL", "coverage": "Coverage",
+    "mase": "MASE", "sql": "SQL", "crps": "CRPS", "energy": "Energy", "variogram": "Variogram",
+    "coverage": "Coverage",
 }  # fmt: skip
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
           ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "²": "$^2$", "±": r"$\pm$",
@@ -30,9 +31,13 @@ def write_scores(table: pa.Table, path: Path, metric: str | None = None) -> None
     headings = _HEADINGS | ({metric: metric.upper()} if metric and metric not in _HEADINGS else {})
     escape, bold = (_markdown, "**{}**") if suffix == ".md" else (_latex, r"\textbf{{{}}}")
     columns = [["Model", *map(escape, table["model"].to_pylist())]]
+    periods = table["period"].to_pylist() if "period" in table.column_names else []
+    parts = [table.filter([each == period for each in periods]) for period in dict.fromkeys(periods)] or [table]
+    if periods:
+        columns.append(["Period", *map(escape, periods)])
     for name, heading in headings.items():
         if name in table.column_names and table[name].null_count < len(table):
-            columns.append([escape(heading), *_cells(table, name, escape, bold)])
+            columns.append([escape(heading), *(cell for part in parts for cell in _cells(part, name, escape, bold))])
     header, *body = zip(*columns, strict=True)
     if suffix == ".md":
         lines = [f"| {' | '.join(row)} |" for row in (header, [":--"] + ["--:"] * (len(header) - 1), *body)]
@@ -50,7 +55,7 @@ def _cells(table: pa.Table, name: str, escape: Callable[[str], str], bold: str) 
     spreads = table[f"{name}_std"].to_pylist() if f"{name}_std" in table.column_names else [None] * len(values)
     smallest = min((abs(value) for value in given if value), default=1.0)
     decimals = 3 if name in ("r2", "coverage") else min(max(3 - math.floor(math.log10(smallest)), 0), 12)
-    best = None if name == "coverage" else max(given) if name == "r2" else min(given)
+    best = None if name == "coverage" else max(given, default=0) if name == "r2" else min(given, default=0)
     cells = []
     for value, spread in zip(values, spreads, strict=True):
         text = (

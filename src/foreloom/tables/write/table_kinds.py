@@ -48,7 +48,9 @@ def _holds_scores(path: Path) -> bool:
     return _with_header(r"model,(.*,)?mae,(.*,)?mase,.*")(path)
 
 
-FORECASTS = _table_kind("a forecast", rf"(?!.*,cutoff,actual,).*,{_FORECAST_COLUMNS}(,spread)?")
+FORECASTS = _table_kind(
+    "a forecast", rf"(?!.*,cutoff,actual,).*,({_FORECAST_COLUMNS}(,above -?[\d.]+)*(,spread)?|sample,forecast)"
+)
 BACKTEST_FORECASTS = _table_kind("a backtest's table", rf".*,cutoff,actual,{_FORECAST_COLUMNS}")
 TRIALS = _table_kind("a table of trials", r"trial,outcome,loss,.*,reason")
 SERIES = _table_kind("a table of series", r".*,longest_gap,outliers,mean,deviation")
