@@ -70,6 +70,11 @@ class Backtest(Evidenced):
         """A frame of the scores, with one row for each model and series."""
         return to_frame(self._scores.score_table("series"), self._job.frame)
 
+    @cached_property
+    def scores_by_level(self) -> Any:
+        """A frame of a hierarchy's scores for each model, `level` and `method`: reconciled or bottom-up. Else None."""
+        return None if self._scores.by_level is None else to_frame(self._scores.by_level, self._job.frame)
+
     @property
     def comparisons(self) -> Any:
         """A frame with a row for each pair of models: the gain, its 95% interval, and whether it is more than luck."""

@@ -25,6 +25,7 @@ from foreloom.models.registry import configure
 from foreloom.pipeline.forecaster import Forecaster
 from foreloom.report.held_out import HeldOut
 from foreloom.tables.digest import digest
+from foreloom.tables.panel.hierarchy import hierarchy_notes, node_rows
 from foreloom.tables.panel.origins import as_of, is_dated
 from foreloom.tables.panel.totals import summing
 from foreloom.tables.schema.schema import Schema
@@ -107,23 +108,24 @@ class Fit:
         """Fit the model. With `keep_interrupted`, Ctrl-C raises an `Interrupted` that offers the best one so far."""
         job, options, rows = self.job, self.job.options, self.job.rows
         panel, total_steps = history_panel(rows, self.schema), job.steps.total_steps
-        plan = Plan.default(panel, total_steps)
+        plan, named = Plan.default(panel, total_steps), node_rows(rows, self.schema.hierarchy)
         context = job.context(plan, checkpoint=options.checkpoint, keep_interrupted=keep_interrupted)
         if wanted := totals_wanted(options.total, options, {}):  # Totals that could never be made are refused now.
-            summing(rows, wanted, int(rows.ends.max()) + total_steps, job.steps.horizon)
+            summing(named, wanted, int(rows.ends.max()) + total_steps, job.steps.horizon)
         task = job.task(self.schema, panel, [self.spec])
         forecaster = Forecaster.fit(self.spec, panel, task, context)
         repeats = range(1, 1 if context.interrupted else options.seeds)
+        task_notes = [*hierarchy_notes(named), *job.point_notes(task)]
         model = Model(
             forecaster,
             others=tuple(Forecaster.fit(self.spec, panel, task, job.context(plan, i)) for i in repeats),
             schema=self.schema,
             options=options.repeatable(),
-            notes=(*digest(rows, self.schema), *more_notes, *job.point_notes(task), *context.notes),
+            notes=(*digest(rows, self.schema), *more_notes, *task_notes, *context.notes),
             stated=tuple(self.spec.settings()),
             layout=tuple(map(layout_key, rows.source.notes)),
             device=options.device,
-            held_out=HeldOut.of(self.spec, rows, panel, plan, task),
+            held_out=HeldOut.of(self.spec, named, panel, plan, task),
         )
         if context.interrupted:
             raise Interrupted(model, options.save)

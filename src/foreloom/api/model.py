@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from foreloom.api.jobs.fitted_model import FittedModel
 from foreloom.api.jobs.forecast_table import check_output, forecast_table, outlooks_of
+from foreloom.api.jobs.job import history_panel
 from foreloom.api.jobs.output import Output, totals_wanted
 from foreloom.api.jobs.request import Request, requested_steps
 from foreloom.api.options import keywords
@@ -39,7 +40,6 @@ from foreloom.report.pages.forecast import forecast_page, model_summary, outlook
 from foreloom.report.pages.provenance import Provenance
 from foreloom.report.sections import members_as_arrow
 from foreloom.report.timeline import Timeline, Which
-from foreloom.tables.panel.builder import encode
 from foreloom.tables.panel.origins import as_of
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.write.files import write_table
@@ -102,7 +102,7 @@ class Model(FittedModel, Evidenced):
             template = "The model is unchanged, as {title} has nothing newer than it has seen."
             warn(Notice("nothing-new", template, title=rows.source.title))
             return self
-        panel = encode(rows, self.schema, ends)
+        panel = history_panel(rows, self.schema)
         plan = Plan.default(panel, self.task.horizon)
         forecaster, *others = (
             each.update(panel, Context(plan, seed, self.device, progress=progress or Context.progress))

@@ -1,7 +1,7 @@
 """Forecasts made as they would have been made at past cutoffs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +45,8 @@ class FoldForecasts(NamedTuple):
     """The lowest and highest values that each forecast may take."""
     paths: Paths | None = None
     """The paths of the delivered steps, if the fold needs them."""
+    bottom_up: Prediction | None = None
+    """In a hierarchy, the forecasts that adding up the bottom series alone gives."""
 
 
 Prepare = Callable[[int], tuple[Panel, Task]]
@@ -92,6 +94,8 @@ class Results:
     task: Task
     """The task of the first fit."""
     sums: tuple[Sums, ...] = ()
+    bottom_up: Sequence[list[Outcomes]] = ()
+    """In a hierarchy, the outcomes that each spec and seed would have had by adding up its bottom series alone."""
 
     @property
     def outcomes(self) -> list[Outcomes]:
@@ -136,7 +140,7 @@ def run(
         )
     [(series_scales, sizes, task)] = scales
     ticks, series, actual, closed = map(np.concatenate, zip(*windows, strict=True))
-    kept, outcomes, summed = np.s_[:, task.gap :], [], []
+    kept, outcomes, summed, added = np.s_[:, task.gap :], [], [], []
     layouts = [each.layout(series, ticks + 1 + task.gap, task.delivered) for each in totals]
     actuals = [layout.actuals(actual[kept], closed[kept]) for layout in layouts]
     for fit, (spec, repeat) in enumerate(fits):
@@ -149,6 +153,9 @@ def run(
             quantiles = adapt(fixed, ticks, low, high, rules.adaptive_rate).quantiles
             paths = with_moved_anchors(paths, (quantiles - fixed.quantiles)[kept], task.quantiles)
         steps = Outcomes(series, actual[kept], point[kept], quantiles[kept], task.quantiles)
+        if plain := [each.bottom_up.steps(task.gap) for each in own if each.bottom_up]:
+            point, quantiles = map(np.concatenate, zip(*plain, strict=True))
+            added.append(replace(steps, point=point, quantiles=quantiles))
         if totals:
             # A baseline's total is what its name says, which the median of its paths is not.
             adds = task.point == "mean" or spec.baseline
@@ -166,7 +173,7 @@ def run(
         Sums(Results(layout.ticks[:, 0] - 1 - task.gap, by_spec(of_fits), size, task), layout, kind.name)
         for kind, layout, size, *of_fits in zip(totals, layouts, sizes, *summed, strict=True)
     )
-    return Results(ticks, by_spec(outcomes), series_scales, task, sums)
+    return Results(ticks, by_spec(outcomes), series_scales, task, sums, by_spec(added))
 
 
 def _issued(panel: Panel, ticks: Ints, task: Task, max_age: int | None) -> Origins:

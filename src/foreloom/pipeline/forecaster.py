@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from foreloom.core.arrays import State, nest, unnest
+from foreloom.core.arrays import Floats, State, nest, unnest
 from foreloom.core.errors import DataError
 from foreloom.core.model import Context, Fitted, Prediction, Spec, ValidationForecasts, Workspace
 from foreloom.core.panel import Origins, Panel
@@ -15,6 +15,7 @@ from foreloom.core.plan import Plan
 from foreloom.core.task import Task
 from foreloom.models.unread_inputs import note_unused_inputs
 from foreloom.pipeline.paths import Paths, groupings, places_of
+from foreloom.pipeline.reconciliation import ReconciledForecasts, ReconciledPaths, Reconciliation
 from foreloom.pipeline.steps.bounds import Bound
 from foreloom.pipeline.steps.calibration import Calibrate
 from foreloom.pipeline.steps.cleaning import Cleaner, Undo
@@ -22,10 +23,12 @@ from foreloom.pipeline.steps.distribution import Distribute, DistributeDemand
 from foreloom.pipeline.steps.regression import HideTarget
 from foreloom.pipeline.steps.step import Forecasts, Predict, Step
 from foreloom.pipeline.steps.tracking import Track
+from foreloom.pipeline.widening import checked_widening, level_origins, level_widening
 from foreloom.stats.distributions.anchored import Anchored, Shape
 from foreloom.stats.distributions.copula import Copula
 from foreloom.stats.distributions.demand import Demand, DemandModel, slow_share
 from foreloom.stats.distributions.dependence import HeldOutErrors
+from foreloom.stats.hierarchy.structure import NodePanel
 from foreloom.stats.intervals import Intervals, effective_windows, validation_origins
 from foreloom.stats.losses import kind_of
 
@@ -59,6 +62,8 @@ class Forecaster:
     """The held-out errors, or in a loaded model the copula that was fitted to them. An old file has neither."""
     validation: ValidationForecasts | None = field(default=None, repr=False)
     """The uncalibrated forecasts of the validation rows, made before learning from them. They are not saved."""
+    widening: Floats | None = None
+    """In a hierarchy, the factor by which the distributions of each level are widened before they are reconciled."""
     tracking: bool = True
     """Whether the intervals follow the model's latest errors, if it has a quick form to remake them with."""
 
@@ -115,6 +120,9 @@ class Forecaster:
             distribute = Distribute.of(judged, cleaner.centre(model), panel, task)
         fitted = cls(task, hide, cleaner, model, intervals, distribute, Bound.of(panel, task), *seen, validation=judged)
         fitted = fitted.with_errors(judged, panel)
+        if isinstance(panel, NodePanel) and len(held):
+            of_levels = cleaner.validate(model, panel, level_origins(panel, held))
+            fitted = replace(fitted, widening=level_widening(fitted.finished(of_levels, panel), task))
         if context.plan.refresh:
             fitted = replace(fitted, model=model.refresh(cleaner.cleaned(panel), context))
         return fitted
@@ -139,8 +147,16 @@ class Forecaster:
         )
 
     def forecast(self, panel: Panel, origins: Origins) -> Forecasts:
-        """Return the forecasts of all the task's steps, those of the gap included, with their limits."""
-        return Forecasts.at(panel, origins).through(self.steps)
+        """Return the forecasts of all the task's steps, those of the gap included, with their limits.
+
+        The nodes of a hierarchy are reconciled, for which all of them are forecast from the origins' ticks.
+        """
+        if not isinstance(panel, NodePanel):
+            return Forecasts.at(panel, origins).through(self.steps)
+        every, chosen = panel.completed(origins)
+        base = Forecasts.at(panel, every).through(self.steps)
+        paths = Paths(base.distribution, places_of(panel, every, self.task), self.copula, self.task.season)
+        return ReconciledForecasts.of(base, Reconciliation.of(base, paths, self.task, self.widening), chosen, self.task)
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         return self.forecast(panel, origins).prediction
@@ -149,7 +165,10 @@ class Forecaster:
         """Return the paths of these forecasts over the delivered steps, or over the first `steps` of those."""
         task = self.task
         delivered = forecasts.distribution[:, task.gap : task.gap + (steps or task.delivered)]
-        return Paths(delivered, places_of(forecasts.panel, forecasts.origins, task), self.copula, task.season, task.gap)
+        parts = delivered, places_of(forecasts.panel, forecasts.origins, task), self.copula, task.season, task.gap
+        if isinstance(forecasts, ReconciledForecasts):
+            return ReconciledPaths(*parts, reconciliation=forecasts.reconciliation, chosen=forecasts.chosen)
+        return Paths(*parts)
 
     def with_errors(self, held_out: ValidationForecasts, panel: Panel) -> "Forecaster":
         """Return the forecaster with the shape and the dependence of its errors in some uncalibrated forecasts."""
@@ -159,6 +178,13 @@ class Forecaster:
         if isinstance(distribute, Distribute) and isinstance(distribution, Anchored):
             shape = Shape.of(distribution, actual, effective_windows(panel, origins, task.horizon))
             distribute, distribution = replace(distribute, shape=shape), replace(distribution, shape=shape)
+        # In a hierarchy only the bottom series are drawn from the copula.
+        if isinstance(panel, NodePanel) and (bottom := origins.series >= panel.hierarchy.upper).any():
+            distribution, actual, origins = (
+                distribution[bottom],
+                actual[bottom],
+                origins[bottom],
+            )
         errors = HeldOutErrors(distribution, actual, places_of(panel, origins, task), task.season)
         return replace(self, distribute=distribute, errors=errors)
 
@@ -181,6 +207,7 @@ class Forecaster:
     def state(self) -> State:
         state = {name: array for step in self.steps for name, array in step.state().items()}
         state |= nest("copula", self.copula.state()) if self.errors else {}
+        state |= {} if self.widening is None else {"widening": self.widening}
         return state | {"seen": np.array([self.seen_until, self.seen_values])}
 
     @classmethod
@@ -198,8 +225,8 @@ class Forecaster:
         else:
             distribute = Distribute.restore(state, task)
         copula = Copula(**arrays) if (arrays := unnest("copula", state)) else None
-        bound = Bound(state["signed"], task)
-        return cls(task, hide, cleaner, model, intervals, distribute, bound, until, values, copula)
+        bound, widening = Bound(state["signed"], task), checked_widening(state.get("widening"))
+        return cls(task, hide, cleaner, model, intervals, distribute, bound, until, values, copula, widening=widening)
 
 
 def mean_forecasts(several: Sequence[Forecasts]) -> Forecasts:
@@ -208,7 +235,8 @@ def mean_forecasts(several: Sequence[Forecasts]) -> Forecasts:
     if not others:
         return first
     distribution = first.distribution.averaged_with([each.distribution for each in others])
-    return replace(first, prediction=Prediction.mean([each.prediction for each in several]), distribution=distribution)
+    mean = replace(first, prediction=Prediction.mean([each.prediction for each in several]), distribution=distribution)
+    return mean.with_paths_of(several) if isinstance(mean, ReconciledForecasts) else mean
 
 
 def _is_intermittent(spec: Spec, panel: Panel, task: Task) -> bool:

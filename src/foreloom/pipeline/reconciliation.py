@@ -199,10 +199,6 @@ class ReconciledForecasts(Forecasts):
         limits = Limits(distribution.low, distribution.high)
         return cls(*parts, limits, distribution, reconciliation=reconciliation, chosen=chosen)
 
-    def bottom_up(self, task: Task) -> Prediction:
-        """Return what adding up the bottom series' own forecasts would have given."""
-        return _prediction(self.reconciliation.bottom_up().distribution(self.chosen), task)
-
     def with_paths_of(self, seeds: Sequence[Forecasts]) -> Self:
         """Return these forecasts with paths that are drawn around the mean of several seeds' forecasts."""
         first, *others = every = [each.reconciliation for each in seeds if isinstance(each, ReconciledForecasts)]
@@ -212,6 +208,13 @@ class ReconciledForecasts(Forecasts):
         return replace(
             self, reconciliation=replace(first, base=replace(first.base, distribution=distribution), **means)
         )
+
+
+def bottom_up(forecasts: Forecasts, task: Task) -> Prediction | None:
+    """Return what adding up the bottom series' own forecasts would have given, if there is a hierarchy."""
+    if not isinstance(forecasts, ReconciledForecasts):
+        return None
+    return _prediction(forecasts.reconciliation.bottom_up().distribution(forecasts.chosen), task)
 
 
 def _prediction(distribution: Sampled, task: Task) -> Prediction:

@@ -39,3 +39,10 @@ def level_widening(held_out: Forecasts, task: Task) -> Floats:
             windows = effective_windows(panel, origins[own], task.horizon) * len(pool) / scores[own].size
             factors[level] = np.clip(np.quantile(pool, 0.8), *_LIMITS) ** (windows / (windows + _PRIOR_WINDOWS))
     return factors
+
+
+def checked_widening(stored: Floats | None) -> Floats | None:
+    """Return the factors that a model's file holds, if they are any that a fit could have given."""
+    if stored is not None and not (stored.ndim == 1 and len(stored) and (stored.clip(*_LIMITS) == stored).all()):
+        raise ValueError("the widening of its levels cannot be")
+    return stored

@@ -13,7 +13,8 @@ from foreloom.report.evidence import Evidence
 from foreloom.report.fit_record import FitRecord
 from foreloom.report.timeline import Timeline
 from foreloom.stats.losses import LossKind, aim
-from foreloom.stats.metrics import Grouping, over_seeds, score
+from foreloom.stats.metrics import Grouping, Outcomes, over_seeds, score
+from foreloom.tables.panel.hierarchy import NodeRows
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.write.results import KeyColumns, forecast_columns, join_columns, key_columns, total_columns
 
@@ -78,6 +79,22 @@ class BacktestScores:
         """The scores of single steps, with one row for each model, even where totals were asked for."""
         return self.evidence.scores if self.results.sums else self.overall
 
+    @cached_property
+    def by_level(self) -> pa.Table | None:
+        """In a hierarchy, the scores of single steps for each model and level, reconciled and bottom-up."""
+        if not isinstance(self.rows, NodeRows):
+            return None
+        results, hierarchy, tables = self.results, self.rows.hierarchy, []
+        levels = hierarchy.levels[results.outcomes[0].series]
+        for label, *methods in zip(self.labels, results.repeats, results.bottom_up, strict=True):
+            for level in np.unique(levels):
+                for method, repeats in zip(("reconciled", "bottom-up"), methods, strict=True):
+                    parts = (_windows_of(each, levels == level) for each in repeats)
+                    scores = [score(each, results.series_scales, "overall", self.standardised) for each in parts]
+                    names = {"model": [label], "level": [hierarchy.names[level]], "method": [method]}
+                    tables.append(join_columns(names, over_seeds(scores)))
+        return pa.concat_tables(tables)
+
     def forecast_table(self, first_seed: int) -> pa.Table:
         """Return every model's forecasts from every cutoff, beside the actual values."""
         return pa.concat_tables(self._forecasts_of(*part, first_seed) for part in self._parts)
@@ -113,7 +130,8 @@ class BacktestScores:
 
     def _scores_of(self, results: Results, period: str | None, by: Grouping) -> pa.Table:
         tables = []
-        capacity = None if self.results.sums or (results.task.max or 0) <= 0 else results.task.max
+        added = self.results.sums or self.results.bottom_up
+        capacity = None if added or (results.task.max or 0) <= 0 else results.task.max
         for label, repeats in zip(self.labels, results.repeats, strict=True):
             scores = over_seeds(
                 [score(each, results.series_scales, by, self.standardised, capacity) for each in repeats]
@@ -123,3 +141,9 @@ class BacktestScores:
             names = {"model": pa.repeat(label, size)} | ({"period": pa.repeat(period, size)} if period else {})
             tables.append(join_columns(names, keys[by], scores).filter(scores["count"] > 0))
         return pa.concat_tables(tables)
+
+
+def _windows_of(outcomes: Outcomes, chosen: np.ndarray) -> Outcomes:
+    parts = outcomes.series, outcomes.actual, outcomes.point, outcomes.quantiles
+    series, actual, point, quantiles = (each[chosen] for each in parts)
+    return Outcomes(series, actual, point, quantiles, outcomes.levels)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -23,12 +24,14 @@ from foreloom.evaluation.cutoffs import Cutoffs
 from foreloom.models.baselines import baselines
 from foreloom.models.registry import Choice, find
 from foreloom.pipeline.forecaster import Forecaster
+from foreloom.pipeline.reconciliation import bottom_up
 from foreloom.report.backtest_scores import BacktestScores
 from foreloom.report.fit_record import FitRecord
 from foreloom.runtime.executor import open_pool
 from foreloom.tables.digest import digest
-from foreloom.tables.panel.builder import encode
+from foreloom.tables.panel.hierarchy import encode_nodes, hierarchy_notes, node_rows
 from foreloom.tables.panel.totals import Summing, summing
+from foreloom.tables.rows.rows import Rows
 from foreloom.tables.schema.schema import Schema
 from foreloom.tables.write.excel import check_length
 
@@ -67,7 +70,7 @@ class FoldForecaster:
         model = Forecaster.fit(fold.spec, fold.history, task, context)
         finished = model.forecast(fold.panel, fold.origins)
         paths = model.paths(finished) if fold.needs_paths else None
-        forecasts = loop.FoldForecasts(finished.prediction, finished.limits, paths)
+        forecasts = loop.FoldForecasts(finished.prediction, finished.limits, paths, bottom_up(finished, task))
         if fold.repeat:
             return FoldResult(forecasts)
         # Every backtest has baselines, and nobody expects them to read the inputs.
@@ -89,6 +92,11 @@ class BacktestJob(Job[BacktestOptions]):
         """The models as they are to be fitted."""
         return [self.kind.adapted(spec) for spec in self.models.values()]
 
+    @cached_property
+    def named(self) -> Rows:
+        """The rows of all that is forecast: any upper nodes of a hierarchy, and the table's own series."""
+        return node_rows(self.rows, self.options.hierarchy)
+
     @property
     def how_fitted(self) -> str:
         """The words that tell when the models were fitted."""
@@ -101,14 +109,14 @@ class BacktestJob(Job[BacktestOptions]):
     def summing(self, last: int) -> Summing | None:
         """Return the totals to score, if there are any, for forecasts that reach up to the tick `last`."""
         wanted = totals_wanted(self.options.total, self.options, {})
-        return summing(self.rows, wanted, last, self.steps.horizon) if wanted else None
+        return summing(self.named, wanted, last, self.steps.horizon) if wanted else None
 
     def run(self, cutoffs: Cutoffs) -> tuple[BacktestScores, list[str]]:
         """Forecast from each cutoff with each model. Return the scores, and the notes on the table and the fits."""
         options, rows, specs = self.options, self.rows, self.specs
         last = rows.extent(rows.observed)[1] + self.steps.total_steps
         sums = self.summing(int(last.max()))
-        totals, keys = (sums.totals, sums.keys) if sums else ((), rows.index.columns)
+        totals, keys = (sums.totals, sums.keys) if sums else ((), self.named.index.columns)
         fit_notes: list[str] = []
         schemas: list[Schema] = []
         records: list[FitRecord] = []
@@ -116,7 +124,7 @@ class BacktestJob(Job[BacktestOptions]):
 
         def prepare(cutoff: int) -> tuple[Panel, Task]:
             schemas.append(schema := self.schema(cutoff))
-            panel = encode(rows, schema, last, warn=self.warns_of_unseen)
+            panel = encode_nodes(rows, schema, last, warn=self.warns_of_unseen)
             return panel, self.task(schema, panel.until(cutoff), specs)
 
         def within_limit(folds: Iterable[loop.Fold]) -> Iterator[loop.Fold]:
@@ -146,10 +154,10 @@ class BacktestJob(Job[BacktestOptions]):
         results = loop.run(specs, prepare, forecast, cutoffs, rules)
         # Cells are read when they are first encoded, so only now is all known that was done to them.
         notes = [*digest(rows, schemas[0]), *self._input_notes(schemas[0]), *self.point_notes(results.task)]
-        notes += dict.fromkeys(fit_notes)
+        notes += [*hierarchy_notes(self.named), *dict.fromkeys(fit_notes)]
         simple = frozenset(label for label, spec in self.models.items() if spec.baseline)
         scores = BacktestScores(
-            list(self.models), results, rows, simple, records, keys, options.units == "standardised"
+            list(self.models), results, self.named, simple, records, keys, options.units == "standardised"
         )
         return scores, [*notes, *self._cutoff_notes(results, cutoffs), *_member_notes(results, totals)]
 
@@ -167,7 +175,7 @@ class BacktestJob(Job[BacktestOptions]):
 
     def _cutoff_notes(self, results: loop.Results, cutoffs: Cutoffs) -> list[str]:
         """Say which cutoffs were scored, and why the others were not."""
-        options, rows = self.options, self.rows
+        options, rows = self.options, self.named
         series, ticks = np.unique(results.outcomes[0].series), np.unique(results.cutoffs)
         notes: list[str] = [
             Notice(

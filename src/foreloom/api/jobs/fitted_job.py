@@ -17,6 +17,7 @@ from foreloom.core.task import Task
 from foreloom.evaluation.backtest import Fold, FoldForecasts
 from foreloom.models.registry import find, labels_of
 from foreloom.pipeline.forecaster import mean_forecasts
+from foreloom.pipeline.reconciliation import bottom_up
 from foreloom.pipeline.summaries import chosen_statistics
 from foreloom.report.fit_record import FitRecord
 from foreloom.tables.panel.totals import Summing, report_absent
@@ -37,7 +38,8 @@ class _FittedFoldForecaster(FoldForecaster):
         first, task = model.forecaster, fold.task
         mean = mean_forecasts([each.forecast(fold.panel, fold.origins) for each in model.forecasters])
         prediction = chosen_statistics(first, mean, task.point, task.quantiles)
-        forecasts = FoldForecasts(prediction, mean.limits, first.paths(mean) if fold.needs_paths else None)
+        paths = first.paths(mean) if fold.needs_paths else None
+        forecasts = FoldForecasts(prediction, mean.limits, paths, bottom_up(mean, task))
         return FoldResult(forecasts, record=FitRecord.of_earlier(first, fold.panel.count))
 
 
@@ -75,6 +77,7 @@ class FittedJob(BacktestJob):
             "point": given.given().get("point", task.point),
             "horizon": model.kind.horizon_option(task),
             "gap": task.gap,
+            "hierarchy": schema.hierarchy,
             "quantiles": given.given().get("quantiles", task.quantiles),
             "clean": task.clean,
             "gaps": model.options.get("gaps"),

@@ -83,7 +83,7 @@ def forecast_requests(
         if schema.hierarchy:
             check_members(rows, schema, starts, gap)
         panel = encode_nodes(rows, schema, starts + horizon - 1, future_rows, warn=not requests)
-        named = requests[0].rows if requests else node_rows(rows, schema, panel)
+        named = requests[0].rows if requests else node_rows(rows, schema.hierarchy)
         origins = panel.origins(panel.offsets[1:] - horizon - gap - 1)
         requests.append(Request(named, panel, origins, horizon, gap, scenario, _notes(future_rows)))
     _require_known_values(requests[0], schema)

@@ -1,6 +1,7 @@
 """The nodes that a formula such as 'state/region * purpose' makes of a table's series."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from operator import itemgetter
 from typing import Self
@@ -8,13 +9,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from foreloom.core.arrays import Ints
+from foreloom.core.arrays import Ints, offsets_of
 from foreloom.core.errors import DataError, SettingError, warn
-from foreloom.core.notice import Notice
+from foreloom.core.notice import Caution, Notice
 from foreloom.core.panel import Panel
 from foreloom.stats.hierarchy.structure import Hierarchy, NodePanel
 from foreloom.tables.panel.builder import encode
-from foreloom.tables.panel.totals import _of_each_series
+from foreloom.tables.panel.totals import of_each_series
 from foreloom.tables.parse.columns import labels, natural_order
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.rows.series import SeriesIndex, subgroups
@@ -23,6 +24,7 @@ from foreloom.tables.write.results import check_key_names
 
 LEVEL, TOTAL = "level", "total"
 _MOST_LEVELS = 64
+_NOTABLY_MISSING = 0.02
 
 
 def chains_of(formula: str) -> list[list[str]]:
@@ -95,9 +97,18 @@ class Nodes:
         identities = np.array([numbered.get(path, 0) for path in self.paths])
         return NodePanel.of(bottom, self.hierarchy, identities, schema.open)
 
-    def as_rows(self, panel: Panel) -> "NodeRows":
+    def as_rows(self) -> "NodeRows":
         """Return the observed values of all nodes as a table's rows, from which results take their ids and times."""
-        rows, seen, examples = self.rows, panel.observed, self.hierarchy.examples
+        rows, examples = self.rows, self.hierarchy.examples
+        starts, ends = rows.extent(rows.observed)
+        offsets, kept = offsets_of(ends.max() + 1 - starts), rows.ticks <= ends.max()
+        target, is_open = np.full(offsets[-1], np.nan), np.full(offsets[-1], not rows.reading.open)
+        places = ((offsets[:-1] - starts)[rows.series] + rows.ticks)[kept]
+        target[places], is_open[places] = rows.target[kept], rows.is_open[kept]
+        bottom = Panel(offsets, starts, 0 * starts, target, (is_open,))
+        panel = NodePanel.of(bottom, self.hierarchy, np.zeros(self.hierarchy.upper, dtype=np.int64), 0)
+        seen, upper = panel.observed, slice(panel.offsets[self.hierarchy.upper])
+        missing = 1 - seen[upper].sum() / panel.columns[0][upper].sum()
         positions = rows.positions[np.searchsorted(rows.series, examples)]
         values = {each.name: getattr(rows, each.name) for each in fields(Rows)} | {
             "index": self.index,
@@ -108,7 +119,7 @@ class Nodes:
             "target": panel.target[seen],
             "until": int(rows.ends.max()),
         }
-        return NodeRows(**values, bottom=rows, hierarchy=self.hierarchy)
+        return NodeRows(**values, bottom=rows, hierarchy=self.hierarchy, missing=float(missing))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +129,8 @@ class NodeRows(Rows):
     bottom: Rows = field(kw_only=True)
     """The table's own rows."""
     hierarchy: Hierarchy = field(kw_only=True)
+    missing: float = field(kw_only=True)
+    """The share of the upper nodes' values that are unknown, because a member's is."""
 
     @property
     def as_read(self) -> Rows:
@@ -138,7 +151,7 @@ class _Grouping:
     def of(cls, rows: Rows, given: str) -> Self:
         name, columns = rows.source.find(given) or given, rows.index.columns
         if name not in columns:
-            name, codes, values = _of_each_series(rows, rows.source.require(given), "hierarchy")
+            name, codes, values = of_each_series(rows, rows.source.require(given), "hierarchy")
             places, found = labels(pa.chunked_array([values]))
             return cls(name, codes, values, [found[place] for place in places])
         own = list(map(itemgetter(list(columns).index(name)), rows.index.labels))
@@ -164,9 +177,23 @@ def encode_nodes(rows: Rows, schema: Schema, ends: Ints, future: Rows | None = N
     return Nodes.of(rows, schema.hierarchy).panel(bottom, schema)
 
 
-def node_rows(rows: Rows, schema: Schema, panel: Panel) -> Rows:
+def node_rows(rows: Rows, formula: str | None) -> Rows:
     """Return the rows that name the series of a panel which `encode_nodes` made."""
-    return rows if schema.hierarchy is None else Nodes.of(rows, schema.hierarchy).as_rows(panel)
+    return rows if formula is None else Nodes.of(rows, formula).as_rows()
+
+
+def hierarchy_notes(rows: Rows) -> Iterator[str]:
+    """Say how many nodes there are, and caution if their members' gaps leave many of their values unknown."""
+    if not isinstance(rows, NodeRows):
+        return
+    template = "The hierarchy has {nodes:,} nodes in {levels} levels, whose means and paths add up."
+    yield Notice("hierarchy", template, nodes=len(rows.index), levels=len(rows.hierarchy.names))
+    if rows.missing > _NOTABLY_MISSING:
+        template = (
+            "{share:.0%} of the upper levels' values are unknown because a member has none, so they are neither "
+            "learned from nor scored; use `gaps=zero` if absent rows mean none."
+        )
+        yield Caution("sums-missing", template, share=rows.missing)
 
 
 def check_members(rows: Rows, schema: Schema, starts: Ints, gap: int) -> None:

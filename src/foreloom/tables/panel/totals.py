@@ -68,6 +68,8 @@ def summing(rows: Rows, wanted: TotalsWanted, last: int, horizon: int) -> Summin
     Periods follow the local calendar up to the tick `last`.
     """
     periods, columns, has_all = _kinds(wanted.total, rows)
+    if rows is not rows.as_read:
+        _refuse_in_hierarchy(rows, wanted, [ALL] * has_all + columns)
     if has_all and columns:
         raise SettingError(
             "several-levels",
@@ -87,6 +89,16 @@ def summing(rows: Rows, wanted: TotalsWanted, last: int, horizon: int) -> Summin
     if wanted.lead_time is not None:
         totals.append(replace(apart, name="lead time", lead=_lead_times(rows, wanted.lead_time, groups, horizon)))
     return Summing(tuple(totals) or (apart,), keys, has_all or bool(columns))
+
+
+def _refuse_in_hierarchy(rows: Rows, wanted: TotalsWanted, groups: list[str]) -> None:
+    """Refuse the totals that would count a series twice, or add up members whose lead times differ."""
+    if groups:
+        template = "A `hierarchy` has the sums over series already, so `total` takes only periods; leave out {name!r}."
+        raise SettingError("total-in-hierarchy", template, name=groups[0])
+    if isinstance(wanted.lead_time, str) and rows.source.find(wanted.lead_time) is not None:
+        template = "The members of a `hierarchy` need one `lead_time` to add up; give a duration in place of {name!r}."
+        raise SettingError("lead-times-in-hierarchy", template, name=wanted.lead_time)
 
 
 def report_absent(found: Summing, rows: Rows, schema: Schema) -> None:
@@ -189,7 +201,7 @@ def _hours_in(rows: Rows, ticks: Ints) -> Floats:
 def _lead_times(rows: Rows, given: int | str, groups: Ints, horizon: int) -> Ints:
     """Return each group's lead time in steps, from a length or from a column of lengths."""
     if isinstance(given, str) and (name := rows.source.find(given)) is not None:
-        _, codes, values = _of_each_series(rows, name, "lead_time")
+        _, codes, values = of_each_series(rows, name, "lead_time")
         steps = np.array([_lead_steps(rows, name, text) for text in map(str, values.to_pylist())])[codes]
     elif isinstance(given, int) or given[:1].isdecimal():
         steps = np.full(len(groups), min(in_steps(given, rows.calendar, "lead_time"), 2**40))
@@ -234,7 +246,7 @@ def _lead_steps(rows: Rows, column: str, text: str) -> int:
 
 def _groups(rows: Rows, names: list[str]) -> tuple[Ints, dict[str, pa.Array]]:
     """Return each series' group by these columns, and each group's value in them."""
-    found = [_of_each_series(rows, name, "total") for name in names]
+    found = [of_each_series(rows, name, "total") for name in names]
     codes = [each for _, each, _ in found] or [np.zeros(len(rows.index), dtype=np.int64)]
     _, examples, groups = np.unique(codes, axis=1, return_index=True, return_inverse=True)
     for i, (name, each, _) in enumerate(found):
@@ -248,7 +260,7 @@ def _groups(rows: Rows, names: list[str]) -> tuple[Ints, dict[str, pa.Array]]:
     return groups.ravel(), {name: values.take(each[examples]) for name, each, values in found}
 
 
-def _of_each_series(rows: Rows, given: str, option: str) -> tuple[str, Ints, pa.Array]:
+def of_each_series(rows: Rows, given: str, option: str) -> tuple[str, Ints, pa.Array]:
     """Return a column's proper name, each series' code in it, and the value of each code."""
     source = rows.source
     if given in rows.index.columns and given not in rows.keys.ids:  # Several targets make an id of their own.
