@@ -23,7 +23,7 @@ from foreloom.report.evidence import Evidence
 from foreloom.report.evidenced import Evidenced
 from foreloom.report.page import Report, Summary
 from foreloom.report.pages.backtest import backtest_page, backtest_summary
-from foreloom.report.sections import main_scores
+from foreloom.report.sections import levels_table, main_scores
 from foreloom.report.text import printable
 from foreloom.stats.losses import LossKind
 from foreloom.tables.write.files import write_table
@@ -42,8 +42,10 @@ class Backtest(Evidenced):
     _job: BacktestJob
 
     def __repr__(self) -> str:
-        table = main_scores(self._scores.overall)
-        return "\n".join([*table.lines(), *map(printable, self.verdicts), *map(repr, self.diagnoses or ())])
+        lines = main_scores(self._scores.overall).lines()
+        if by_level := self._scores.by_level:
+            lines += levels_table(by_level, self._evidence.lead).lines()
+        return "\n".join([*lines, *map(printable, self.verdicts), *map(repr, self.diagnoses or ())])
 
     @property
     def labels(self) -> list[str]:

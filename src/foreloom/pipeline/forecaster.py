@@ -156,7 +156,8 @@ class Forecaster:
         every, chosen = panel.completed(origins)
         base = Forecasts.at(panel, every).through(self.steps)
         paths = Paths(base.distribution, places_of(panel, every, self.task), self.copula, self.task.season)
-        return ReconciledForecasts.of(base, Reconciliation.of(base, paths, self.task, self.widening), chosen, self.task)
+        means = base.prediction.point if self.spec.baseline else base.distribution.mean()
+        return ReconciledForecasts.of(base, Reconciliation.of(base, paths, means, self.widening), chosen, self.task)
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         return self.forecast(panel, origins).prediction

@@ -63,12 +63,11 @@ class Reconciliation:
     variances: Floats
 
     @classmethod
-    def of(cls, base: Forecasts, paths: Paths, task: Task, widening: Floats | None) -> Self:
+    def of(cls, base: Forecasts, paths: Paths, base_means: Floats, widening: Floats | None) -> Self:
         """Return the reconciliation of forecasts that hold every node at each origin. `widening` is by level."""
         panel, origins, distribution = base.panel, base.origins, base.distribution
         assert isinstance(panel, NodePanel)
-        cohorts = list(_cohorts(panel, origins, panel.well_observed(origins, max(task.season, _RECENT_STEPS))))
-        base_means = base.prediction.point if task.point == "mean" else distribution.mean()
+        cohorts = list(_cohorts(panel, origins, panel.well_observed(origins, max(paths.season, _RECENT_STEPS))))
         factors = np.ones(len(origins))
         if widening is not None:  # A later table may have one level more or less, just above the bottom.
             levels = panel.hierarchy.levels[origins.series].clip(max=len(widening) - 1)

@@ -49,6 +49,19 @@ def main_scores(scores: pa.Table) -> Table:
     return Table.of("", scores.select(["model", "mae", "rmse", "mase", "sql", "coverage"]))
 
 
+def levels_table(by_level: pa.Table, model: str) -> Table:
+    """Return one model's main scores at each level of a hierarchy, each beside that of bottom-up."""
+    own = [row for row in by_level.to_pylist() if row["model"] == model]
+    shown = {"wape": "WAPE", "wql": "WQL", "coverage": "Coverage"}
+    rows = [
+        [pair[0]["level"], *(percent(each[name]) for name in shown for each in pair)]
+        for pair in zip(own[::2], own[1::2], strict=True)
+    ]
+    header = ["Level", *(heading for title in shown.values() for heading in (title, "bottom-up"))]
+    note = f"Each score of {model}'s reconciled forecasts is followed by that of its bottom series added up."
+    return Table("", header, rows, [False, *[True] * (len(header) - 1)], note)
+
+
 def sideways(title: str, scores: pa.Table, *, folded: bool = True, note: str = "") -> Table:
     """Return every score, with a column for each model."""
     upright = Table.of(title, scores, most=len(scores))

@@ -87,7 +87,10 @@ def performance_in_words(evidence: Evidence) -> tuple[list[str], list[Fact]]:
 
 
 def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Task) -> tuple[list[str], Fact]:
-    """Say what a forecast averages over its steps and series. Of several targets, only the first is described."""
+    """Say what a forecast averages over its steps and series.
+
+    Of several targets only the first is described, and of a hierarchy only the grand total.
+    """
     (name, outlook), *others = ((name, _of_first_target(timeline, each)) for name, each in outlooks.items())
     series, ticks, point, quantiles, levels = outlook
     first, last, ids, mean = ticks.argmin(), ticks.argmax(), np.unique(series), float(point.mean())
@@ -104,6 +107,8 @@ def outlook_in_words(timeline: Timeline, outlooks: dict[str, Outlook], task: Tas
         text += " when open"
     if len(ids) > 1:
         text += f" across {len(ids):,} series"
+    if timeline.has_levels:
+        text += " in total"
     if others:
         text += f" in the scenario {name!r}"
     if wording.continues_history:
@@ -134,6 +139,8 @@ def _change(new: float, old: float) -> str:
 
 
 def _of_first_target(timeline: Timeline, outlook: Outlook) -> Outlook:
+    if timeline.has_levels:
+        return outlook.where(outlook.series == outlook.series.min())
     if len(timeline.keys.targets) == 1:
         return outlook
     *_, targets = timeline.index.columns.values()

@@ -10,7 +10,7 @@ from foreloom.report.diagnosis import diagnose
 from foreloom.report.evidence import Evidence
 from foreloom.report.page import Fact, Notes, Report, Section, Summary
 from foreloom.report.pages.provenance import Provenance, settings_block
-from foreloom.report.sections import evidence_sections, leaderboard, sideways
+from foreloom.report.sections import evidence_sections, leaderboard, levels_table, sideways
 from foreloom.report.text import counted, percent
 from foreloom.report.verdict import gain_in_words, performance_in_words
 
@@ -63,6 +63,8 @@ def audit_summary(
 def backtest_sections(scores: BacktestScores, evidence: Evidence) -> list[Section]:
     """Return the sections on the scores and the errors. The `evidence` says which model they are about."""
     steps = evidence_sections(evidence, scores.of_steps)
+    if scores.by_level:
+        steps.insert(1, Section("Levels", [levels_table(scores.by_level, evidence.lead)]))
     if not scores.results.sums:
         return steps
     totals = sideways("", scores.overall, folded=False, note=_STEPS)

@@ -23,6 +23,10 @@ from foreloom.report.timeline import Timeline, Which
 from foreloom.report.verdict import outlook_in_words, performance_in_words
 
 _LISTED_ROWS, _OPEN_ROWS = 200, 20
+_UNRECONCILED = (
+    "The scores below pool all nodes, and are those of each node's own forecast before it was reconciled. "
+    "The report of a backtest scores the reconciled forecasts of each level, beside bottom-up."
+)
 
 
 def model_summary(model: Forecaster, evidence: Evidence | str, learned_from: str) -> Summary:
@@ -69,5 +73,6 @@ def forecast_page(
     listed = Table.of(title, table, most=_LISTED_ROWS, folded=not total or len(table) > _OPEN_ROWS)
     sections = [Section("Forecast", [outlook_chart(timeline, outlooks, task, evidence), listed])]
     if isinstance(evidence, Evidence):
+        sections += [Section("Levels", [_UNRECONCILED])] if timeline.has_levels else []
         sections += evidence_sections(evidence, evidence.scores)
     return provenance.report(summary, [*sections, provenance.fit_section(task.clean)])
