@@ -25,8 +25,8 @@ def test_the_normal_quantile_is_exact_enough():
     np.testing.assert_allclose(_normal_score(levels), scores, atol=1e-8)
 
 
-@pytest.mark.parametrize(("keeps_mean", "season"), [(True, 7), (False, 1), (False, 500)])
-def test_the_step_and_its_form_agree_on_every_kind_of_demand(keeps_mean, season):
+@pytest.mark.parametrize(("wanted", "season"), [("mean", 7), ("median", 1), ("median", 500)])
+def test_the_step_and_its_form_agree_on_every_kind_of_demand(wanted, season):
     rng = np.random.default_rng(0)
     rates = np.geomspace(0.003, 900, 120)[:, None]
     target = rng.poisson(rates * rng.gamma(shape := rng.choice([0.2, 50], (120, 1)), 1 / shape, (120, 400))) * 1.0
@@ -37,7 +37,7 @@ def test_the_step_and_its_form_agree_on_every_kind_of_demand(keeps_mean, season)
     target[::11, 1:-2] = np.nan
     panel, point = panel_of(*target), rates * rng.uniform(-0.2, 2, (120, 6))
     task = Task(horizon=6, quantiles=(1e-6, 0.05, 0.6, 0.99, 1 - 1e-6), seasons=(season,))
-    step = DistributeDemand(DemandModel(pausing=0.004), task, keeps_mean)
+    step = DistributeDemand(DemandModel(pausing=0.004), task.replace(point=wanted))
     expected = step.apply(Forecasts.at(panel, panel.origins(panel.offsets[1:] - 1), Prediction(point))).prediction
     tensors = PanelTensors(torch.from_numpy(target), {}, torch.empty(0), torch.empty(0))
     found = step.graph().apply(ForecastTensors(tensors, tensors, tensors, torch.from_numpy(point)))

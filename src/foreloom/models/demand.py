@@ -9,7 +9,7 @@ from foreloom.core.errors import DataError
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.task import Task
 from foreloom.core.windows.scaling import Scale
-from foreloom.stats.distributions.demand import slow_share
+from foreloom.stats.distributions.demand import sells_slowly
 
 CountLoss = Literal["poisson", "tweedie"]
 
@@ -18,15 +18,13 @@ POWERS: dict[str, float] = {"poisson": 1.0, "tweedie": 1.5}
 RATE_SPAN = 728
 RATE_WEIGHTS = (np.arange(RATE_SPAN)[::-1] + 12.0) ** -1.5
 """The weight of each step in a rate, oldest first. They fade slowly, so that a long pause leaves a rate above zero."""
-_SLOW_SHARE = 0.25
-"""A table is taken for intermittent demand if at least this share of its steps have a median of zero."""
 _STRAY_RETURNS = 0.1
 _LEAST_VARIANCE = 0.25
 
 
 def is_intermittent(panel: Panel, task: Task) -> bool:
     """Return whether a table is forecast as intermittent demand. Logarithms give no mean to build that on."""
-    return not task.regression and "log" not in task.clean and slow_share(panel, task.season) >= _SLOW_SHARE
+    return not task.regression and "log" not in task.clean and sells_slowly(panel, task.season)
 
 
 def wants_mean_demand(panel: Panel, task: Task) -> bool:

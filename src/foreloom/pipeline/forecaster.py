@@ -13,6 +13,7 @@ from foreloom.core.model import Context, Fitted, Prediction, Spec, ValidationFor
 from foreloom.core.panel import Origins, Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import Task
+from foreloom.models.demand import is_intermittent
 from foreloom.models.unread_inputs import note_unused_inputs
 from foreloom.pipeline.paths import Paths, groupings, places_of
 from foreloom.pipeline.reconciliation import ReconciledForecasts, ReconciledPaths, Reconciliation
@@ -26,7 +27,7 @@ from foreloom.pipeline.steps.tracking import Track
 from foreloom.pipeline.widening import checked_widening, level_origins, level_widening
 from foreloom.stats.distributions.anchored import Anchored, Shape
 from foreloom.stats.distributions.copula import Copula
-from foreloom.stats.distributions.demand import Demand, DemandModel, slow_share
+from foreloom.stats.distributions.demand import Demand, DemandModel
 from foreloom.stats.distributions.dependence import HeldOutErrors
 from foreloom.stats.hierarchy.structure import NodePanel
 from foreloom.stats.intervals import Intervals, effective_windows, validation_origins
@@ -36,8 +37,6 @@ _FITTING_SHARE = 0.96
 """The share of a budget that the fit may take. The rest is left for calibration and for what follows."""
 _MOST_TRACKED = 200
 """With more series than this, remaking their latest forecasts would cost more than it is worth."""
-_SLOW_SHARE = 0.25
-"""A table is taken for intermittent demand if at least this share of its steps have a median of zero."""
 _SMALLEST_UPDATE = 0.5
 """An update needs this share of the values that the fit had, or the model would forget more than it learns."""
 
@@ -77,6 +76,11 @@ class Forecaster:
         return self.cleaner.centre(self.model)
 
     @property
+    def gives_mean(self) -> bool:
+        """Whether the point forecast is a mean, because the task asks for one or the model has no other."""
+        return self.task.point == "mean" or (self.centre == "mean" and isinstance(self.distribute, Distribute))
+
+    @property
     def copula(self) -> Copula:
         """The dependence between steps and between series that paths are drawn with."""
         if isinstance(self.errors, HeldOutErrors):
@@ -106,7 +110,8 @@ class Forecaster:
             spec, hide = spec.for_regression(), HideTarget.of(panel, task)
             panel = hide.measured(panel)
         note_unused_inputs(context, spec, task, panel)
-        intermittent = _is_intermittent(spec, panel, task)
+        # A baseline stays what its name says, rather than becoming the mean of a distribution of demand.
+        intermittent = not spec.baseline and spec.can_give_mean and is_intermittent(panel, task)
         cleaner = Cleaner.of(panel, _for_the_mean(task) if intermittent else task)
         held = context.plan.validation(panel, task.horizon)
         model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
@@ -115,7 +120,7 @@ class Forecaster:
         distribute: Distribute | DistributeDemand
         if intermittent:
             demand, actual = Demand.at(panel, judged.origins, task), panel.actuals(judged.origins, task.horizon)
-            distribute = _for_demand(DemandModel.of(judged.prediction.point, demand, actual), model, task)
+            distribute = DistributeDemand(DemandModel.of(judged.prediction.point, demand, actual), task)
         else:
             distribute = Distribute.of(judged, cleaner.centre(model), panel, task)
         fitted = cls(task, hide, cleaner, model, intervals, distribute, Bound.of(panel, task), *seen, validation=judged)
@@ -189,9 +194,6 @@ class Forecaster:
         errors = HeldOutErrors(distribution, actual, places_of(panel, origins, task), task.season)
         return replace(self, distribute=distribute, errors=errors)
 
-    def finish(self, earlier: ValidationForecasts, panel: Panel) -> Prediction:
-        return self.finished(earlier, panel).prediction
-
     def finished(self, earlier: ValidationForecasts, panel: Panel) -> Forecasts:
         """Return uncalibrated forecasts that were made earlier, after the steps that follow the model's own."""
         later = (step for step in self.steps if not isinstance(step, Cleaner | Predict | Undo))
@@ -222,7 +224,7 @@ class Forecaster:
         until, values = state["seen"].tolist()
         distribute: Distribute | DistributeDemand
         if "demand" in state:
-            distribute = _for_demand(DemandModel(*state["demand"].tolist()), model, task)
+            distribute = DistributeDemand(DemandModel(*state["demand"].tolist()), task)
         else:
             distribute = Distribute.restore(state, task)
         copula = Copula(**arrays) if (arrays := unnest("copula", state)) else None
@@ -240,20 +242,9 @@ def mean_forecasts(several: Sequence[Forecasts]) -> Forecasts:
     return mean.with_paths_of(several) if isinstance(mean, ReconciledForecasts) else mean
 
 
-def _is_intermittent(spec: Spec, panel: Panel, task: Task) -> bool:
-    """Whether forecasts are built around the mean. A baseline stays what its name says, and logarithms give no mean."""
-    if spec.baseline or not spec.can_give_mean or task.regression or "log" in task.clean:
-        return False
-    return slow_share(panel, task.season) >= _SLOW_SHARE
-
-
 def _for_the_mean(task: Task) -> Task:
     """Return the task that the model is given. A metric that a median does best at would pull its means down."""
     return task.replace(point="mean", metric=task.metric if task.metric and kind_of(task.metric) == "squared" else None)
-
-
-def _for_demand(demand: DemandModel, model: Fitted, task: Task) -> DistributeDemand:
-    return DistributeDemand(demand, task, keeps_mean="mean" in (task.point, model.centre))
 
 
 def _calibrated(cleaner: Cleaner, model: Fitted, panel: Panel, held: Origins) -> tuple[Intervals, ValidationForecasts]:

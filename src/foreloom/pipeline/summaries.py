@@ -12,6 +12,6 @@ def chosen_statistics(
     task, distribution, (centre, quantiles) = forecaster.task, forecasts.distribution, forecasts.prediction
     if point == "median" and task.point != "median":
         centre = distribution.quantiles([0.5])[..., 0]
-    elif point == "mean" and "mean" not in (task.point, forecaster.centre):
+    elif point == "mean" and not forecaster.gives_mean:
         centre = distribution.mean()
     return Prediction(centre, quantiles if levels == task.quantiles else distribution.quantiles(levels))

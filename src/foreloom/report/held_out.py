@@ -80,5 +80,5 @@ def _cross_calibrated(
     quantiles = np.empty((*point.shape, len(model.task.quantiles)))
     for own in (half for half in (early, ~early) if half.any()):
         intervals = Intervals.of(_part(judged, own if own.all() else ~own), centre, panel, model.task)
-        point[own], quantiles[own] = replace(model, intervals=intervals).finish(_part(judged, own), panel)
+        point[own], quantiles[own] = replace(model, intervals=intervals).finished(_part(judged, own), panel).prediction
     return point[:, model.task.gap :], quantiles[:, model.task.gap :]

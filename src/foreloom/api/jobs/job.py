@@ -17,7 +17,7 @@ from foreloom.core.panel import Panel
 from foreloom.core.plan import Plan
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Task
 from foreloom.report.pages.provenance import Provenance, panel_read
-from foreloom.stats.distributions.demand import slow_share
+from foreloom.stats.distributions.demand import sells_slowly
 from foreloom.stats.hierarchy.structure import NodePanel
 from foreloom.stats.losses import kind_of
 from foreloom.stats.profile import choose_seasons
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 
 Given = TypeVar("Given", bound=TableOptions, covariant=True)
 _Read = TypeVar("_Read", bound=TableOptions)
-_MOST_STEPS = 0.5
 
 
 class Steps(NamedTuple):
@@ -182,7 +181,7 @@ def _point(options: "Options", history: Panel, season: int, specs: Sequence[Spec
     learned = [spec for spec in specs if not spec.baseline]
     if loss == "absolute" or options.regression or not learned or not all(spec.can_give_mean for spec in learned):
         return "median"
-    return "mean" if slow_share(history, season) >= _MOST_STEPS else "median"
+    return "mean" if sells_slowly(history, season) else "median"
 
 
 def _as_config(models: Any, settings: dict[str, Any]) -> dict[str, Any]:

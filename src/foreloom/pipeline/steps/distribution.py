@@ -103,8 +103,6 @@ class DistributeDemand(Step):
 
     demand: DemandModel
     task: Task
-    keeps_mean: bool
-    """Whether the point forecast stays the mean, rather than becoming the median."""
 
     def apply(self, forecasts: Forecasts) -> Forecasts:
         demand = Demand.at(forecasts.panel, forecasts.origins, self.task)
@@ -117,13 +115,14 @@ class DistributeDemand(Step):
             low=low, high=high, whole=whole, model=self.demand, step=step, unit=unit, **outlook._asdict()
         )
         quantiles = distribution.quantiles((0.5, *self.task.quantiles))
-        prediction = Prediction(distribution.mean() if self.keeps_mean else quantiles[..., 0], quantiles[..., 1:])
+        point = distribution.mean() if self.task.point == "mean" else quantiles[..., 0]
+        prediction = Prediction(point, quantiles[..., 1:])
         return replace(forecasts, prediction=prediction, distribution=distribution)
 
     def graph(self) -> "StepGraph":
         from foreloom.pipeline.steps.distribution_graph import demand_graph
 
-        return demand_graph(self.demand, self.task, self.keeps_mean)
+        return demand_graph(self.demand, self.task)
 
     def state(self) -> State:
         return {"demand": np.array(self.demand)}

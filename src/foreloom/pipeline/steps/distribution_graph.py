@@ -17,7 +17,7 @@ _LEAST_LEVEL = NormalDist().cdf(-WIDEST_SCORE)
 _SCORE_DEGREE = 14
 
 
-def demand_graph(model: DemandModel, task: Task, keeps_mean: bool) -> StepGraph:
+def demand_graph(model: DemandModel, task: Task) -> StepGraph:
     """Return the form of `DistributeDemand`."""
     levels = (0.5, *task.quantiles)
 
@@ -32,7 +32,8 @@ def demand_graph(model: DemandModel, task: Task, keeps_mean: bool) -> StepGraph:
             constant(model.noise) * dispersion + constant(model.relative) * rate + constant(model.lasting) * mean
         )
         values = _quantiles(levels, paused, rate, dispersion, unit, whole)
-        return forecasts._replace(point=expected if keeps_mean else values[..., 0], quantiles=values[..., 1:])
+        point = expected if task.point == "mean" else values[..., 0]
+        return forecasts._replace(point=point, quantiles=values[..., 1:])
 
     return StepGraph(apply, lambda later: max(later, DEMAND_SPAN))
 

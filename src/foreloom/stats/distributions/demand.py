@@ -15,6 +15,7 @@ PRIOR_SALES = 3.0
 LEAST_SHARE = 0.01
 """No mean is put below this share of the series' mean over that span, so that no sale is impossible."""
 MOST_PAUSED = 0.995
+_SLOW_SHARE = 0.25
 _ALWAYS_ZERO = 0.98
 _FEWEST_CYCLES = 8
 _MOST_CELLS, _MOST_STEPS = 30_000, 100
@@ -23,6 +24,11 @@ _OVERLAP = 4.0
 _FIRMNESS = np.array([4.0, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2])
 """How firmly the logarithm of each number of a `DemandModel` is held to its default."""
 _LARGEST_LOGS = np.log([10.0, 10.0, 10.0, 0.05, 0.3, 10.0, 1.0])
+
+
+def sells_slowly(panel: Panel, season: int) -> bool:
+    """Return whether so many steps have a median of zero that the medians say little of what is sold."""
+    return slow_share(panel, season) >= _SLOW_SHARE
 
 
 def slow_share(panel: Panel, season: int) -> float:
