@@ -60,7 +60,7 @@ class Totals:
         if self.averaged:
             weights = weights / (np.take_along_axis(counts, place, axis=1) * np.bincount(windows)[:, None])
         used = (place >= 0)[windows].ravel()
-        entries = (weights[windows].ravel()[used], cells[windows].ravel()[used], offsets_of(used))
+        entries = (weights[windows].ravel()[used], cells[windows].ravel()[used], offsets_of(used.astype(np.int64)))
         examples = np.empty(len(groups), dtype=np.int64)
         examples[windows] = series
         begins = firsts[:, None] + np.cumsum(counts, axis=1) - counts

@@ -34,7 +34,8 @@ def summed_paths(
     order = np.argsort(own, kind="stable")
     if (np.diff(own) < 0).any():
         paths = paths.take(order)
-    windows, unfinished = np.append(own[order], -1), []
+    windows = np.append(own[order], -1)
+    unfinished: list[Floats] = []
     for part, drawn in paths.chunks(samples, seed):
         start, stop, _ = part.indices(count)
         present = np.unique(windows[start:stop])
