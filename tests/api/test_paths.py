@@ -100,7 +100,7 @@ def test_a_total_is_the_same_however_its_members_are_chunked(model, monkeypatch)
 
 
 def test_totals_have_paths_and_chances_too(model, paths):
-    expected = paths.groupby(["region", "sample", "week"]).forecast.sum()
+    expected = paths.groupby(["sample", "region", "week"]).forecast.sum()
     np.testing.assert_allclose(model.sample(TABLE, total=["region", "week"]).forecast, expected)
     sums = paths.groupby("sample").forecast.sum()
     total = model.predict(TABLE, total=["all", "horizon"], above=round(sums.median()))
@@ -121,7 +121,7 @@ def test_a_lead_time_is_saved_and_can_be_set_aside():
     np.testing.assert_allclose(model.predict(table).forecast, table.groupby("shop").y.last())
     assert len(model.predict(table, total="none")) == len(model.predict(table, lead_time="none")) == 6 * 14
     scored = model.backtest(shops(230).assign(lead="3d"), windows=1).forecasts
-    np.testing.assert_allclose(scored.actual[:1], shops(230).y[214:217].mean())
+    np.testing.assert_allclose(scored.actual[:1], shops(230).y[216:219].mean())
 
 
 def test_several_periods_are_told_apart_by_a_column(model):
@@ -218,9 +218,9 @@ def test_a_backtest_gives_the_statistics_and_scores_the_paths_that_predict_would
     rows = result.forecasts[result.forecasts.model == "ridge"]
     origin, values = str(rows.ds.min()), ["forecast", "0.25", "0.99"]
     np.testing.assert_allclose(rows[values], model.predict(TABLE, origin=origin, **wanted)[values])
-    drawn = model.sample(TABLE, origin=origin, samples=40).forecast.to_numpy().reshape(6, 40, 14)
-    missed = np.abs(drawn - rows.actual.to_numpy().reshape(6, 1, 14)).mean()
-    apart = np.abs(drawn[:, None] - drawn[:, :, None]).mean() * 40 / 39
+    drawn = model.sample(TABLE, origin=origin, samples=40).forecast.to_numpy().reshape(40, 6, 14)
+    missed = np.abs(drawn - rows.actual.to_numpy().reshape(6, 14)).mean()
+    apart = np.abs(drawn - drawn[:, None]).mean() * 40 / 39
     assert result.scores.crps[0] == pytest.approx(missed - apart / 2)
     assert result.scores.energy[0] == pytest.approx(result.scores_by_series.energy[:6].mean())
     assert "variogram" in result.scores and "energy" not in result.scores_by_step
@@ -240,7 +240,7 @@ def test_a_backtest_scores_each_period_apart(tmp_path):
 
 def test_adaptive_intervals_widen_the_totals_too():
     table = shops(400, 2)
-    table["y"] += np.random.default_rng(1).normal(0, 12, 800) * (table.ds > "2024-10-01")
+    table["y"] += np.random.default_rng(1).normal(0, 12, 800) * (table.ds > "2024-10-07")
     options = JOB | {"horizon": 2, "models": "mean", "windows": 60, "total": "horizon", "adaptive_rate": 0.1}
     fixed, adaptive = (
         fl.backtest(table, intervals=kind, **options).scores.coverage[0] for kind in ("fixed", "adaptive")

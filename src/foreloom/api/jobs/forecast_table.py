@@ -107,19 +107,20 @@ class _Scenario:
 
     def paths_of_steps(self) -> pa.Table:
         request, samples = self.request, self.output.samples or 0
-        values = np.empty((len(request.origins), samples, request.horizon))
+        values = np.empty((samples, len(request.origins), request.horizon))
         for part, drawn in self._paths.chunks(samples, self.output.seed):
-            values[part] = drawn.transpose(0, 2, 1)
-        return sample_table(join_columns(self._plan(len(values) * request.horizon), request.keys()), values)
+            values[:, part] = drawn.transpose(2, 0, 1)
+        return sample_table(join_columns(self._plan(values[0].size), request.keys()), values.reshape(samples, -1))
 
     def paths_of_totals(self, sums: Summing) -> Iterator[pa.Table]:
         samples, layouts = self.output.samples or 0, _layouts(self.request, sums)
-        values = [np.empty((len(layout.steps), samples, layout.steps.shape[1])) for layout in layouts]
+        values = [np.empty((samples, *layout.steps.shape)) for layout in layouts]
         for windows, drawn in summed_paths(self._paths, layouts, samples, self.output.seed):
             for whole, each in zip(values, drawn, strict=True):
-                whole[windows] = each.transpose(0, 2, 1)
+                whole[:, windows] = each.transpose(2, 0, 1)
         for layout, keys, whole in zip(layouts, self._total_keys(sums, layouts), values, strict=True):
-            yield sample_table(join_columns(self._plan(layout.steps.size), keys), whole, layout.steps.ravel() > 0)
+            kept = layout.steps > 0
+            yield sample_table(join_columns(self._plan(kept.size), keys).filter(kept.ravel()), whole[:, kept])
 
     @property
     def _point(self) -> str:

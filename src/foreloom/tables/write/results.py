@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foreloom.core.arrays import Bools, Floats, Ints
+from foreloom.core.arrays import Floats, Ints
 from foreloom.core.errors import DataError
 from foreloom.core.totals import Layout
 from foreloom.tables.rows.rows import Rows
 from foreloom.tables.source import FrameKind
+
+_CHUNK_ROWS = 65_536
 
 
 def check_key_names(rows: Rows, needed: list[str]) -> None:
@@ -71,17 +73,15 @@ def chance_columns(chances: Floats, thresholds: tuple[float, ...]) -> dict[str, 
     return {f"above {name}": chances[..., i].ravel() for i, name in enumerate(names)}
 
 
-def sample_table(keys: pa.Table, paths: Floats, kept: Bools | None = None) -> pa.Table:
-    """Return (N, S, H) paths with one row for each value, given the keys of their N * H steps and which to keep."""
-    count, samples, steps = paths.shape
-    kept = np.ones(count * steps, dtype=np.bool_) if kept is None else kept
-    rows = np.broadcast_to(np.arange(count * steps, dtype=np.int32).reshape(count, 1, steps), paths.shape)
-    numbers = np.broadcast_to(np.arange(samples)[:, None], paths.shape)
-    if not kept.all():
-        chosen = kept[rows]
-        rows, numbers, paths = rows[chosen], numbers[chosen], paths[chosen]
-    columns = KeyColumns(zip(keys.column_names, keys.take(rows.ravel()).columns, strict=True))
-    return join_columns(columns, {"sample": pa.array(numbers.ravel()), "forecast": pa.array(paths.ravel())})
+def sample_table(keys: pa.Table, paths: Floats) -> pa.Table:
+    """Return (S, rows) paths one sample after another, each with the same rows of keys."""
+    samples, size = paths.shape
+    # The chunks of a key's column share their memory, which for text ids would otherwise be most of the table's.
+    copies = -(-_CHUNK_ROWS // size)
+    chunk = keys.take(np.tile(np.arange(size), copies))
+    repeated = pa.concat_tables([chunk] * -(-samples // copies))[: paths.size]
+    values = {"sample": pa.array(np.arange(samples, dtype=np.int32).repeat(size)), "forecast": pa.array(paths.ravel())}
+    return join_columns(KeyColumns(zip(keys.column_names, repeated.columns, strict=True)), values)
 
 
 def to_frame(table: pa.Table, kind: FrameKind) -> Any:
