@@ -48,3 +48,7 @@ def test_chronos_says_what_it_lacks(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "chronos", None)
     with pytest.raises(fl.SettingError, match="'pretrained' extra"):
         fl.fit(series(), horizon=2, model="chronos2")
+
+
+def test_a_budget_sets_how_many_forecasts_calibrate_it():
+    assert fl.fit(series(40), horizon=2, model="chronos2", budget=1).spec.judged >= 8

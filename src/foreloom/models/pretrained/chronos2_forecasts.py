@@ -30,6 +30,8 @@ _JUDGED, _FEWEST_JUDGED, _MOST_JUDGED = 128, 8, 10**6
 _CHUNK_VALUES, _CHUNK_VARIATES = 24_000, 96
 """The model compares every variate of a call with every other, so calls are kept small."""
 _RANKING_WINDOWS = 32
+_PROBE_SHARE = 0.1
+"""The most of its time that the model spends on measuring its own pace."""
 
 
 @lru_cache(maxsize=1)
@@ -127,11 +129,17 @@ def fit_chronos(given: Chronos2Settings, folder: Path, panel: Panel, task: Task,
         return model
     probe = panel.last_observed().sample(model.chunk_size)
     model.validate(panel, probe[:1])  # The first call pays for reading the weights.
-    started = time.monotonic()
-    model.validate(panel, probe)
-    each = (time.monotonic() - started) / len(probe)
+    each = _seconds_each(model, panel, probe[-1:])
+    if len(probe := probe.sample(max(1, int(_PROBE_SHARE * context.seconds_left() / each)))) > 1:
+        each = _seconds_each(model, panel, probe)
     judged = int(np.clip(0.9 * context.seconds_left() / each, _FEWEST_JUDGED, _MOST_JUDGED))
     return replace(model, spec=spec.replace(judged=judged))
+
+
+def _seconds_each(model: "FittedChronos", panel: Panel, origins: Origins) -> float:
+    started = time.monotonic()
+    model.validate(panel, origins)
+    return max(time.monotonic() - started, 1e-6) / len(origins)
 
 
 def restore_chronos(spec: Chronos2Settings, folder: Path, state: State, task: Task, device: str) -> "FittedChronos":
