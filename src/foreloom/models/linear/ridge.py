@@ -17,7 +17,7 @@ from foreloom.core.task import Task
 from foreloom.core.windows.batches import Batch, Windows
 from foreloom.core.windows.framing import Framing
 from foreloom.core.windows.scaling import Scale, Statistics, error_units
-from foreloom.models.demand import wants_mean_demand
+from foreloom.models.demand import base_rates, wants_mean_demand
 from foreloom.models.linear.features import MOST_LEVELS, Design
 from foreloom.models.linear.label_effects import Effects, shrunken_means, total_effect
 from foreloom.models.registry import register
@@ -69,7 +69,8 @@ class Ridge(WindowedSpec):
         spec = self.replace(lookback=self.choose_lookback(training, task))
         framing = spec.framing(task, Statistics.of(training, task))
         spec = spec.replace(windows=self.windows or _affordable_windows(framing, context))
-        posed = _problem_for(panel, task)
+        demand = wants_mean_demand(panel, task)
+        posed = _DemandProblem if demand else _Problem
         learning = posed(training, framing, training_origins(training, task.horizon), spec)
         validation = posed(panel, framing, context.plan.validation(panel, task.horizon), spec)
         candidates = [
@@ -94,7 +95,8 @@ class Ridge(WindowedSpec):
             "too-many-labels", "it reads a past-only or static category only up to {most} labels", most=MOST_LEVELS - 1
         )
         note_unread(context, self.name, task, learning.design.unread, reason)
-        return FittedRidge(spec.replace(penalty=penalty, covariate_penalty=covariate_penalty), framing, chosen, effects)
+        spec = spec.replace(penalty=penalty, covariate_penalty=covariate_penalty)
+        return FittedRidge(spec, framing, chosen, effects, demand)
 
     def restore(self, state: State, task: Task, device: str) -> Fitted:
         framing, tables = self.restore_framing(state, task), unnest("effects", state)
@@ -102,7 +104,7 @@ class Ridge(WindowedSpec):
         levels = dict(enumerate(framing.channels("known").levels))
         if any(table.shape != (levels.get(j),) for j, table in effects.items()):
             raise ValueError("its label effects are not those of its columns")
-        return FittedRidge(self, framing, state["weights"], effects)
+        return FittedRidge(self, framing, state["weights"], effects, "demand" in state)
 
 
 @dataclass(eq=False)
@@ -112,6 +114,8 @@ class FittedRidge(Fitted):
     weights: Floats
     """The (H, features) weights."""
     effects: Effects
+    demand: bool
+    """Whether it forecasts intermittent demand, and so starts from the recent rate rather than the window's mean."""
 
     @property
     def centre(self) -> str:
@@ -122,27 +126,33 @@ class FittedRidge(Fitted):
         windows, design, parts = Windows.of(panel, self.framing), Design(self.framing), []
         for chunk in windows.chunks(origins, design.chunk_size):
             batch, scale = windows.gather(chunk)
-            parts.append(scale.level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights, self.effects))
+            level = base_rates(panel, chunk, self.framing.task, scale) if self.demand else scale.level
+            parts.append(level[:, None] + scale.scale[:, None] * design.apply(batch, self.weights, self.effects))
         return Prediction(np.concatenate(parts))
 
     def graph(self) -> "ModelGraph":
         from foreloom.core.windows.batches_graph import ModelGraph
+        from foreloom.models.demand_graph import from_base_rates
         from foreloom.models.linear.features_graph import DesignGraph
 
-        return ModelGraph(self.framing, DesignGraph(Design(self.framing), self.weights, self.effects))
+        graph = ModelGraph(self.framing, DesignGraph(Design(self.framing), self.weights, self.effects))
+        return from_base_rates(graph) if self.demand else graph
 
     def refresh(self, panel: Panel, context: Context) -> Fitted:
         assert self.spec.penalty and self.spec.covariate_penalty
         task = self.framing.task
         framing = replace(self.framing, statistics=Statistics.of(panel, task))
-        problem = _problem_for(panel, task)(panel, framing, training_origins(panel, task.horizon), self.spec)
+        problem = (_DemandProblem if self.demand else _Problem)(
+            panel, framing, training_origins(panel, task.horizon), self.spec
+        )
         penalties = self.spec.penalty, self.spec.covariate_penalty
         weights, effects = problem.with_label_effects(problem.solve_all(*penalties), list(self.effects), *penalties)
-        return FittedRidge(self.spec, framing, weights, effects)
+        return replace(self, framing=framing, weights=weights, effects=effects)
 
     def state(self) -> State:
         effects = nest("effects", {str(j): table for j, table in self.effects.items()})
-        return {"weights": self.weights} | effects | nest("statistics", self.framing.statistics.state())
+        own = {"weights": self.weights} | ({"demand": np.ones(1)} if self.demand else {})
+        return own | effects | nest("statistics", self.framing.statistics.state())
 
 
 def _affordable_windows(framing: Framing, context: Context) -> int:
@@ -243,14 +253,15 @@ class _Problem:
     def _gather(self, origins: Origins) -> tuple[Batch[np.ndarray], Floats, Floats]:
         """Return the windows, the (N,) gains from their units to their series', and the (N, H) changes to predict."""
         batch, scale = self.windows.gather(origins)
-        units = self._units(origins, scale)
-        last = scale.level + scale.scale * batch.past[:, -1, 0]
+        level, units = self._level_and_units(origins, scale)
+        last = level + scale.scale * batch.past[:, -1, 0]
         change = (self.windows.panel.actuals(origins, self.horizon) - last[:, None]) / units[:, None]
         change[~scale.measured] = np.nan
         return batch, np.where(scale.measured, scale.scale / units, 0.0), change
 
-    def _units(self, origins: Origins, scale: Scale) -> Floats:
-        return self.units[origins.series]
+    def _level_and_units(self, origins: Origins, scale: Scale) -> tuple[Floats, Floats]:
+        """Return the (N,) level that a forecast of zero in scaled units stands for, and the units of its error."""
+        return scale.level, self.units[origins.series]
 
 
 class _DemandProblem(_Problem):
@@ -264,9 +275,6 @@ class _DemandProblem(_Problem):
         self.unpenalised = self.unpenalised | (np.arange(self.design.size) == 0)
         self._typical = np.nanmean(panel.moments()[1])
 
-    def _units(self, origins: Origins, scale: Scale) -> Floats:
-        return np.where(scale.scale > 0, np.sqrt(scale.scale * self._typical), np.inf)
-
-
-def _problem_for(panel: Panel, task: Task) -> type[_Problem]:
-    return _DemandProblem if wants_mean_demand(panel, task) else _Problem
+    def _level_and_units(self, origins: Origins, scale: Scale) -> tuple[Floats, Floats]:
+        rates = base_rates(self.windows.panel, origins, self.windows.framing.task, scale)
+        return rates, np.where(scale.scale > 0, np.sqrt(scale.scale * self._typical), np.inf)
