@@ -69,6 +69,12 @@ def test_an_absurd_size_is_refused_before_it_is_allocated(place, value, cause, p
         ("model/0/model/weights", lambda array: array[:, 1:], "damaged"),
         ("model/0/model/statistics/mean", lambda array: array[:1], "damaged"),
         ("intervals/offsets", lambda array: array * np.nan, "not finite"),
+        ("shape", lambda array: array[:-1], "damaged"),
+        ("shape", lambda array: array * np.nan, "not finite"),
+        ("copula/own", lambda array: array[1:], "damaged"),
+        ("copula/shared", lambda array: -array * np.nan, "damaged"),
+        ("copula/shares", lambda array: np.tile(array, 2), "damaged"),
+        ("copula/loadings", lambda array: array[:0], "damaged"),
     ],
 )
 def test_an_array_that_cannot_be_is_refused_by_load(name, change, cause, parts, tmp_path):

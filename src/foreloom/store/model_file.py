@@ -175,7 +175,9 @@ def _try_out(forecaster: Forecaster, identity: int) -> None:
     target = np.where(rows < _TRIAL_ROWS, 1.0 + rows % 3, np.nan)
     panel = Panel(np.array([0, len(rows)]), np.array([forecaster.seen_until]), np.array([identity]), target, columns)
     with np.errstate(all="ignore"):
-        point, quantiles = map(np.asarray, forecaster.predict(panel, panel.last_observed()))
+        forecasts = forecaster.forecast(panel, panel.last_observed())
+        point, quantiles = map(np.asarray, forecasts.prediction)
+        paths = forecaster.paths(forecasts, min(task.delivered, _TRIAL_ROWS)).draw(2, 0)
     shape = (1, task.horizon, len(task.quantiles))
     _require((point.shape, quantiles.shape) == (shape[:2], shape), "its arrays do not match its settings")
-    _require(np.isfinite(point).all() and np.isfinite(quantiles).all(), "its forecasts are not finite")
+    _require(all(np.isfinite(each).all() for each in (point, quantiles, paths)), "its forecasts are not finite")

@@ -260,12 +260,38 @@ def bounds_closed_rows_and_totals_hold_and_are_saved(subject: Subject) -> None:
         subject.fit(history, open="open", min=55, max=600, total="week", save="model")
     model = subject.load("model")
     days, weeks = model.predict(history, future, total="none"), model.predict(history, future)
+    paths = model.sample(history, future, total="none")
     closed = days.ds.dt.day_of_week == 4
     require(closed.sum() == 4 and (days[VALUES][closed] == 0).all(axis=None), "a closed day is not zero")
     require(days[VALUES][~closed].min(axis=None) >= 55, "a forecast is below its bound")
     require(days[VALUES].max(axis=None) == 600, "a series far above the bound is not held at it")
-    assert_allclose(weeks.forecast, days.groupby("unique_id").forecast.sum())
+    shut = paths.ds.dt.day_of_week == 4
+    require((paths.forecast[shut] == 0).all(), "a path is not zero on a closed day")
+    require(paths.forecast[~shut].between(55, 600).all(), "a path leaves its bounds")
+    sums = paths.groupby(["unique_id", "sample"]).forecast.sum()
+    assert_allclose(weeks["0.5"], sums.groupby("unique_id").median(), rtol=0.01)
     require(weeks[VALUES].max(axis=None) <= 600 * (HORIZON - 1), "a total is above the sum of its bounds")
+
+
+@check
+def paths_repeat_and_agree_with_the_quantiles_and_chances(subject: Subject) -> None:
+    paths = subject.fitted.sample(HISTORY, FUTURE, samples=2000)
+    assert_frame_equal(subject.fitted.sample(HISTORY, FUTURE, samples=2000), paths, check_exact=True)
+    steps = subject.fitted.predict(HISTORY, FUTURE, quantiles=[0.02, 0.1, 0.7], above=600)
+    assert_allclose(steps["0.1"], subject.usual["0.1"], rtol=1e-6)
+    paths = paths.merge(steps.drop(columns="forecast"))
+    for level in ("0.02", "0.1", "0.7"):
+        require(abs((paths.forecast < paths[level]).mean() - float(level)) < 0.03, "paths disagree with a quantile")
+    chances = (paths.forecast > 600).groupby([paths.unique_id, paths.ds]).mean()
+    assert_allclose(chances, steps["above 600"], atol=0.05)
+
+
+@check
+def paths_of_counts_are_whole_numbers(subject: Subject) -> None:
+    for rate in (0.3, 20):
+        table = series().assign(y=np.random.default_rng(0).poisson(rate, 200).astype(float))
+        paths = subject.forecast(table, horizon=HORIZON, samples=50).forecast
+        require((paths % 1 == 0).all() and paths.min() >= 0, "a path of counts is negative or has fractions")
 
 
 @check
