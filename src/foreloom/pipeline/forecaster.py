@@ -161,8 +161,8 @@ class Forecaster:
         every, chosen = panel.completed(origins)
         base = Forecasts.at(panel, every).through(self.steps)
         paths = Paths(base.distribution, places_of(panel, every, self.task), self.copula, self.task.season)
-        means = base.prediction.point if self.spec.baseline else base.distribution.mean()
-        return ReconciledForecasts.of(base, Reconciliation.of(base, paths, means, self.widening), chosen, self.task)
+        reconciliation = Reconciliation.of(base, paths, self.widening, keeps_points=self.spec.baseline)
+        return ReconciledForecasts.of(base, reconciliation, chosen, self.task)
 
     def predict(self, panel: Panel, origins: Origins) -> Prediction:
         return self.forecast(panel, origins).prediction

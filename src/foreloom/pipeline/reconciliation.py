@@ -14,6 +14,7 @@ from foreloom.core.panel import Origins
 from foreloom.core.task import Task
 from foreloom.pipeline.paths import Paths
 from foreloom.pipeline.steps.step import Forecasts, Limits
+from foreloom.pipeline.widening import Widening
 from foreloom.stats.distributions.distribution import Distribution
 from foreloom.stats.hierarchy.mint import MinT, reconciled_means
 from foreloom.stats.hierarchy.sampled import KEPT_SCORES, Sampled, order_statistics
@@ -24,6 +25,8 @@ _USUAL_VALUES, _MOST_VALUES = 100_000_000, 1_000_000_000
 """The paths of all bottom series are held together. Quantiles use fewer paths to stay near the first of these sizes."""
 _BLOCK_VALUES = 2_000_000
 _RECENT_STEPS = 8
+_MOST_SCALING = 3.0
+"""Paths that would have to be multiplied by more than this to reach their mean are shifted instead."""
 
 
 class Cohort(NamedTuple):
@@ -56,23 +59,23 @@ class Reconciliation:
 
     cohorts: list[Cohort]
     base: Paths
+    widening: Widening
     base_means: Floats
     """(N, H) The mean that each node got by itself."""
-    widening: Floats
-    """(N,) The factor by which each node's deviations from that mean are multiplied."""
     variances: Floats
 
     @classmethod
-    def of(cls, base: Forecasts, paths: Paths, base_means: Floats, widening: Floats | None) -> Self:
-        """Return the reconciliation of forecasts that hold every node at each origin. `widening` is by level."""
-        panel, origins, distribution = base.panel, base.origins, base.distribution
+    def of(cls, base: Forecasts, paths: Paths, factors: Floats | None, *, keeps_points: bool) -> Self:
+        """Return the reconciliation of forecasts that hold every node at each origin.
+
+        `factors` widen each level. With `keeps_points`, the point forecasts stand for the means, as a baseline's must.
+        """
+        panel, origins = base.panel, base.origins
         assert isinstance(panel, NodePanel)
         cohorts = list(_cohorts(panel, origins, panel.well_observed(origins, max(paths.season, _RECENT_STEPS))))
-        factors = np.ones(len(origins))
-        if widening is not None:  # A later table may have one level more or less, just above the bottom.
-            levels = panel.hierarchy.levels[origins.series].clip(max=len(widening) - 1)
-            factors = widening[np.where(origins.series < panel.hierarchy.upper, levels, -1)]
-        return cls(cohorts, paths, base_means, factors, _variances(distribution) * factors[:, None] ** 2)
+        widening = Widening.of(base, factors)
+        means, variances = widening.moments(base.distribution)
+        return cls(cohorts, paths, widening, base.prediction.point if keeps_points else means, variances)
 
     def bottom_up(self) -> Self:
         """Return the form in which the upper nodes' own forecasts count for nothing."""
@@ -154,15 +157,15 @@ class Reconciliation:
         rounding = np.random.default_rng([seed, int(self.base.places.ticks[bottom[0]]) % 2**63])
         for steps in _blocks(horizon, len(cohort.nodes) * samples):
             limits, means = own[bottom, steps], self.means[bottom, steps, None]
-            paths = drawn[:, steps] + centres[:, steps, None]
-            moves = (self.widening[bottom, None, None] - 1) * _centred(paths)
+            paths = self.widening.take((bottom, steps)).apply(drawn[:, steps] + centres[:, steps, None], limits)
+            moves = np.zeros((1, 1, 1))
             if len(upper):
-                deviations = _centred(paths) + moves
+                deviations, theirs = _centred(paths), own[upper, steps]
                 sums = (summing @ deviations.reshape(len(bottom), -1)).reshape(len(upper), -1, samples)
                 # A node's own draw has the rank of its members' sum, or averaging the two would narrow both.
-                theirs = _centred(own[upper, steps].draws(_normal_scores(sums))) * self.widening[upper, None, None]
+                draws = self.widening.take((upper, steps)).apply(theirs.draws(_normal_scores(sums)), theirs)
                 mint = MinT(summing, self.variances[upper, steps], self.variances[bottom, steps])
-                moves += mint.corrections(theirs, deviations)
+                moves = mint.corrections(_centred(draws), deviations)
             yield steps, _moved(paths, moves, means, limits, rounding)
 
 
@@ -202,11 +205,11 @@ class ReconciledForecasts(Forecasts):
         """Return these forecasts with paths that are drawn around the mean of several seeds' forecasts."""
         first, *others = every = [each.reconciliation for each in seeds if isinstance(each, ReconciledForecasts)]
         distribution = first.base.distribution.averaged_with([each.base.distribution for each in others])
-        names = ("base_means", "widening", "variances")
+        names = ("base_means", "variances")
         means = {name: np.mean([getattr(each, name) for each in every], axis=0) for name in names}
-        return replace(
-            self, reconciliation=replace(first, base=replace(first.base, distribution=distribution), **means)
-        )
+        widening = Widening(*np.mean([each.widening for each in every], axis=0))
+        base = replace(first.base, distribution=distribution)
+        return replace(self, reconciliation=replace(first, base=base, widening=widening, **means))
 
 
 def bottom_up(forecasts: Forecasts, task: Task) -> Prediction | None:
@@ -239,16 +242,6 @@ def _blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + most, count)) for start in range(0, count, most)]
 
 
-def _variances(distribution: Distribution) -> Floats:
-    """Return the (N, H) variances. The evenly spaced scores see the rare sales of a slow seller too."""
-    weights, variances = np.exp(-(KEPT_SCORES**2) / 2), np.empty(distribution.low.shape)
-    for part in _blocks(len(variances), 10 * variances.shape[1] * len(weights)):
-        values = replace(distribution[part], whole=np.zeros_like(distribution.whole[part])).draws(KEPT_SCORES)
-        values -= values[..., :1]
-        variances[part] = np.average((values - np.average(values, -1, weights)[..., None]) ** 2, -1, weights)
-    return variances
-
-
 def _centred(paths: Floats) -> Floats:
     return paths - paths.mean(axis=-1, keepdims=True)
 
@@ -273,9 +266,9 @@ def _moved(paths: Floats, moves: Floats, means: Floats, limits: Distribution, ro
     paths += moves * np.where(floored, ratio(paths, paths.mean(axis=-1, keepdims=True), 0.0), 1.0)
     paths.clip(low - floor, high - floor, out=paths)
     drawn = paths.mean(axis=-1, keepdims=True)
-    scales = np.where(floored, ratio(means - floor, drawn, 0.0).clip(0, 2), 1.0)
-    paths *= scales
-    paths += means - scales * drawn
+    scaled = floored & (means - floor <= _MOST_SCALING * drawn)
+    paths *= np.where(scaled, ratio(means - floor, drawn, 0.0), 1.0)
+    paths += np.where(scaled, floor, means - drawn)
     if (whole := limits.whole[..., None]).any():
         paths = np.where(whole, np.floor(paths + rounding.random(paths.shape)), paths)
         inside = whole & (np.ceil(low) <= high)
