@@ -58,9 +58,9 @@ def test_paths_are_counts_that_add_up_around_the_means(rate):
     paths, forecast = fitted.sample(table, samples=1000), fitted.predict(table)
     assert_adds_up(paths, ("ds", "sample"))
     assert (paths.forecast >= 0).all() and (paths.forecast % 1 == 0).all()
-    drawn = paths.forecast.to_numpy().reshape(24, 1000, 4)
-    np.testing.assert_allclose(drawn.mean(axis=1).ravel(), forecast.forecast, rtol=0.01, atol=0.15)
-    np.testing.assert_allclose(np.quantile(drawn, 0.9, axis=1).ravel(), forecast["0.9"], rtol=0.01, atol=1)
+    drawn = paths.forecast.to_numpy().reshape(1000, -1)
+    np.testing.assert_allclose(drawn.mean(axis=0), forecast.forecast, rtol=0.01, atol=0.15)
+    np.testing.assert_allclose(np.quantile(drawn, 0.9, axis=0), forecast["0.9"], rtol=0.01, atol=1)
     assert_adds_up(fitted.sample(table, samples=1, seed=3))
 
 
@@ -91,7 +91,7 @@ def test_seeds_and_a_gap_keep_the_sums():
     fitted = fl.fit(sales(), **settings, **OPTIONS)
     table, paths = fitted.predict(sales()), fitted.sample(sales(), samples=200)
     assert_adds_up(table)
-    np.testing.assert_allclose(paths.forecast[:800].to_numpy().reshape(200, 4).mean(axis=0), table.forecast[:4], 0.002)
+    np.testing.assert_allclose(paths.forecast.to_numpy().reshape(200, -1).mean(axis=0), table.forecast, atol=0.4)
 
 
 def test_bounds_hold_for_the_bottom_series_and_closed_ones_are_zero():

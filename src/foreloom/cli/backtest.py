@@ -13,7 +13,8 @@ from foreloom.cli.terminal import session, show, tell, tell_diagnoses
 def backtest(
     data: Data,
     by: Annotated[
-        Literal["model", "step", "series", "pair"], typer.Option(help="What each row is for. pair: the comparisons.")
+        Literal["model", "step", "series", "level", "pair"],
+        typer.Option(help="What each row is for. level: of a hierarchy. pair: the comparisons."),
     ] = "model",
     **options: Any,
 ) -> None:
@@ -23,4 +24,6 @@ def backtest(
     tell(*result.notes, *result.verdicts)
     tell_diagnoses(result.diagnoses)
     table = {"model": "scores", "pair": "comparisons"}.get(by, f"scores_by_{by}")
-    show(getattr(result, table), sideways=by == "model")
+    if (scores := getattr(result, table)) is None:
+        tell("There is no --hierarchy, and so only one level; these are the scores of each model.")
+    show(result.scores if scores is None else scores, sideways=by == "model")

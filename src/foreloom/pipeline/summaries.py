@@ -2,6 +2,7 @@
 
 from foreloom.core.model import Prediction
 from foreloom.pipeline.forecaster import Forecaster
+from foreloom.pipeline.reconciliation import ReconciledForecasts
 from foreloom.pipeline.steps.step import Forecasts
 
 
@@ -12,6 +13,6 @@ def chosen_statistics(
     task, distribution, (centre, quantiles) = forecaster.task, forecasts.distribution, forecasts.prediction
     if point == "median" and task.point != "median":
         centre = distribution.quantiles([0.5])[..., 0]
-    elif point == "mean" and not forecaster.gives_mean:
+    elif point == "mean" and (isinstance(forecasts, ReconciledForecasts) or not forecaster.gives_mean):
         centre = distribution.mean()
     return Prediction(centre, quantiles if levels == task.quantiles else distribution.quantiles(levels))

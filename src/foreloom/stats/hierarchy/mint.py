@@ -24,12 +24,16 @@ class MinT:
         self._summing, self._variances = summing, bottom_variances
         # Eliminating the smallest nodes first fills in nothing in a tree, and little where groups cross.
         self._order = np.argsort(np.diff(summing.indptr), kind="stable")
-        cells = sparse.kron(summing[self._order], sparse.eye_array(bottom_variances.shape[1]), format="csr")
-        system = cells @ sparse.diags_array(bottom_variances.ravel()) @ cells.T
+        cells, steps = summing[self._order], bottom_variances.shape[1]
+        if steps > 1:
+            cells = sparse.kron(cells, sparse.eye_array(steps), format="csr")
+        weighted = sparse.csr_array((bottom_variances.ravel()[cells.indices], cells.indices, cells.indptr), cells.shape)
+        system = weighted @ cells.T
         own = upper_variances[self._order].ravel() + _RIDGE * system.diagonal()
         system += sparse.diags_array(np.where(own > 0, own, 1.0))  # A node whose members are certain moves nothing.
+        # The system is symmetric, and its transpose has the layout that the solver wants.
         options = {"SymmetricMode": True}
-        self._factors = splu(system.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0.0, options=options)
+        self._factors = splu(system.T, permc_spec="NATURAL", diag_pivot_thresh=0.0, options=options)
 
     def corrections(self, upper: Floats, bottom: Floats) -> Floats:
         """Return what to add to the (B, H, S) bottom values, given the (U, H, S) values of the upper nodes."""
