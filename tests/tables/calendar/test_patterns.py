@@ -185,7 +185,7 @@ def test_a_daily_known_table_is_averaged_over_each_period(described):
 def test_half_months_add_up_to_months():
     table = table_of(PAYDAYS)  # The last two values are 242 and 243.
     assert fl.forecast(table, horizon=1, model="naive", freq="1mo", aggregate="sum").forecast.tolist() == [485]
-    assert fl.forecast(table, horizon="2mo", model="naive", total="month").forecast.tolist() == [486, 486]
+    assert fl.forecast(table, horizon="2mo", model="naive", total="month", point="mean").forecast.tolist() == [486, 486]
 
 
 def test_a_template_lists_the_steps_and_is_taken_back():
