@@ -1,7 +1,8 @@
 """The models that `auto` considers unless it is given its members."""
 
-from foreloom.core.model import Spec
+from foreloom.core.model import Cost, Spec
 from foreloom.core.panel import Panel
+from foreloom.core.task import Task
 from foreloom.models.baselines import Naive, SeasonalNaive
 from foreloom.models.lightgbm.spec import LightGBM
 from foreloom.models.linear.ridge import Ridge
@@ -11,6 +12,8 @@ from foreloom.models.pretrained.chronos2 import Chronos2
 from foreloom.models.statistical.ets import ETS
 from foreloom.models.statistical.intermittent import TSB, Croston
 from foreloom.models.statistical.theta import Theta
+
+_TREES_FOR_DEMAND = Cost(share=7.5, least=0.5, refresh=0.5)
 
 
 def candidates() -> tuple[Spec, ...]:
@@ -28,3 +31,8 @@ def reason_against(spec: Spec, training: Panel, demand: bool) -> str | None:
     if spec.name in (TSB.name, Croston.name) and not demand:
         return "for intermittent demand"
     return spec.unsuited(training)
+
+
+def cost_of(spec: Spec, task: Task, demand: bool) -> Cost:
+    """Return a member's claim on the time. Sales are so noisy that the trees gain most from learning from more rows."""
+    return _TREES_FOR_DEMAND if demand and spec.name == LightGBM.name else spec.cost(task)

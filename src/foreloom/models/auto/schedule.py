@@ -8,13 +8,13 @@ import numpy as np
 
 from foreloom.core.arrays import Floats
 from foreloom.core.errors import DataError
-from foreloom.core.model import INTERRUPTED, Context, LeaderboardRow, Spec
+from foreloom.core.model import INTERRUPTED, Context, Cost, LeaderboardRow, Spec
 from foreloom.core.notice import Notice
 from foreloom.core.panel import Panel
 from foreloom.core.task import Task
 from foreloom.models.auto import skip_reasons
 from foreloom.models.auto.ensemble import Ensemble, Member, average, members_task
-from foreloom.models.auto.lineup import reason_against
+from foreloom.models.auto.lineup import cost_of, reason_against
 from foreloom.models.auto.validation import Validation
 from foreloom.models.baselines import baselines
 from foreloom.models.failures import cause_of
@@ -84,21 +84,24 @@ class Schedule:
                 self.context.notes.append(Notice("member-failed", template, member=spec.label, cause=cause_of(error)))
             waiting.pop(0)
 
+    def _cost(self, spec: Spec) -> Cost:
+        return cost_of(spec, self.task, self.validation.demand)
+
     def _allowance(self, waiting: list[Spec]) -> float:
         """Return the next member's share of the seconds that will be left after refreshing the earlier ones."""
         reserved = np.array([each.member.refresh_seconds if self.context.plan.refresh else 0.0 for each in self.scored])
         if reserved.sum() > _WORTH_SAVING:  # A member with no weight so far will hardly gain any from more members.
             reserved *= self.validation.weights([each.forecast for each in self.scored]) > 0
-        left, own = self.context.seconds_left() - reserved.sum(), waiting[0].cost(self.task)
+        left, own = self.context.seconds_left() - reserved.sum(), self._cost(waiting[0])
         if not own.share or np.isinf(left):
             return left
-        fair = left * own.share / sum(each.cost(self.task).share for each in waiting)
+        fair = left * own.share / sum(self._cost(each).share for each in waiting)
         return max(fair, min(own.least, left / 2 if len(waiting) > 1 else left))
 
     def _reason_to_skip(self, spec: Spec, seconds: float) -> str | None:
         if self.weighted or not self.scored:
             return None
-        share, least, _, needs_signal = spec.cost(self.task)
+        share, least, _, needs_signal = self._cost(spec)
         if seconds < (min(least, 0.0) if self.named else least):
             return skip_reasons.NO_TIME
         if self.named or not share:
@@ -123,7 +126,7 @@ class Schedule:
         model = spec.fit(self.panel, self.task, context)
         if not self.named and spec.pretrained and model.most_validated < self.panel.count:
             return None  # One forecast would outlast its whole share.
-        refresh = (time.monotonic() - started) * spec.cost(self.task).refresh
+        refresh = (time.monotonic() - started) * self._cost(spec).refresh
         return ScoredMember(*self.validation.score(model, refresh), time.monotonic() - started)
 
     def leaderboard_row(self, label: str, weight: float, forecast: Floats, seconds: float) -> LeaderboardRow:
