@@ -20,6 +20,8 @@ from foreloom.models.lightgbm.growing import Sample
 from foreloom.models.lightgbm.settings import TreeSettings
 
 _SIZE_TREES, _SIZE_ROWS = 60, 60_000
+_BOOSTING_SHARE = 0.62
+"""The share of the time that grows the main trees. The rest is for the errors' sizes and the newest rows."""
 _BASE_WINDOWS, _BASE_STEPS, _BASE_PENALTY = 3000, 32, 0.01
 _LARGEST_TARGET, _HUBER_WIDTH = 30.0, 0.35
 _SMALLEST_SIZE = 1e-3
@@ -98,7 +100,7 @@ def _parameters(spec: TreeSettings, task: Task, seed: int, sample: Sample) -> di
 
 def fit_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -> "FittedTrees":
     """Fit a linear base forecast, trees that correct it, and smaller trees for the size of the errors."""
-    training, boosting = context.plan.training(panel), context.share(growing.BOOSTING_SHARE)
+    training, boosting = context.plan.training(panel), context.share(_BOOSTING_SHARE)
     spec, framing = growing.framed(given, training, task, context)
     assert spec.rows
     windows, origins = Windows.of(training, framing), training_origins(training, task.horizon)

@@ -19,8 +19,6 @@ from foreloom.models.lightgbm.saved_trees import checked_trees
 from foreloom.models.lightgbm.settings import TreeSettings
 from foreloom.models.unread_inputs import note_unread
 
-BOOSTING_SHARE = 0.62
-"""The share of the time that grows the main trees. The rest is for the errors' sizes and the newest rows."""
 _MOST_ROWS, _FEWEST_ROWS, _CELLS_A_SECOND = 200_000, 2_000, 1_000_000
 _MOST_CELLS, _GATHERED_PER_ROW = 25_000_000, 500
 _FEWEST_STEPS = 4

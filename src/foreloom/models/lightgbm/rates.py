@@ -20,6 +20,8 @@ from foreloom.models.lightgbm.growing import Sample
 from foreloom.models.lightgbm.settings import TreeSettings
 
 _SPANS = (3, 7, 14, 28, 91, 364, 728)
+_BOOSTING_SHARE, _SIZING_SHARE = 0.75, 0.6
+"""The rows are sized for a part of the time, since a count needs more trees than a continuous target does."""
 _LEAF_PENALTY, _LARGEST_LEAF = 300.0, 2.0
 """These hold back a leaf of nearly idle series in which one has a large sale. The penalty is in typical rows."""
 
@@ -79,14 +81,15 @@ def _power(spec: TreeSettings) -> float:
 def _parameters(spec: TreeSettings, seed: int, sample: Sample) -> dict[str, Any]:
     loss = {"objective": spec.objective, "metric": spec.objective, "tweedie_variance_power": POWERS["tweedie"]}
     limits = {"lambda_l2": min(_LEAF_PENALTY, len(sample.targets) / 100), "max_delta_step": _LARGEST_LEAF}
-    return growing.shared_parameters(spec, seed) | loss | limits
+    undamped = {"poisson_max_delta_step": 1e-3}  # With those limits, the usual damping would only double the trees.
+    return growing.shared_parameters(spec, seed) | loss | limits | undamped
 
 
 def fit_rate_trees(given: TreeSettings, panel: Panel, task: Task, context: Context) -> "FittedRateTrees":
     """Fit trees with the count loss that the spec names."""
     require_counts(panel, "objective", str(given.objective))
-    training, boosting = context.plan.training(panel), context.share(growing.BOOSTING_SHARE)
-    spec, framing = growing.framed(given, training, task, context)
+    training, boosting = context.plan.training(panel), context.share(_BOOSTING_SHARE)
+    spec, framing = growing.framed(given, training, task, context.share(_SIZING_SHARE))
     assert spec.rows
     table, held = _Table(training, framing), context.plan.validation(panel, task.horizon)
     sample = table.sample(training_origins(training, task.horizon), spec.rows, context.seed, _power(spec))
