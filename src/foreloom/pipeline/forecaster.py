@@ -29,7 +29,7 @@ from foreloom.stats.distributions.anchored import Anchored, Shape
 from foreloom.stats.distributions.copula import Copula
 from foreloom.stats.distributions.demand import Demand, DemandModel
 from foreloom.stats.distributions.dependence import HeldOutErrors
-from foreloom.stats.hierarchy.structure import NodePanel
+from foreloom.stats.hierarchy.structure import NodePanel, own_values
 from foreloom.stats.intervals import Intervals, effective_windows, validation_origins
 from foreloom.stats.losses import kind_of
 
@@ -116,7 +116,7 @@ class Forecaster:
         held = context.plan.validation(panel, task.horizon)
         model = spec.fit(cleaner.cleaned(panel), cleaner.inner_task, context)
         intervals, judged = _calibrated(cleaner, model, panel, held)
-        seen = _last_tick(panel), int(panel.observed.sum())
+        seen = _last_tick(panel), len(own_values(panel))
         distribute: Distribute | DistributeDemand
         if intermittent:
             demand, actual = Demand.at(panel, judged.origins, task), panel.actuals(judged.origins, task.horizon)
@@ -134,7 +134,7 @@ class Forecaster:
 
     def update(self, panel: Panel, context: Context) -> "Forecaster":
         """Calibrate on the rows that are new to the model, then let it learn from them and the other recent ones."""
-        if (count := int(panel.observed.sum())) < _SMALLEST_UPDATE * self.seen_values:
+        if (count := len(own_values(panel))) < _SMALLEST_UPDATE * self.seen_values:
             raise DataError(
                 "update-too-small",
                 "The model learned from {seen:,} values, and would forget them if it were updated on these {count:,} "

@@ -18,7 +18,7 @@ from foreloom.core.plan import Plan
 from foreloom.core.task import MAX_HORIZON, MAX_LOOKBACK, Task
 from foreloom.report.pages.provenance import Provenance, panel_read
 from foreloom.stats.distributions.demand import sells_slowly
-from foreloom.stats.hierarchy.structure import NodePanel
+from foreloom.stats.hierarchy.structure import own_values
 from foreloom.stats.losses import kind_of
 from foreloom.stats.profile import choose_seasons
 from foreloom.tables.calendar.durations import in_steps
@@ -210,10 +210,8 @@ def _check_history(history: Panel, schema: Schema, options: "Options") -> None:
     """Question bounds in the wrong units and a known table for other times, which would otherwise go unnoticed."""
     if not history.observed.any():
         return
-    first = history.offsets[history.hierarchy.upper] if isinstance(history, NodePanel) else 0
-    bounded = history.target[first:][history.observed[first:]]
     for option, bound, beyond in (("min", options.min, np.less), ("max", options.max, np.greater)):
-        if bound is not None and (share := beyond(bounded, bound).mean()) > 0.5:
+        if bound is not None and (share := beyond(own_values(history), bound).mean()) > 0.5:
             template = "{share:.0%} of the target's values lie beyond `{option}={bound:g}`; check its units."
             warn(Notice("beyond-bound", template, share=share, option=option, bound=bound))
     for covariate, values in zip(schema.covariates, history.columns, strict=False):

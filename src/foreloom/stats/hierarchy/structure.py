@@ -141,3 +141,9 @@ def _shared(values: np.ndarray, present: np.ndarray, hierarchy: Hierarchy) -> Fl
     if not is_code:
         return means
     return np.where((means == np.rint(means)) & (add(values**2) == counts * means**2), means, 0.0)
+
+
+def own_values(panel: Panel) -> Floats:
+    """Return a panel's observed targets, without any that are the sums of other series."""
+    own = slice(panel.offsets[panel.hierarchy.upper] if isinstance(panel, NodePanel) else 0, None)
+    return panel.target[own][panel.observed[own]]
