@@ -2,7 +2,7 @@
 
 python benchmarks/hierarchies.py tourism DATA [--model auto] [--years 2012 2016]
 python benchmarks/hierarchies.py speed PEER_PYTHON
-python benchmarks/hierarchies.py memory [--items 3000]
+python benchmarks/hierarchies.py memory [--items 3000] [--total week]
 
 DATA is hier_tourism_large.parquet. PEER_PYTHON is the interpreter of an environment that has hierarchicalforecast.
 """
@@ -122,7 +122,7 @@ def peer(folder):
         print(f"  {kind.__name__}: {seconds:.4f} s, {seconds / saved['seconds']:.0f} times as long; {apart:.0e} apart")
 
 
-def memory(items):
+def memory(items, total):
     """Forecast four weeks of slow sellers from half a year, and give the peak memory of the whole process."""
     import foreloom as fl
 
@@ -133,9 +133,9 @@ def memory(items):
     table["y"] = rng.poisson(rates).ravel().astype(np.float32)
     started = time.process_time()
     hierarchy = "state/store * category/dept/item"
-    forecast = fl.forecast(table, id=list(groups), hierarchy=hierarchy, horizon=STEPS, model="ridge")
+    forecast = fl.forecast(table, id=list(groups), hierarchy=hierarchy, horizon=STEPS, model="ridge", total=total)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{len(forecast) // STEPS:,} nodes in {forecast.level.nunique()} levels: ", end="")
+    print(f"{len(forecast):,} rows in {forecast.level.nunique()} levels: ", end="")
     print(f"{peak:.2f} GB, {time.process_time() - started:.0f} s of CPU")
 
 
@@ -146,10 +146,11 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="auto")
     parser.add_argument("--years", nargs=2, type=int, default=[2012, 2016])
     parser.add_argument("--items", type=int, default=3000)
+    parser.add_argument("--total", action="append", default=[])
     args = parser.parse_args()
     if args.part == "tourism":
         tourism(args.path, args.model, args.years)
     elif args.part == "memory":
-        memory(args.items)
+        memory(args.items, args.total)
     else:
         {"speed": speed, "peer": peer}[args.part](args.path)

@@ -38,6 +38,10 @@ class Paths:
         """Return the paths of some of the forecasts. Their draws are the same as among the others."""
         return Paths(self.distribution[which], self.places.take(which), self.copula, self.season, self.gap)
 
+    def affordable(self, samples: int) -> int:
+        """Return how many of these paths to draw where the user has not said. Only a large hierarchy takes fewer."""
+        return samples
+
     def chunks(self, samples: int, seed: int) -> Iterator[tuple[slice, Floats]]:
         """Yield a few of the forecasts at a time, with their (n, steps, samples) paths."""
         sampler = PathSampler(self.copula, self.gap + self.distribution.low.shape[1], self.season, samples, seed)

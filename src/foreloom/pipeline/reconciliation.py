@@ -1,5 +1,6 @@
 """Forecasts and paths that add up over a hierarchy, made from those that each node got by itself."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,7 +23,7 @@ from foreloom.stats.hierarchy.structure import Hierarchy, NodePanel
 
 _FEWEST_PATHS, _USUAL_PATHS = 200, 1000
 _USUAL_VALUES, _MOST_VALUES = 100_000_000, 1_000_000_000
-"""The paths of all bottom series are held together. Quantiles use fewer paths to stay near the first of these sizes."""
+"""The paths of all bottom series are held together. Fewer are drawn to stay near the first of these sizes."""
 _BLOCK_VALUES = 2_000_000
 _RECENT_STEPS = 8
 _MOST_SCALING = 3.0
@@ -99,14 +100,16 @@ class Reconciliation:
     def distribution(self, chosen: Ints) -> Sampled:
         """Return the distribution that the paths give each of the chosen forecasts."""
         own, horizon = self.base.distribution, self.means.shape[1]
-        table, low, high = np.empty((*self.means.shape, len(KEPT_SCORES))), *np.empty((2, *self.means.shape))
+        table = np.empty((*self.means.shape, len(KEPT_SCORES)))
+        low, high = np.empty_like(self.means), np.empty_like(self.means)
         whole = np.empty(self.means.shape, dtype=np.bool_)
         for cohort in self.cohorts:
             nodes, bottom, add_up = cohort.nodes, cohort.bottom, cohort.hierarchy.add_up
             low[nodes], high[nodes] = add_up(own.low[bottom]), add_up(own.high[bottom])
             whole[nodes] = add_up(~own.whole[bottom] * 1.0) == 0
-            samples = int(np.clip(_USUAL_VALUES // (len(bottom) * horizon), _FEWEST_PATHS, _USUAL_PATHS))
-            for steps, paths in self._bottom_paths(cohort, samples, 0):
+            samples = _affordable(_USUAL_PATHS, len(bottom) * horizon)
+            room = np.empty((len(bottom), horizon, samples), np.float32)
+            for steps, paths in self._bottom_paths(cohort, room, 0):
                 sums = add_up(paths.reshape(len(bottom), -1))
                 table[nodes, steps] = order_statistics(sums.reshape(len(nodes), -1, samples))
         sampled = Sampled(low=low, high=high, whole=whole, table=table, means=self.means)
@@ -118,7 +121,8 @@ class Reconciliation:
 
         cohorts = [each for each in self.cohorts if np.isin(each.nodes, chosen).any()]
         bottom, horizon = np.concatenate([each.bottom for each in cohorts]), self.means.shape[1]
-        if (size := len(bottom) * horizon * samples) > _MOST_VALUES:
+        shape = len(bottom), horizon, max(samples, _FEWEST_PATHS)
+        if (size := math.prod(shape)) > _MOST_VALUES:
             raise SettingError(
                 "too-many-paths",
                 "The paths of this hierarchy have {size:,} values, and the limit is {limit:,}; use fewer `samples`, "
@@ -127,11 +131,11 @@ class Reconciliation:
                 limit=_MOST_VALUES,
             )
         # What is kept is each path's distance from a value near it, as single precision would blur large counts.
-        centres, kept, start = np.rint(self.means[bottom]), np.empty((len(bottom), horizon, samples), np.float32), 0
+        centres, kept, start = np.rint(self.means[bottom]), np.empty(shape, np.float32), 0
         for cohort in cohorts:
             own = slice(start, start := start + len(cohort.bottom))
-            for part, paths in self._bottom_paths(cohort, max(samples, _FEWEST_PATHS), seed):
-                kept[own, part] = paths[..., :samples] - centres[own, part, None]
+            for part, paths in self._bottom_paths(cohort, kept[own], seed):
+                kept[own, part] = paths - centres[own, part, None]
         blocks = [sparse.vstack([each.hierarchy.summing, sparse.eye_array(len(each.bottom))]) for each in cohorts]
         places = np.empty(len(self.means), dtype=np.int64)
         places[np.concatenate([each.nodes for each in cohorts])] = np.arange(sum(len(each.nodes) for each in cohorts))
@@ -142,16 +146,18 @@ class Reconciliation:
             members = np.unique(rows.indices)
             sums = np.zeros((rows.shape[0], width * samples))
             for some in (members[each] for each in _blocks(len(members), width * samples)):
-                values = kept[some, steps] + centres[some, steps, None]
+                values = kept[some, steps, :samples] + centres[some, steps, None]
                 values.clip(limits.low[some, :, None], limits.high[some, :, None], out=values)
                 sums += rows[:, some] @ values.reshape(len(some), -1)
             yield part, sums.reshape(-1, width, samples)
 
-    def _bottom_paths(self, cohort: Cohort, samples: int, seed: int) -> Iterator[tuple[slice, Floats]]:
-        """Yield a few steps at a time, with the reconciled (B, steps, samples) paths of a cohort's bottom series."""
+    def _bottom_paths(self, cohort: Cohort, drawn: np.ndarray, seed: int) -> Iterator[tuple[slice, Floats]]:
+        """Yield a few steps at a time, with the reconciled (B, steps, S) paths of a cohort's bottom series.
+
+        `drawn` is (B, H, S) room to work in. The caller may overwrite the steps that have been yielded.
+        """
         upper, bottom, summing, own = cohort.upper, cohort.bottom, cohort.summing, self.base.distribution
-        horizon = self.means.shape[1]
-        centres, drawn = np.rint(self.base_means[bottom]), np.empty((len(bottom), horizon, samples), np.float32)
+        centres, (_, horizon, samples) = np.rint(self.base_means[bottom]), drawn.shape
         for part, paths in self.base.take(bottom).chunks(samples, seed):
             drawn[part] = paths - centres[part, :, None]
         rounding = np.random.default_rng([seed, int(self.base.places.ticks[bottom[0]]) % 2**63])
@@ -180,6 +186,11 @@ class ReconciledPaths(Paths):
     def take(self, which: slice | np.ndarray) -> "ReconciledPaths":
         distribution, places = self.distribution[which], self.places.take(which)
         return replace(self, distribution=distribution, places=places, chosen=self.chosen[which])
+
+    def affordable(self, samples: int) -> int:
+        reconciliation = self.reconciliation
+        bottom = sum(len(each.bottom) for each in reconciliation.cohorts)
+        return _affordable(samples, bottom * reconciliation.means.shape[1])
 
     def chunks(self, samples: int, seed: int) -> Iterator[tuple[slice, Floats]]:
         steps = slice(self.gap, self.gap + self.distribution.low.shape[1])
@@ -234,6 +245,10 @@ def _cohorts(panel: NodePanel, origins: Origins, counts: Bools) -> Iterator[Coho
             known[key] = (hierarchy := whole.among(members)), hierarchy.distinct()
         hierarchy, distinct = known[key]
         yield Cohort(nodes, hierarchy, distinct[counts[nodes[distinct]]])
+
+
+def _affordable(samples: int, cells: int) -> int:
+    return min(samples, max(_USUAL_VALUES // cells, _FEWEST_PATHS))
 
 
 def _blocks(count: int, size: int) -> list[slice]:

@@ -81,8 +81,8 @@ class Timeline:
         """Return a series' ids with their columns' names, which `brief` leaves out where the ids are words."""
         labels = self.index.labels[series]
         if self.has_levels:
-            pairs = [(column, label) for column, label in zip(self.index.columns, labels, strict=True) if label][1:]
-            return ", ".join(label if brief else f"{column} {label}" for column, label in pairs) or labels[0]
+            own = [(column, label) for column, label in zip(self.index.columns, labels, strict=True) if label][1:]
+            return ", ".join(label if brief else f"{column} {label}" for column, label in own) or labels[0]
         if brief and sum(map(len, labels)) > 4:
             return ", ".join(labels)
         pairs = [f"{column} {label}" for column, label in zip(self.keys.ids, labels, strict=False)]

@@ -90,7 +90,8 @@ class _Scenario:
     def totals(self, sums: Summing) -> Iterator[pa.Table]:
         output, layouts = self.output, _layouts(self.request, sums)
         summaries = [TotalSummary.blank(layout, self._levels, output.above) for layout in layouts]
-        for windows, drawn in summed_paths(self._paths, layouts, paths_for(self._levels), output.seed):
+        paths = self._paths
+        for windows, drawn in summed_paths(paths, layouts, paths.affordable(paths_for(self._levels)), output.seed):
             for summary, each in zip(summaries, drawn, strict=True):
                 summary.record(windows, each)
         means = self._prediction(self.forecasts).point if self._point == "mean" else None

@@ -70,7 +70,7 @@ class Hierarchy:
                 kept[own[(shared == self.sizes[own]) & (shared == self.sizes[other])]] = False
         return np.flatnonzero(kept)
 
-    def add_up(self, bottom: Floats) -> Floats:
+    def add_up(self, bottom: np.ndarray) -> Floats:
         """Return the (U + B, H) values of every node from the (B, H) values of the bottom series."""
         return np.concatenate([self.summing @ bottom, bottom])
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from operator import itemgetter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -110,7 +110,7 @@ class Nodes:
         seen, upper = panel.observed, slice(panel.offsets[self.hierarchy.upper])
         missing = 1 - seen[upper].sum() / panel.columns[0][upper].sum()
         positions = rows.positions[np.searchsorted(rows.series, examples)]
-        values = {each.name: getattr(rows, each.name) for each in fields(Rows)} | {
+        values: dict[str, Any] = {each.name: getattr(rows, each.name) for each in fields(Rows)} | {
             "index": self.index,
             "phases": rows.phases[examples],
             "positions": positions[series := panel.series[seen]],
