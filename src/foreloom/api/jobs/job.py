@@ -150,7 +150,7 @@ class Job(Generic[Given]):
         if options.metric and kind_of(options.metric) == "squared":
             return []
         template = (
-            "The median of most steps is zero, so the forecast is the mean, which can be added up; "
+            "The median of many steps is zero, so the forecast is the mean, which can be added up; "
             "`point=median` gives the median."
         )
         return [Notice("mean-by-default", template)]
