@@ -130,7 +130,9 @@ class Job(Generic[Given]):
             seasons = choose_seasons(history, schema.calendar.seasons())
         seasons = tuple(period for period in seasons if period > 1)
         return Task(
-            **options.model_dump(include={"quantiles", "clean", "min", "max", "metric"}),
+            **options.model_dump(include={"quantiles", "clean", "min", "max"}),
+            # A hierarchy reconciles whole distributions, so those are what an ensemble must be chosen for.
+            metric=options.metric or ("sql" if schema.hierarchy else None),
             horizon=self.steps.total_steps,
             gap=self.steps.gap,
             lookback=self.steps.lookback,
