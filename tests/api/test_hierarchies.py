@@ -108,6 +108,17 @@ def test_bounds_hold_for_the_bottom_series_and_closed_ones_are_zero():
         assert closed.any() and (rows.forecast[closed] == 0).all() and (rows.forecast[~closed] > 0).all()
 
 
+def test_open_series_do_not_make_up_for_those_that_close_for_the_first_time():
+    history = sales().assign(open=1)
+    future = sales(days=144).query("ds > '2024-05-19'").drop(columns="y")
+    fitted = fl.fit(history, model="theta", open="open", **OPTIONS)
+    usual, closing = (
+        fitted.predict(history, future.assign(open=flags)).query("level == 'state' and state == 'east'").forecast
+        for flags in (1, (future.state == "east") * 1)
+    )
+    np.testing.assert_allclose(closing, usual, rtol=0.03)
+
+
 def test_static_columns_group_series_that_are_then_a_level_of_their_own():
     table = sales().assign(
         shop=lambda rows: rows.state + rows.town + rows.kind.astype(str), y=lambda rows: rows.y - 70.5

@@ -26,6 +26,8 @@ _USUAL_VALUES, _MOST_VALUES = 100_000_000, 1_000_000_000
 """The paths of all bottom series are held together. Fewer are drawn to stay near the first of these sizes."""
 _BLOCK_VALUES = 2_000_000
 _RECENT_STEPS = 8
+_DOUBT_OF_CLOSED = 3.0
+"""A node's error is taken to be this many times its closed members' share, as they may be its largest ones."""
 _MOST_SCALING = 3.0
 """Paths that would have to be multiplied by more than this to reach their mean are shifted instead."""
 
@@ -76,6 +78,10 @@ class Reconciliation:
         cohorts = list(_cohorts(panel, origins, panel.well_observed(origins, max(paths.season, _RECENT_STEPS))))
         widening = Widening.of(base, factors)
         means, variances = widening.moments(base.distribution)
+        closed = (base.distribution.low == base.distribution.high) * 1.0
+        for cohort in cohorts:  # A node's own forecast does not know which of its members will be closed.
+            shares = cohort.summing @ closed[cohort.bottom] / cohort.hierarchy.sizes[cohort.informative, None]
+            variances[cohort.upper] += (_DOUBT_OF_CLOSED * shares * means[cohort.upper]) ** 2
         return cls(cohorts, paths, widening, base.prediction.point if keeps_points else means, variances)
 
     def bottom_up(self) -> Self:
