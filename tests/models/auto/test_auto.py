@@ -125,10 +125,10 @@ def test_intermittent_counts_get_sensible_quantiles_and_means(no_extra):
     y = (rng.random((30, 200)) < 0.25) * (1 + rng.poisson(3, (30, 200)))
     table = pd.DataFrame({"unique_id": np.arange(30).repeat(200), "ds": np.tile(np.arange(200), 30), "y": y.ravel()})
     members = Auto(members=["naive", "ridge", "ets", LightGBM(max_trees=40)])
-    forecast = fl.forecast(table, horizon=3, model=members)
+    forecast = fl.forecast(table, horizon=3, model=members, point="median")
     assert (forecast[["0.1", "forecast"]] == 0).all(axis=None)
     assert 0.88 < (y.ravel()[:, None] <= forecast["0.9"].to_numpy()).mean() < 0.97
-    assert fl.forecast(table, horizon=3, model=members, point="mean").forecast.mean() == pytest.approx(1, abs=0.2)
+    assert fl.forecast(table, horizon=3, model=members).forecast.mean() == pytest.approx(1, abs=0.2)
 
 
 def test_a_strong_trend_is_carried_on(no_extra):
