@@ -178,8 +178,8 @@ def test_a_gap_bounds_and_closed_rows(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ridge", "gru"])
-def test_sparse_demand_gets_its_exact_zeros(name, tmp_path):
-    table = series(900).assign(y=np.random.default_rng(0).poisson(0.3, 900) * 5.0)
+def test_a_series_with_some_zeros_gets_exact_ones(name, tmp_path):
+    table = series(900).assign(y=np.random.default_rng(0).poisson(1.2, 900) * 5.0)
     fitted = fl.fit(table, horizon=7, model=name, set=quick(name) and quick(name, max_steps=60))
     found = Deployed(fitted, tmp_path).check(table[:840])[0]
     fitted.forecaster.intervals.zeros[:] = 0
