@@ -199,3 +199,9 @@ def test_the_command_line_forecasts_and_scores_levels(tmp_path):
     assert "in total" in (tmp_path / "report.html").read_text()
     scored = CliRunner().invoke(app, ["backtest", *words, "--windows", "2", "--by", "level"], catch_exceptions=False)
     assert scored.stdout.count("bottom-up") == 3 * len(LEVELS)
+
+
+def test_numbers_that_name_series_keep_their_digits_beside_the_blanks_of_sums():
+    table = sales().assign(kind=lambda rows: rows.kind + 2**60)
+    forecast = fl.forecast(table, model="naive", **OPTIONS)
+    assert set(forecast.kind.dropna()) == {2**60 + 1, 2**60 + 2}

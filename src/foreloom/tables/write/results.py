@@ -85,9 +85,17 @@ def sample_table(keys: pa.Table, paths: Floats) -> pa.Table:
 
 
 def to_frame(table: pa.Table, kind: FrameKind) -> Any:
-    """Return a table as a pandas, polars or Arrow frame."""
+    """Return a table as a pandas, polars or Arrow frame. Whole numbers with blanks stay whole, as ids must."""
     if kind == "polars":
         import polars
 
         return polars.from_arrow(table)
-    return table.to_pandas(date_as_object=False, use_threads=False) if kind == "pandas" else table
+    if kind != "pandas":
+        return table
+    import pandas
+
+    frame = table.to_pandas(date_as_object=False, use_threads=False)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_integer(column.type) and column.null_count:
+            frame[name] = column.to_pandas(types_mapper={column.type: pandas.Int64Dtype()}.get)
+    return frame
