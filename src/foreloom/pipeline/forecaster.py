@@ -186,11 +186,7 @@ class Forecaster:
             distribute, distribution = replace(distribute, shape=shape), replace(distribution, shape=shape)
         # In a hierarchy only the bottom series are drawn from the copula.
         if isinstance(panel, NodePanel) and (bottom := origins.series >= panel.hierarchy.upper).any():
-            distribution, actual, origins = (
-                distribution[bottom],
-                actual[bottom],
-                origins[bottom],
-            )
+            distribution, actual, origins = distribution[bottom], actual[bottom], origins[bottom]
         errors = HeldOutErrors(distribution, actual, places_of(panel, origins, task), task.season)
         return replace(self, distribute=distribute, errors=errors)
 

@@ -94,7 +94,7 @@ class Reconciliation:
         base_means, distribution, means = self.base_means, self.base.distribution, np.empty(self.base_means.shape)
         for cohort in self.cohorts:
             upper, bottom, summing = cohort.upper, cohort.bottom, cohort.summing
-            for steps in _blocks(means.shape[1], 20 * len(cohort.nodes)):
+            for steps in _blocks(base_means.shape[1], 20 * len(cohort.nodes)):
                 own = base_means[bottom, steps]
                 if len(upper):
                     pairs = [(each[upper, steps], each[bottom, steps]) for each in (base_means, self.variances)]
