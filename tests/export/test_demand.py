@@ -37,7 +37,7 @@ def test_the_step_and_its_form_agree_on_every_kind_of_demand(wanted, season):
     target[::11, 1:-2] = np.nan
     panel, point = panel_of(*target), rates * rng.uniform(-0.2, 2, (120, 6))
     task = Task(horizon=6, quantiles=(1e-6, 0.05, 0.6, 0.99, 1 - 1e-6), seasons=(season,))
-    step = DistributeDemand(DemandModel(pausing=0.004), task.replace(point=wanted))
+    step = DistributeDemand(DemandModel(pausing=0.004, skipping=0.3), task.replace(point=wanted))
     expected = step.apply(Forecasts.at(panel, panel.origins(panel.offsets[1:] - 1), Prediction(point))).prediction
     tensors = PanelTensors(torch.from_numpy(target), {}, torch.empty(0), torch.empty(0))
     found = step.graph().apply(ForecastTensors(tensors, tensors, tensors, torch.from_numpy(point)))

@@ -66,15 +66,15 @@ def test_quantiles_never_cross_and_counts_are_whole_within_their_bounds(seed):
     assert set(np.unique(draws)) == set(range(1, 8))
 
 
-def intermittent(rate, dispersion, lingering=0.0, unit=1.0, size=(1, 1), pausing=1e-12):
+def intermittent(rate, dispersion, lingering=0.0, unit=1.0, size=(1, 1), pausing=1e-12, skipped=0.0):
     model = DemandModel(pausing=pausing, resuming=0.1)
     step = np.broadcast_to(np.arange(1.0, size[1] + 1), size)
     later = model.switches(step)[0]
-    numbers = {"rate": rate, "dispersion": dispersion, "lingering": lingering, "unit": unit}
+    numbers = {"rate": rate, "dispersion": dispersion, "lingering": lingering, "unit": unit, "skipped": skipped}
     return Intermittent(
         model=model,
         step=step,
-        paused=later + (1 - later) * lingering,
+        paused=1 - (1 - later) * (1 - lingering) * (1 - skipped),
         **{name: np.full(size, float(value)) for name, value in numbers.items()},
         **frame(size, whole=unit == 1, low=0.0),
     )
@@ -102,7 +102,7 @@ def paths(distribution, copula, where, samples):
 
 @pytest.mark.parametrize("unit", [1.0, 37.5])
 def test_paths_of_demand_keep_each_steps_distribution_through_pauses(unit):
-    demand = intermittent(2 * unit, 3 * unit, 0.3, unit, (1, 12), pausing=0.03)
+    demand = intermittent(2 * unit, 3 * unit, 0.3, unit, (1, 12), pausing=0.03, skipped=0.4)
     drawn = paths(demand, Copula.usual(1), places(1), 60_000)
     np.testing.assert_allclose(drawn.mean(axis=-1), demand.mean(), rtol=0.03)
     for value in (0, 1.2 * unit, 5.2 * unit):
@@ -119,6 +119,16 @@ def test_the_scatter_and_the_pauses_of_demand_are_learned():
     model = DemandModel.of(np.where(selling[:, 199:200], 2.6, 1.7) + np.zeros(28), demand, values[:, 200:] * 1.0)
     assert model.pausing == pytest.approx(0.02, rel=0.3)
     assert model.resuming == pytest.approx(0.1, rel=0.3)
+
+
+@pytest.mark.parametrize("size", [1, 20])
+def test_rare_but_large_orders_keep_their_share_of_zeros(size):
+    rng = np.random.default_rng(0)
+    values = (rng.random((100, 228)) < 0.25) * (1 + rng.poisson(3 * size, (100, 228)))
+    panel = panel_of(*values[:, :200])
+    demand = Demand.at(panel, panel.last_observed(), Task(horizon=28))
+    model = DemandModel.of(np.full((100, 28), values.mean()), demand, values[:, 200:] * 1.0)
+    assert model.skipping > 0.9
 
 
 def test_zeros_by_the_clock_are_not_intermittent_demand():

@@ -22,11 +22,14 @@ def demand_graph(model: DemandModel, task: Task) -> StepGraph:
     levels = (0.5, *task.quantiles)
 
     def apply(forecasts: ForecastTensors) -> ForecastTensors:
-        mean, rate, dispersion, unit, whole, idle = _demand(forecasts.panel.target, task.season)
+        mean, rate, dispersion, unit, whole, idle, zeros = _demand(forecasts.panel.target, task.season)
         now = _paused_now(model, rate, dispersion, unit, idle)
         paused = _paused(model, now, idle, np.arange(1.0, task.horizon + 1))
         least = (constant(LEAST_SHARE) * mean).maximum(constant(model.comeback) * now * (1 - paused) * rate)
         expected = forecasts.point.maximum(least)
+        skipped = constant(model.skipping) * zeros
+        dispersion = _at_least(dispersion - skipped / (1 - skipped) * rate, 0.0)
+        paused = skipped + (1 - skipped) * paused
         rate = expected / (1 - paused)
         dispersion = (
             constant(model.noise) * dispersion + constant(model.relative) * rate + constant(model.lasting) * mean
@@ -53,14 +56,15 @@ def _demand(target: Tensor, season: int) -> tuple[Tensor, ...]:
     seen, total, so_far = ~values.isnan(), _total(values), (values > 0).double().cumsum(-1)
     sales, whole = so_far[:, -1:], _total((values - values.round()).abs()) == 0
     size, idle = ratio(total, sales, 1.0), _total(seen & (so_far == sales)) - (sales > 0).double()
-    rate = ratio(total, _total(seen & (so_far > 0)) - idle + ratio(_total(seen), sales * sales, 0.0), 0.0)
+    span = _total(seen & (so_far > 0)) - idle + ratio(_total(seen), sales * sales, 0.0)
     earlier = shifted(values, 1), shifted(values, min(season, DEMAND_SPAN))
     near, far = (ratio(_total((values - each) * (values - each)), _total(values + each)) for each in earlier)
     lower = torch.where(near.isnan() | (far < near), far, near)
     single = torch.where(whole, constant(1.0), size)
     dispersion = single + ratio(sales, sales + constant(PRIOR_SALES) * whole.double(), 0.0) * zeroed(lower - single)
     unit = torch.where(whole, constant(1.0), dispersion.minimum(ratio(size * size, dispersion, 0.0)))
-    return ratio(total, _total(seen), 0.0), rate, dispersion, unit, whole, idle
+    mean, rate, zeros = ratio(total, _total(seen), 0.0), ratio(total, span, 0.0), 1 - ratio(sales, span, 1.0)
+    return mean, rate, dispersion, unit, whole, idle, zeros
 
 
 def _paused_now(model: DemandModel, rate: Tensor, dispersion: Tensor, unit: Tensor, idle: Tensor) -> Tensor:

@@ -21,9 +21,9 @@ _FEWEST_CYCLES = 8
 _MOST_CELLS, _MOST_STEPS = 30_000, 100
 _OVERLAP = 4.0
 """Held-out windows overlap, so each is taken to count for this many times less."""
-_FIRMNESS = np.array([4.0, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2])
+_FIRMNESS = np.array([4.0, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2, 0.2])
 """How firmly the logarithm of each number of a `DemandModel` is held to its default."""
-_LARGEST_LOGS = np.log([10.0, 10.0, 10.0, 0.05, 0.3, 10.0, 1.0])
+_LARGEST_LOGS = np.log([10.0, 10.0, 10.0, 0.05, 0.3, 10.0, 1.0, 1.0])
 
 
 def sells_slowly(panel: Panel, season: int) -> bool:
@@ -66,6 +66,8 @@ class Demand(NamedTuple):
     whole: Bools
     idle: Floats
     """How many steps have been observed since the last sale."""
+    zeros: Floats
+    """The share of the steps from the first sale to the last that had none."""
 
     @classmethod
     def at(cls, panel: Panel, origins: Origins, task: Task) -> Self:
@@ -80,7 +82,7 @@ class Demand(NamedTuple):
         seen, total, so_far = ~np.isnan(values), np.nansum(values, axis=1), np.cumsum(values > 0, axis=1)
         sales, whole = so_far[:, -1], (values % 1 > 0).sum(axis=1) == 0
         size, idle = ratio(total, sales, 1.0), (seen & (so_far == sales[:, None])).sum(axis=1) - (sales > 0)
-        rate = ratio(total, (seen & (so_far > 0)).sum(axis=1) - idle + ratio(seen.sum(axis=1), sales**2, 0.0), 0.0)
+        span = (seen & (so_far > 0)).sum(axis=1) - idle + ratio(seen.sum(axis=1), sales**2, 0.0)
         dispersions = []
         for lag in {1, season}:
             later, earlier = values[:, lag:], values[:, :-lag]
@@ -89,7 +91,8 @@ class Demand(NamedTuple):
         trust = ratio(sales, sales + PRIOR_SALES * whole, 0.0)
         dispersion = single + trust * np.nan_to_num(np.fmin.reduce(dispersions) - single)
         unit = np.where(whole, 1.0, np.minimum(dispersion, ratio(size**2, dispersion, 0.0)))
-        return cls(ratio(total, seen.sum(axis=1), 0.0), rate, dispersion, unit, whole, idle.astype(np.float64))
+        mean, rate, zeros = ratio(total, seen.sum(axis=1), 0.0), ratio(total, span, 0.0), 1 - ratio(sales, span, 1.0)
+        return cls(mean, rate, dispersion, unit, whole, idle.astype(np.float64), zeros)
 
 
 class Outlook(NamedTuple):
@@ -97,8 +100,10 @@ class Outlook(NamedTuple):
 
     lingering: Floats
     """The chance that a pause which had begun by the origin still lasts, as it does for an item out of stock."""
+    skipped: Floats
+    """The chance that a step outside a pause has no order at all."""
     paused: Floats
-    """The chance of that or of a later pause."""
+    """The chance of either of those, or of a later pause."""
     rate: Floats
     """The mean unless demand has paused."""
     dispersion: Floats
@@ -122,6 +127,8 @@ class DemandModel(NamedTuple):
     """How much that rate falls as a pause goes on."""
     comeback: float = 0.1
     """The share of its earlier rate that a series is at least expected to have once it has resumed."""
+    skipping: float = 0.05
+    """The share of a series' zeros that are steps without an order. It is near 1 where orders are rare but large."""
 
     def outlook(self, forecast: Floats, demand: Demand, steps: Floats) -> Outlook:
         """Return the parameters at some steps, counted from 1, that have these forecasts of the mean."""
@@ -134,9 +141,13 @@ class DemandModel(NamedTuple):
         lingering = np.minimum(now * np.exp(-resuming * steps), MOST_PAUSED)
         paused = later + (1 - later) * lingering
         least = np.maximum(LEAST_SHARE * demand.mean, self.comeback * now * (1 - paused) * demand.rate)
+        skipped = np.broadcast_to(self.skipping * demand.zeros, paused.shape)
+        paused = skipped + (1 - skipped) * paused
         rate = np.maximum(forecast, least) / (1 - paused)
+        # The skipped steps account for part of the dispersion that a series has shown.
+        own = np.maximum(demand.dispersion - skipped / (1 - skipped) * demand.rate, 0.0)
         return Outlook(
-            lingering, paused, rate, self.noise * demand.dispersion + self.relative * rate + self.lasting * demand.mean
+            lingering, skipped, paused, rate, self.noise * own + self.relative * rate + self.lasting * demand.mean
         )
 
     @classmethod
@@ -149,19 +160,20 @@ class DemandModel(NamedTuple):
         usable = np.flatnonzero((~np.isnan(actual)).any(axis=1) & (demand.unit[:, 0] > 0) & (demand.mean[:, 0] > 0))
         taken = np.random.default_rng(0).permutation(usable)[: max(_MOST_CELLS // horizon, 1)], slice(_MOST_STEPS)
         forecast, actual, demand = forecast[taken], actual[taken], Demand._make(each[taken] for each in demand)
-        sold, seen = actual > 0, ~np.isnan(actual)
+        sold, seen, steps = actual > 0, ~np.isnan(actual), np.arange(1.0, actual.shape[1] + 1)
         count = np.maximum(np.rint(actual / demand.unit), 1)[sold]
 
         def loss(logs: Floats) -> float:
             model = cls(*np.exp(logs))
-            lingering, _, rate, dispersion = model.outlook(forecast, demand, np.arange(1.0, actual.shape[1] + 1))
+            lingering, skipped, _, rate, dispersion = model.outlook(forecast, demand, steps)
             excess = np.maximum(dispersion / demand.unit - 1, 1e-3)
             size = rate / demand.unit / excess
             nothing = -size * np.log1p(excess)
             some = (
                 gammaln(count + size[sold]) - gammaln(size[sold]) - count * np.log1p(1 / excess[sold]) + nothing[sold]
             )
-            likelihood = some.sum() + model._likelihood_of_pauses(lingering, np.exp(nothing * (seen & ~sold)), sold)
+            if_selling = np.where(sold, 1 - skipped, np.where(seen, skipped + (1 - skipped) * np.exp(nothing), 1.0))
+            likelihood = some.sum() + model._likelihood_of_pauses(lingering, if_selling, sold)
             return float(-likelihood / _OVERLAP + (logs - prior) ** 2 @ _FIRMNESS)
 
         bounds = [(each - 6, min(each + 6, most)) for each, most in zip(prior, _LARGEST_LOGS, strict=True)]

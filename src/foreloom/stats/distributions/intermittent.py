@@ -27,8 +27,10 @@ class Intermittent(Distribution):
     """(N, H) Each step's number, counted from the origin."""
     lingering: Floats
     """(N, H) The chance that a pause which had begun by the origin still lasts."""
+    skipped: Floats
+    """(N, H) The chance that a step outside a pause has no order at all."""
     paused: Floats
-    """(N, H) The chance of that or of a later pause, in which demand is zero."""
+    """(N, H) The chance of either of those, or of a later pause. Demand is then zero."""
     rate: Floats
     """(N, H) The mean unless demand has paused, before the bounds."""
     dispersion: Floats
@@ -46,10 +48,12 @@ class Intermittent(Distribution):
     def paths(self, scores: np.ndarray, switches: np.ndarray) -> Floats:
         selling = switches[:, -1:] >= self.lingering[..., None].astype(switches.dtype)
         stops, starts = self.model.switches(np.diff(self.step[0], prepend=0))
-        state = np.ones(selling[:, 0].shape, dtype=np.bool_)
+        state, skipped = np.ones(selling[:, 0].shape, dtype=np.bool_), self.skipped[..., None].astype(switches.dtype)
         for i, (stop, start) in enumerate(zip(stops.tolist(), starts.tolist(), strict=True)):
             state = (switches[:, i] >= stop) & (state | (switches[:, i] < stop + start))
-            selling[:, i] &= state
+            # A draw's later digits are as good as a second draw, and cost less.
+            later = switches[:, i] * 256
+            selling[:, i] &= state & (later - np.floor(later) >= skipped[:, i])
         values = self._while_selling(scores)
         return self._finished(np.multiply(values, selling, out=values))
 
