@@ -116,7 +116,9 @@ def test_the_scatter_and_the_pauses_of_demand_are_learned():
     values = rng.poisson(3.0, selling.shape) * selling
     panel = panel_of(*values[:, :200])
     demand = Demand.at(panel, panel.last_observed(), Task(horizon=28))
-    model = DemandModel.of(np.where(selling[:, 199:200], 2.6, 1.7) + np.zeros(28), demand, values[:, 200:] * 1.0)
+    model = DemandModel.of(
+        np.where(selling[:, 199:200], 2.6, 1.7) + np.zeros(28), demand, values[:, 200:] * 1.0, panel.last_observed()
+    )
     assert model.pausing == pytest.approx(0.02, rel=0.3)
     assert model.resuming == pytest.approx(0.1, rel=0.3)
 
@@ -127,7 +129,7 @@ def test_rare_but_large_orders_keep_their_share_of_zeros(size):
     values = (rng.random((100, 228)) < 0.25) * (1 + rng.poisson(3 * size, (100, 228)))
     panel = panel_of(*values[:, :200])
     demand = Demand.at(panel, panel.last_observed(), Task(horizon=28))
-    model = DemandModel.of(np.full((100, 28), values.mean()), demand, values[:, 200:] * 1.0)
+    model = DemandModel.of(np.full((100, 28), values.mean()), demand, values[:, 200:] * 1.0, panel.last_observed())
     assert model.skipping > 0.9
 
 

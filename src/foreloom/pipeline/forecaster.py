@@ -120,7 +120,7 @@ class Forecaster:
         distribute: Distribute | DistributeDemand
         if intermittent:
             demand, actual = Demand.at(panel, judged.origins, task), panel.actuals(judged.origins, task.horizon)
-            distribute = DistributeDemand(DemandModel.of(judged.prediction.point, demand, actual), task)
+            distribute = DistributeDemand(DemandModel.of(judged.prediction.point, demand, actual, judged.origins), task)
         else:
             distribute = Distribute.of(judged, cleaner.centre(model), panel, task)
         fitted = cls(task, hide, cleaner, model, intervals, distribute, Bound.of(panel, task), *seen, validation=judged)

@@ -19,9 +19,9 @@ _SLOW_SHARE = 0.25
 _ALWAYS_ZERO = 0.98
 _FEWEST_CYCLES = 8
 _MOST_CELLS, _MOST_STEPS = 30_000, 100
-_OVERLAP = 4.0
-"""Held-out windows overlap, so each is taken to count for this many times less."""
-_FIRMNESS = np.array([4.0, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2, 0.2])
+_LEAST_REPEATS = 4.0
+"""Held-out values depend on each other, so each counts at most as if so many windows held it."""
+_FIRMNESS = np.array([4.0, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2, 0.05])
 """How firmly the logarithm of each number of a `DemandModel` is held to its default."""
 _LARGEST_LOGS = np.log([10.0, 10.0, 10.0, 0.05, 0.3, 10.0, 1.0, 1.0])
 
@@ -151,7 +151,7 @@ class DemandModel(NamedTuple):
         )
 
     @classmethod
-    def of(cls, forecast: Floats, demand: Demand, actual: Floats) -> Self:
+    def of(cls, forecast: Floats, demand: Demand, actual: Floats, origins: Origins) -> Self:
         """Return the model under which (N, H) held-out values were most likely, or near the default if they are few."""
         from scipy.optimize import minimize
         from scipy.special import gammaln
@@ -161,6 +161,8 @@ class DemandModel(NamedTuple):
         taken = np.random.default_rng(0).permutation(usable)[: max(_MOST_CELLS // horizon, 1)], slice(_MOST_STEPS)
         forecast, actual, demand = forecast[taken], actual[taken], Demand._make(each[taken] for each in demand)
         sold, seen, steps = actual > 0, ~np.isnan(actual), np.arange(1.0, actual.shape[1] + 1)
+        rows = (origins.rows[taken[0], None] + steps)[seen]
+        repeats = max(len(rows) / max(len(np.unique(rows)), 1), _LEAST_REPEATS)
         count = np.maximum(np.rint(actual / demand.unit), 1)[sold]
 
         def loss(logs: Floats) -> float:
@@ -174,7 +176,7 @@ class DemandModel(NamedTuple):
             )
             if_selling = np.where(sold, 1 - skipped, np.where(seen, skipped + (1 - skipped) * np.exp(nothing), 1.0))
             likelihood = some.sum() + model._likelihood_of_pauses(lingering, if_selling, sold)
-            return float(-likelihood / _OVERLAP + (logs - prior) ** 2 @ _FIRMNESS)
+            return float(-likelihood / repeats + (logs - prior) ** 2 @ _FIRMNESS)
 
         bounds = [(each - 6, min(each + 6, most)) for each, most in zip(prior, _LARGEST_LOGS, strict=True)]
         found = minimize(
