@@ -15,10 +15,12 @@ from foreloom.models.registry import find
 from foreloom.pipeline.steps.bounds import Bound
 from foreloom.pipeline.steps.calibration import Calibrate
 from foreloom.pipeline.steps.cleaning import Cleaner, Undo
+from foreloom.pipeline.steps.distribution import Distribute
 from foreloom.pipeline.steps.regression import HideTarget
 from foreloom.pipeline.steps.step import Forecasts, Predict
 from foreloom.pipeline.steps.step_graph import ForecastTensors
 from foreloom.pipeline.steps.tracking import Track
+from foreloom.stats.distributions.anchored import Shape
 from foreloom.stats.intervals import Intervals
 
 PANEL, ORIGINS = mixed_panel()
@@ -70,13 +72,18 @@ def test_calibration(prediction, levels, threshold):
 def test_bounds(settings):
     task, signed_in_training = task_with(**settings), np.array([False, False, False, True, False])
     panel = replace(PANEL, target=PANEL.target - 20 * (PANEL.series == 1))
-    assert_parity([Bound(signed_in_training, task)], task, WITH_QUANTILES, panel)
+    assert_parity([Distribute(Shape.usual(), None, task), Bound(signed_in_training, task)], task, WITH_QUANTILES, panel)
 
 
 def test_a_hidden_target_leaves_the_spread_in_training_and_no_sign():
     task, panel = task_with(regression=True), replace(PANEL, target=PANEL.target - 20)
     intervals = Intervals(np.tile([-1.0, 0.0, 1.0], (HORIZON, 1)), 10, np.zeros(4))
-    steps = [HideTarget.of(panel, task), Calibrate(intervals, task), Bound(np.zeros(5, dtype=np.bool_), task)]
+    steps = [
+        HideTarget.of(panel, task),
+        Calibrate(intervals, task),
+        Distribute(Shape.usual(), None, task),
+        Bound(np.zeros(5, dtype=np.bool_), task),
+    ]
     found, _ = assert_parity(steps, task, panel=panel)
     assert found.inputs.target.isnan().all()
     assert (found.panel.begun.sum(-1) - HORIZON - 1).tolist() == list(LENGTHS)
