@@ -84,29 +84,31 @@ class Intermittent(Distribution):
         return self._while_selling(ndtri(levels.clip(0))) * (levels > 0)
 
     def _while_selling(self, scores: np.ndarray) -> Floats:
-        from scipy.special import ndtr
-
         unit, mean, dispersion = (each.ravel() for each in self.in_units())
         scores = scores.clip(-WIDEST_SCORE, WIDEST_SCORE)
         scores = scores.reshape(len(mean), scores.shape[-1])
         counts, many, exact = np.empty(scores.shape), mean >= MANY_UNITS, self.whole.ravel() & (unit == 1)
         for spread in (False, True):
             cells = np.flatnonzero(~many & (exact != spread))
-            counts[cells] = _negative_binomial(mean[cells], dispersion[cells], ndtr(scores[cells]), spread)
+            counts[cells] = _negative_binomial(mean[cells], dispersion[cells], scores[cells], spread)
         ninth = (dispersion[many] / mean[many] / 9)[:, None]  # This is Wilson and Hilferty's form of a gamma.
         counts[many] = mean[many, None] * np.maximum(1 - ninth + scores[many] * np.sqrt(ninth), 0) ** 3
         counts *= unit[:, None]
         return counts.reshape(*self.low.shape, counts.shape[1])
 
 
-def _negative_binomial(mean: Floats, dispersion: Floats, levels: np.ndarray, spread: bool) -> np.ndarray:
-    """Return the (cells, S) counts at these levels, by adding up each count's chance until all levels are passed."""
+def _negative_binomial(mean: Floats, dispersion: Floats, scores: np.ndarray, spread: bool) -> np.ndarray:
+    """Return the (cells, S) counts at these normal scores, by adding up each count's chance until all are passed."""
+    from scipy.special import ndtr, ndtri
+
     # With the longest tails first, the cells that are still open at any count are nearly a leading slice.
     order = np.argsort(-(mean + WIDEST_SCORE * (np.sqrt(mean * dispersion) + dispersion)))
-    levels, size, fade = levels[order], (mean / (dispersion - 1))[order], (1 - 1 / dispersion)[order]
+    scores, size, fade = scores[order], (mean / (dispersion - 1))[order], (1 - 1 / dispersion)[order]
     chance = dispersion[order] ** -size
-    below, highest = chance.copy(), levels.max(axis=1, initial=0)
-    counts = 0.5 * (levels > below[:, None]) if spread else np.zeros(levels.shape, dtype=np.uint8)
+    below, highest = chance.copy(), ndtr(scores.max(axis=1, initial=-WIDEST_SCORE))
+    if spread:
+        levels = ndtr(scores)
+    counts = 0.5 * (levels > below[:, None]) if spread else np.zeros(scores.shape, dtype=np.uint8)
     for count in range(1, MOST_UNITS):
         if not len(open_cells := np.flatnonzero(highest > below)):
             break
@@ -114,7 +116,7 @@ def _negative_binomial(mean: Floats, dispersion: Floats, levels: np.ndarray, spr
         part = slice(open_cells[-1] + 1)
         if spread:
             counts[part] += ((levels[part] - below[part, None]) / (chance[part, None] + 1e-300)).clip(0, 1)
-        else:
-            counts[part] += levels[part] > below[part, None].astype(levels.dtype)
+        else:  # The few thresholds are cheaper to convert than the many scores.
+            counts[part] += scores[part] > ndtri(np.minimum(below[part, None], 1.0)).astype(scores.dtype)
         below += chance
     return counts[np.argsort(order)]
