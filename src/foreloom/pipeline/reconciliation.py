@@ -292,6 +292,4 @@ def _moved(paths: Floats, moves: Floats, means: Floats, limits: Distribution, ro
     paths += np.where(scaled, floor, means - drawn)
     if (whole := limits.whole[..., None]).any():
         paths = np.where(whole, np.floor(paths + rounding.random(paths.shape)), paths)
-        inside = whole & (np.ceil(low) <= high)
-        low, high = np.where(inside, np.ceil(low), low), np.where(inside, np.floor(high), high)
-    return paths.clip(low, high, out=paths)
+    return limits.finished(paths)

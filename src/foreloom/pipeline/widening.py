@@ -9,7 +9,7 @@ from foreloom.core.arrays import Bools, Floats, ratio
 from foreloom.core.panel import Origins
 from foreloom.core.task import Task
 from foreloom.pipeline.steps.step import Forecasts
-from foreloom.stats.distributions.distribution import Distribution
+from foreloom.stats.distributions.distribution import Distribution, normal_weights
 from foreloom.stats.hierarchy.sampled import KEPT_SCORES
 from foreloom.stats.hierarchy.structure import NodePanel
 from foreloom.stats.intervals import effective_windows
@@ -20,7 +20,7 @@ _PRIOR_WINDOWS = 1.0
 _LIMITS = (0.33, 3.0)
 _FEWEST = 8
 _CHUNK_CELLS = 10_000
-_WEIGHTS = np.exp(-(KEPT_SCORES**2) / 2)
+_WEIGHTS = normal_weights(KEPT_SCORES)
 
 
 class Widening(NamedTuple):

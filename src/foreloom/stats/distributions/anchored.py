@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from foreloom.core.arrays import Floats, ratio
-from foreloom.stats.distributions.distribution import SCORES, WIDEST_SCORE, Distribution, scores_of
+from foreloom.stats.distributions.distribution import SCORES, WIDEST_SCORE, Distribution, normal_weights, scores_of
 
 _USUAL_POSITIONS = SCORES * (1 + SCORES**2 / 20)
 """Forecast errors usually have about these tails, which are close to Student's with six degrees of freedom."""
@@ -21,7 +21,8 @@ _FARTHEST_POSITION = 30.0
 _TAIL_REACH = 1.0
 """A tail's slope is measured from its outermost anchor to one at least this many scores inside, if there is one."""
 _CHUNK_CELLS = 20_000
-_LEVELS = np.cumsum(_WEIGHTS := np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()) - _WEIGHTS / 2
+_WEIGHTS = normal_weights(SCORES)
+_LEVELS = np.cumsum(_WEIGHTS) - _WEIGHTS / 2
 
 
 class Shape(NamedTuple):

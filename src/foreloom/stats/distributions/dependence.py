@@ -13,7 +13,7 @@ import numpy as np
 from foreloom.core.arrays import Floats, Ints, ratio
 from foreloom.stats.distributions.copula import MOST_SHARED, Copula, PathSampler, Places
 from foreloom.stats.distributions.correlation import USUAL_WEIGHTS, correlations, distance, fit_weights
-from foreloom.stats.distributions.distribution import Distribution
+from foreloom.stats.distributions.distribution import Distribution, normal_weights
 
 _CORRECTIONS, _LARGEST_CORRECTION = 4, 0.7
 _SIMULATED_VALUES, _MOST_SAMPLES = 300_000, 64
@@ -82,7 +82,7 @@ class HeldOutErrors:
         """The (N, steps, 1) mean and standard deviation of each forecast."""
         part = self.distribution[:, self._steps]
         scores = np.linspace(-3, 3, 13)
-        weights = np.exp(-(scores**2) / 2) / np.exp(-(scores**2) / 2).sum()
+        weights = normal_weights(scores)
         mean = part.mean()[..., None]
         return mean, np.sqrt((part.draws(scores) - mean) ** 2 @ weights)[..., None]
 

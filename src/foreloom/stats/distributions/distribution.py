@@ -25,6 +25,12 @@ def scores_of(levels: Sequence[float]) -> Floats:
     return np.array([NormalDist().inv_cdf(level) for level in levels])
 
 
+def normal_weights(scores: Floats) -> Floats:
+    """Return the weights that turn values at evenly spaced normal scores into their mean."""
+    density = np.exp(-(scores**2) / 2)
+    return density / density.sum()
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Distribution(ABC):
     """The distribution of each of H steps of N forecasts. Every field that is an array starts with those two axes."""
@@ -49,7 +55,7 @@ class Distribution(ABC):
 
     def draws(self, scores: np.ndarray) -> Floats:
         """Return the (N, H, S) values at some normal scores. Standard normal ones give a sample."""
-        return self._finished(self._unbounded(scores))
+        return self.finished(self._unbounded(scores))
 
     @property
     def switches(self) -> int:
@@ -60,7 +66,7 @@ class Distribution(ABC):
         """Return (N, H, S) paths, given dependent normal scores of that shape and (N, switches, S) uniform draws."""
         return self.draws(scores)
 
-    def _finished(self, values: Floats) -> Floats:
+    def finished(self, values: Floats) -> Floats:
         """Round counts and apply the bounds, in place."""
         low, high = self.low, self.high
         if self.whole.any():

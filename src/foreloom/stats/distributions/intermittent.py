@@ -7,7 +7,7 @@ import numpy as np
 
 from foreloom.core.arrays import Floats, ratio
 from foreloom.stats.distributions.demand import DemandModel
-from foreloom.stats.distributions.distribution import SCORES, WIDEST_SCORE, Distribution, scores_of
+from foreloom.stats.distributions.distribution import SCORES, WIDEST_SCORE, Distribution, normal_weights, scores_of
 
 MOST_DISPERSION = 8.0
 """Demand is counted in units so large that its variance is at most this many times its mean."""
@@ -55,7 +55,7 @@ class Intermittent(Distribution):
             later = switches[:, i] * 256
             selling[:, i] &= state & (later - np.floor(later) >= skipped[:, i])
         values = self._while_selling(scores)
-        return self._finished(np.multiply(values, selling, out=values))
+        return self.finished(np.multiply(values, selling, out=values))
 
     def mean(self) -> Floats:
         expected = self.rate * (1 - self.paused)
@@ -64,10 +64,10 @@ class Intermittent(Distribution):
             expected.clip(self.low, self.high),
             np.flatnonzero((bounded & (self.low < self.high)).any(axis=1)),
         )
-        weights = np.exp(-(SCORES**2) / 2)
+        weights = normal_weights(SCORES)
         for rows in np.array_split(cut, len(cut) * self.low.shape[1] // 20_000 + 1):
             values = self[rows]._unbounded(SCORES)
-            lost = (self[rows]._bounded(values) - values) @ weights / weights.sum()
+            lost = (self[rows]._bounded(values) - values) @ weights
             mean[rows] = (expected[rows] + lost).clip(self.low[rows], self.high[rows])
         return mean
 
